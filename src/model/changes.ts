@@ -1,0 +1,84 @@
+export type Action = 'create' | 'update' | 'replace' | 'delete' | 'read' | 'import' | 'move' | 'forget';
+
+export const MASKED = '(sensitive value)';
+export const UNKNOWN = '(known after apply)';
+
+/** One differing leaf. Each side is JSON text, `MASKED` or `UNKNOWN`, and is absent where there is no value. */
+export interface AttributeChange {
+  /** Such as `tags.Name` or `ingress[0].port`. */
+  path: string;
+  before?: string;
+  after?: string;
+  forcesReplacement?: true;
+}
+
+/** A planned change to one object, with secrets masked. Addresses are relative to the user's module. */
+export interface Change {
+  address: string;
+  action: Action;
+  /** The engine's `action_reason`. */
+  reason: string | null;
+  /** The key of the deposed object that this change deletes. */
+  deposed?: string;
+  previousAddress?: string;
+  /** The object is imported first, whatever else happens to it. */
+  importing?: true;
+  attributes: AttributeChange[];
+}
+
+export interface OutputChange {
+  name: string;
+  action: 'create' | 'update' | 'delete';
+  before?: string;
+  after?: string;
+}
+
+/** A plan as people and programs read it. It holds no secret. */
+export interface PlanView {
+  changed: boolean;
+  changes: Change[];
+  outputs: OutputChange[];
+  /** The whole plan, attribute by attribute, without colour. */
+  text: string;
+}
+
+/** What the journal needs to know of one planned change in order to judge doubt. Addresses are the engine's. */
+export interface PlannedStep {
+  address: string;
+  type: string;
+  action: Action;
+  deposed?: string;
+  previousAddress?: string;
+  /** Its provider is built into the engine, so its calls bypass the proxy. */
+  builtin: boolean;
+  /** Its resource block has a provisioner. */
+  provisioned: boolean;
+  /**
+   * For a provisioned create: planned creates, updates and replacements that certainly finish before it starts.
+   * It may lack some, and never holds one too many.
+   */
+  after: string[];
+}
+
+/** A difference between the world and the last apply that a normal plan would act on. Secrets are masked. */
+export interface Drift {
+  address: string;
+  kind: 'changed' | 'vanished';
+  deposed?: string;
+  /** `before` is the value last applied, and `after` the one found. */
+  attributes: AttributeChange[];
+}
+
+export type ChangeCounts = Partial<Record<Action, number>>;
+
+export function countChanges(changes: readonly { action: Action }[]): ChangeCounts {
+  const counts: ChangeCounts = {};
+  for (const { action } of changes) counts[action] = (counts[action] ?? 0) + 1;
+  return counts;
+}
+
+/** Such as `2 to create, 1 to delete`. */
+export function describeCounts(counts: ChangeCounts): string {
+  const parts = Object.entries(counts).map(([action, count]) => `${count} to ${action}`);
+  return parts.length > 0 ? parts.join(', ') : 'no resource changes';
+}

@@ -1,0 +1,101 @@
+/** Names a sealed blob by a keyed digest of its content, so the id itself reveals nothing. */
+export type BlobId = string;
+
+export type EngineName = 'tofu' | 'terraform';
+export type Layout = 'wrapped' | 'root';
+
+/** An input as it was given. It stays text, so that numbers keep every digit and the declared type can decide. */
+export type InputValue =
+  /** One JSON value. */
+  | { json: string }
+  /** From `--var` or `--secret`: a string for a primitive type, else an HCL expression, as tofu reads `-var`. */
+  | { text: string }
+  /** One constant HCL expression, from a `.tfvars` file. */
+  | { hcl: string }
+  /** One YAML value, whose plain scalars are read by the declared type. */
+  | { yaml: string };
+
+export interface Input {
+  value: InputValue;
+  /** Masked everywhere, whatever the module declares. */
+  secret?: true;
+}
+
+export interface Variable {
+  /** The declared type constraint, as HCL source. */
+  type?: string;
+  required: boolean;
+  sensitive: boolean;
+  ephemeral: boolean;
+  description?: string;
+  /** The default as JSON text, for display and masking. The engine applies it, so large numbers may be rounded. */
+  default?: string;
+}
+
+export interface Output {
+  sensitive: boolean;
+  ephemeral: boolean;
+  description?: string;
+}
+
+/** What Tempeh needs to know of a module's own configuration. It is stored, so refresh never parses HCL. */
+export interface ModuleInfo {
+  variables: Record<string, Variable>;
+  outputs: Record<string, Output>;
+  /** By local name, from `required_providers`. */
+  requiredProviders: Record<string, { source?: string; aliases: string[] }>;
+  /** The `name` or `name.alias` of each `provider` block that holds settings, with its file. */
+  providerBlocks: Record<string, string>;
+  /** The type of its `backend` block, or `cloud`. */
+  backend?: string;
+  hasImportBlocks: boolean;
+  hasEncryption: boolean;
+  usesAbsolutePath: boolean;
+  usesWorkspace: boolean;
+}
+
+/** A copy of a module's files in the store. */
+export interface Snapshot {
+  archive: BlobId;
+  /** The name of the module's own folder. */
+  folder: string;
+  info: ModuleInfo;
+}
+
+export type ModuleSource =
+  | { kind: 'local'; path: string; snapshot: Snapshot }
+  /** `source` may hold credentials. */
+  | { kind: 'remote'; source: string; version?: string };
+
+/** What a user asked an instance to be. Always sealed. */
+export interface Spec {
+  module: ModuleSource;
+  layout: Layout;
+  engine: EngineName;
+  inputs: Record<string, Input>;
+  /** Settings as JSON text, by `name` or `name.alias`. */
+  providers: Record<string, string>;
+  env: Record<string, string>;
+}
+
+/** The files of an archive. `path` is relative and uses `/`; in a module's snapshot it may begin with `../`. */
+export interface ArchiveEntry {
+  path: string;
+  mode: number;
+  /** Absent for a directory or a link. */
+  content?: Uint8Array;
+  /** The target of a symbolic link. Module snapshots have none: they hold linked content. */
+  link?: string;
+  /** Nanoseconds since the epoch, in decimal, where the exact time matters. */
+  mtimeNs?: string;
+}
+
+/** How the engine's addresses relate to the user's: `call` names the wrapping module call, if there is one. */
+export interface Addressing {
+  call?: string;
+}
+
+export interface ImportRequest {
+  address: string;
+  id: string;
+}
