@@ -1,0 +1,49 @@
+// Does all the set-up that a task needs on a bare clone, then runs it.
+// Usage: node scripts/run.mjs test|demo|bench|chaos [arguments for the task]
+import { spawn, spawnSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { fileURLToPath } from 'node:url';
+
+const TASKS = {
+  test: { tools: 'test', command: ['node_modules/vitest/vitest.mjs', 'run'] },
+  demo: { tools: 'demo', command: ['examples/demo.mjs'] },
+  bench: { tools: 'bench', command: ['bench/run.mjs'] },
+  chaos: { tools: 'test', command: ['bench/chaos.mjs'] },
+};
+
+function step(program, ...args) {
+  const { status, error } = spawnSync(program, args, { stdio: ['ignore', 2, 2] });
+  if (error) console.error(`Could not run ${program}: ${error.message}`);
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+/** Compares what npm recorded at its last install with the lock file. Times would mislead after a checkout. */
+function dependenciesAreCurrent() {
+  const record = 'node_modules/.package-lock.json';
+  if (!existsSync(record)) return false;
+  const packagesOf = (file) => JSON.parse(readFileSync(file, 'utf8')).packages;
+  const installed = packagesOf(record);
+  return Object.entries(packagesOf('package-lock.json')).every(
+    ([path, { version, optional }]) =>
+      path === '' || (installed[path] ? installed[path].version === version : optional),
+  );
+}
+
+const [name, ...args] = process.argv.slice(2);
+if (!Object.hasOwn(TASKS, name)) {
+  console.error(`Name a task: ${Object.keys(TASKS).join(', ')}.`);
+  process.exit(1);
+}
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+// No dependency needs its install script, and this package's own would build a second time.
+if (!dependenciesAreCurrent()) step('npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
+step(process.execPath, 'scripts/tools.mjs', TASKS[name].tools);
+step(process.execPath, 'scripts/build.mjs');
+
+const task = spawn(process.execPath, [...TASKS[name].command, ...args], { stdio: 'inherit' });
+// The terminal sends Ctrl-C to the task too. Staying lets it clean up before the prompt returns.
+process.on('SIGINT', () => {});
+process.on('SIGTERM', () => task.kill('SIGTERM'));
+task.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));

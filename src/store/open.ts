@@ -1,0 +1,106 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, TempehError } from '../model/errors.js';
+import type { Settings } from '../model/settings.js';
+import type { Blobs } from './blobs.js';
+import { keyIdOf, seal, unseal } from './cipher.js';
+import { DirectoryBlobs } from './directory.js';
+import { createFile, makeFolders } from './durable.js';
+import { generateKey, HOW_TO_MAKE_A_KEY, Keyring, parseKeys, readKeyFile } from './keys.js';
+import { S3Blobs } from './s3.js';
+import { decodeJson, encodeJson, isRemote, MARKER, type Marker, Store, type StoreAccess } from './store.js';
+
+type KeySource = Pick<StoreAccess, 'keys' | 'keyFile'>;
+
+/** Opens the store, making it if it is missing. Any number of processes may do so at once. */
+export async function openStore(settings: Settings): Promise<Store> {
+  const { store: location, storeEndpoint: endpoint } = settings;
+  const source = await findKeys(settings);
+  const keys = new Keyring(source.keys);
+  const env = isRemote(location) ? awsSettings(settings.env) : {};
+  const s3 = isRemote(location) ? await S3Blobs.connect({ location, endpoint, env }) : undefined;
+  const blobs = s3 ?? (await DirectoryBlobs.make(location));
+
+  const found = await blobs.get(MARKER);
+  const existing = found && (await readMarker(found, keys, source, location));
+  await s3?.requireConditionalWrites();
+  const marker = existing ?? (await readMarker(await makeMarker(blobs, keys, location), keys, source, location));
+  return new Store(blobs, { id: marker.id, secret: marker.secret, location, endpoint, env, ...source });
+}
+
+/** Opens the store that another process has open. It makes nothing, and reads nothing until it is used. */
+export async function openStoreWith(access: StoreAccess): Promise<Store> {
+  const blobs = isRemote(access.location) ? await S3Blobs.connect(access) : new DirectoryBlobs(access.location);
+  return new Store(blobs, access);
+}
+
+/** The file that holds the keys when `TEMPEH_KEY` is not set. */
+export function keyFileOf(settings: Settings): string {
+  return settings.keyFile ?? join(settings.home, 'key');
+}
+
+async function findKeys(settings: Settings): Promise<KeySource> {
+  if (settings.keys) return { keys: parseKeys(settings.keys, 'TEMPEH_KEY') };
+  const keyFile = keyFileOf(settings);
+  // Whoever makes a store writes its key first. Looking in the other order could miss the key of a store just made.
+  const exists = !isRemote(settings.store) && [MARKER, 'blobs'].some((name) => existsSync(join(settings.store, name)));
+  const keys = await readKeyFile(keyFile);
+  if (keys) return { keys, keyFile };
+
+  if (exists) {
+    throw new TempehError(
+      'key',
+      `The store at ${settings.store} is encrypted, and its key is missing: there is no ${keyFile}. Put that file back, or set TEMPEH_KEY or TEMPEH_KEY_FILE. A new key cannot open it.`,
+    );
+  }
+  if (settings.keyFile || !settings.defaultStore) {
+    const lack = settings.keyFile ? `, and TEMPEH_KEY_FILE names ${keyFile}, which does not exist` : '';
+    throw new TempehError(
+      'key',
+      `The store at ${settings.store} needs a key${lack}. Give every client and worker the same one, in TEMPEH_KEY or TEMPEH_KEY_FILE. Is the store new? ${HOW_TO_MAKE_A_KEY}, and keep a copy.`,
+    );
+  }
+  try {
+    await makeFolders(settings.home);
+    await createFile(keyFile, `${generateKey()}\n`);
+  } catch (error) {
+    throw new TempehError(
+      'unavailable',
+      `Tempeh cannot write to its home, ${settings.home} (${messageOf(error)}). Set TEMPEH_HOME to a writable folder.`,
+    );
+  }
+  return { keys: (await readKeyFile(keyFile)) ?? [], keyFile };
+}
+
+/** Returns the sealed marker of whoever won the race to make it. */
+async function makeMarker(blobs: Blobs, keys: Keyring, location: string): Promise<Uint8Array> {
+  // A second marker over old data would give the same content other digests, and might have another key.
+  if ((await blobs.list('blobs/')).length === 0) {
+    const marker: Marker = { id: randomBytes(8).toString('hex'), secret: randomBytes(32).toString('base64') };
+    await blobs.create(MARKER, await seal(keys.newest, MARKER, encodeJson(marker)));
+  }
+  const sealed = await blobs.get(MARKER);
+  if (sealed) return sealed;
+  throw new TempehError(
+    'damaged',
+    `The store at ${location} holds data, but its blob ${MARKER} is missing. Restore that from a backup.`,
+  );
+}
+
+async function readMarker(sealed: Uint8Array, keys: Keyring, source: KeySource, location: string): Promise<Marker> {
+  const id = keyIdOf(MARKER, sealed);
+  if (!keys.find(id)) {
+    throw new TempehError(
+      'key',
+      `The key in ${source.keyFile ?? 'TEMPEH_KEY'} is the wrong key for the store at ${location}: its id is ${keys.newest.id}, and the store is sealed with ${id}. Set TEMPEH_KEY or TEMPEH_KEY_FILE to the store's key.`,
+    );
+  }
+  return decodeJson<Marker>(MARKER, await unseal(keys, MARKER, sealed));
+}
+
+function awsSettings(env: NodeJS.ProcessEnv): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) => (name.startsWith('AWS_') && value ? [[name, value]] : [])),
+  );
+}

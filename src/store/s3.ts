@@ -1,0 +1,261 @@
+import { randomBytes } from 'node:crypto';
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type * as Sdk from '@aws-sdk/client-s3';
+import { errnoOf, messageOf, TempehError } from '../model/errors.js';
+import { type BlobEntry, type Blobs, byKey, checkKey, checkPrefix, isKey } from './blobs.js';
+
+export interface S3Options {
+  /** `s3://bucket/prefix` */
+  location: string;
+  endpoint?: string;
+  /** `AWS_*` settings. What they leave open, the SDK's usual chain decides. */
+  env: NodeJS.ProcessEnv;
+  /** How long a request may make no progress. */
+  stallMs?: number;
+}
+
+/** Rides out throttling and a brief restart in at most 3 s of waiting. Longer outages are the caller's to judge. */
+const ATTEMPTS = 6;
+const FIRST_BACKOFF_MS = 100;
+/** A silent server costs a whole stall each time, so it gets fewer tries. */
+const STALLED_ATTEMPTS = 2;
+const STALL_MS = 10_000;
+const CONNECT_MS = 3_000;
+/** An upload shows no progress, so it gets the time that it would need on a link this slow. */
+const SLOWEST_BYTES_PER_MS = 100;
+/** No key can spell it, so listings leave it out. */
+const PROBE = '~conditional-write-probe';
+
+interface Attempt {
+  abortSignal: AbortSignal;
+  progress(): void;
+}
+
+/** Blobs as objects in an S3 bucket, or on any server that honours `If-None-Match: *`. */
+export class S3Blobs implements Blobs {
+  readonly #sdk: typeof Sdk;
+  readonly #client: Sdk.S3Client;
+  readonly #options: S3Options;
+  readonly #bucket: string;
+  readonly #prefix: string;
+
+  private constructor(sdk: typeof Sdk, options: S3Options) {
+    const [bucket = '', ...folders] = options.location.slice('s3://'.length).split('/');
+    this.#sdk = sdk;
+    this.#client = new sdk.S3Client(clientConfig(options));
+    this.#options = options;
+    this.#bucket = bucket;
+    this.#prefix = folders.map((folder) => `${folder}/`).join('');
+  }
+
+  /** The SDK is slow to load, so a directory store never does. */
+  static async connect(options: S3Options): Promise<S3Blobs> {
+    // Its notice about future Node versions would otherwise end up in every command's output.
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+    return new S3Blobs(await import('@aws-sdk/client-s3'), options);
+  }
+
+  async get(key: string): Promise<Uint8Array | undefined> {
+    checkKey(key);
+    return this.#request(`read ${key}`, 0, (attempt) => this.#read(key, attempt));
+  }
+
+  async put(key: string, bytes: Uint8Array): Promise<void> {
+    checkKey(key);
+    await this.#request(`write ${key}`, bytes.length, ({ abortSignal }) =>
+      this.#client.send(new this.#sdk.PutObjectCommand({ ...this.#object(key), Body: bytes }), { abortSignal }),
+    );
+  }
+
+  async create(key: string, bytes: Uint8Array): Promise<boolean> {
+    checkKey(key);
+    return this.#request(`write ${key}`, bytes.length, async (attempt) => {
+      if (await this.#writeIfAbsent(key, bytes, attempt)) return true;
+      // The object in the way may be this very write, from an attempt whose answer was lost.
+      const found = await this.#read(key, attempt);
+      if (!found) throw new Error('the object was deleted while it was being written');
+      return found.equals(bytes);
+    });
+  }
+
+  async list(prefix: string, opts: { after?: string } = {}): Promise<BlobEntry[]> {
+    checkPrefix(prefix);
+    const found: BlobEntry[] = [];
+    const query: Sdk.ListObjectsV2CommandInput = {
+      Bucket: this.#bucket,
+      Prefix: this.#prefix + prefix,
+      StartAfter: opts.after && opts.after > prefix ? this.#prefix + opts.after : undefined,
+    };
+    do {
+      const page = await this.#request(`list ${prefix || 'its contents'}`, 0, ({ abortSignal }) =>
+        this.#client.send(new this.#sdk.ListObjectsV2Command(query), { abortSignal }),
+      );
+      for (const { Key = '', Size = 0, LastModified } of page.Contents ?? []) {
+        const key = Key.slice(this.#prefix.length);
+        if (isKey(key) && key > (opts.after ?? '')) {
+          found.push({ key, size: Size, modifiedMs: LastModified?.getTime() ?? Date.now() });
+        }
+      }
+      query.ContinuationToken = page.NextContinuationToken;
+    } while (query.ContinuationToken);
+    // Directory buckets and some other servers list in an order of their own.
+    return found.sort(byKey);
+  }
+
+  async delete(key: string): Promise<void> {
+    checkKey(key);
+    await this.#request(`delete ${key}`, 0, ({ abortSignal }) =>
+      this.#client.send(new this.#sdk.DeleteObjectCommand(this.#object(key)), { abortSignal }),
+    );
+  }
+
+  async touch(key: string): Promise<boolean> {
+    checkKey(key);
+    const object = this.#object(key);
+    const copy = { ...object, CopySource: `${object.Bucket}/${object.Key}`, MetadataDirective: 'REPLACE' as const };
+    // On any failure the caller writes the blob afresh, which retries and reports what is wrong.
+    return this.#client
+      .send(new this.#sdk.CopyObjectCommand(copy), { abortSignal: AbortSignal.timeout(STALL_MS) })
+      .then(
+        () => true,
+        () => false,
+      );
+  }
+
+  /** Fencing rests on put-if-absent, and some servers take the header and overwrite all the same. */
+  async requireConditionalWrites(): Promise<void> {
+    const refusesOverwrite = () =>
+      this.#request('test conditional writes', 0, (attempt) =>
+        this.#writeIfAbsent(PROBE, randomBytes(8), attempt).then(
+          (written) => !written,
+          (error) => {
+            // Whoever may not write can overwrite nothing, and may still read.
+            if (nameOf(error) === 'AccessDenied') return true;
+            if (statusOf(error) === 501) return false;
+            throw error;
+          },
+        ),
+      );
+    // In a new store the first write makes the probe, and the second one meets it.
+    if ((await refusesOverwrite()) || (await refusesOverwrite())) return;
+    throw new TempehError(
+      'refused',
+      `The server of ${this.#options.location} does not honour If-None-Match, so two workers could overwrite each other's records. Use Amazon S3, or a server with conditional writes.`,
+    );
+  }
+
+  #object(key: string) {
+    return { Bucket: this.#bucket, Key: this.#prefix + key };
+  }
+
+  async #writeIfAbsent(key: string, bytes: Uint8Array, { abortSignal }: Attempt): Promise<boolean> {
+    const put = new this.#sdk.PutObjectCommand({ ...this.#object(key), Body: bytes, IfNoneMatch: '*' });
+    try {
+      await this.#client.send(put, { abortSignal });
+      return true;
+    } catch (error) {
+      if (statusOf(error) === 412) return false;
+      throw error;
+    }
+  }
+
+  async #read(key: string, { abortSignal, progress }: Attempt): Promise<Buffer | undefined> {
+    try {
+      const { Body } = await this.#client.send(new this.#sdk.GetObjectCommand(this.#object(key)), { abortSignal });
+      const chunks: Buffer[] = [];
+      for await (const chunk of Body as Readable) {
+        chunks.push(chunk);
+        progress();
+      }
+      return Buffer.concat(chunks);
+    } catch (error) {
+      // A missing bucket is a 404 too, and so is a gateway's own error page.
+      if (nameOf(error) === 'NoSuchKey') return undefined;
+      throw error;
+    }
+  }
+
+  /** Retries here and not in the SDK, which retries neither a 409 nor a body that breaks off. */
+  async #request<T>(what: string, uploadBytes: number, send: (attempt: Attempt) => Promise<T>): Promise<T> {
+    const stallMs = (this.#options.stallMs ?? STALL_MS) + uploadBytes / SLOWEST_BYTES_PER_MS;
+    for (let attempt = 1, stalls = 0; ; attempt++) {
+      const abort = new AbortController();
+      const timer = setTimeout(() => abort.abort(), stallMs);
+      try {
+        return await send({ abortSignal: abort.signal, progress: () => timer.refresh() });
+      } catch (error) {
+        const stalled = abort.signal.aborted || nameOf(error) === 'TimeoutError';
+        if (stalled && errnoOf(error) !== 'ECONNRESET') stalls++;
+        if (attempt === ATTEMPTS || stalls === STALLED_ATTEMPTS || !isTransient(error)) {
+          const cause = abort.signal.aborted ? 'no answer in time' : causeOf(error);
+          const message = `The store at ${this.#options.location} could not ${what} (${cause}). ${remedyOf(error)}`;
+          throw new TempehError('unavailable', message);
+        }
+      } finally {
+        clearTimeout(timer);
+      }
+      await sleep(FIRST_BACKOFF_MS * 2 ** (attempt - 1) * (0.5 + Math.random() / 2));
+    }
+  }
+}
+
+function clientConfig({ endpoint: own, env }: S3Options): Sdk.S3ClientConfig {
+  const endpoint = own || env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || undefined;
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
+  return {
+    endpoint,
+    forcePathStyle: endpoint !== undefined,
+    region: env.AWS_REGION || env.AWS_DEFAULT_REGION || (endpoint && 'us-east-1'),
+    followRegionRedirects: true,
+    profile: env.AWS_PROFILE || undefined,
+    credentials:
+      accessKeyId && secretAccessKey
+        ? { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN || undefined }
+        : undefined,
+    maxAttempts: 1,
+    // The SDK's connection timer also runs while a request waits for a free socket, so it must never have to.
+    requestHandler: {
+      connectionTimeout: CONNECT_MS,
+      httpAgent: { maxSockets: Number.POSITIVE_INFINITY },
+      httpsAgent: { maxSockets: Number.POSITIVE_INFINITY },
+    },
+    // The cipher already authenticates every blob, and many S3-compatible servers reject the SDK's own checksums.
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+    responseChecksumValidation: 'WHEN_REQUIRED',
+  };
+}
+
+function statusOf(error: unknown): number | undefined {
+  return (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
+}
+
+function nameOf(error: unknown): string {
+  return error instanceof Error ? error.name : '';
+}
+
+function isUnconfigured(error: unknown): boolean {
+  return nameOf(error) === 'CredentialsProviderError' || messageOf(error) === 'Region is missing';
+}
+
+/** A 409 is S3's answer to a conditional write that overlapped another request, and 503 is its throttling. */
+function isTransient(error: unknown): boolean {
+  const status = statusOf(error);
+  if (status === undefined || status < 300) return !isUnconfigured(error);
+  if (['RequestTimeout', 'RequestTimeTooSkewed'].includes(nameOf(error))) return true;
+  return [408, 409, 429].includes(status) || (status >= 500 && status !== 501);
+}
+
+function causeOf(error: unknown): string {
+  const status = statusOf(error);
+  return status === undefined ? messageOf(error) || (errnoOf(error) ?? nameOf(error)) : `${status} ${nameOf(error)}`;
+}
+
+function remedyOf(error: unknown): string {
+  if (nameOf(error) === 'NoSuchBucket') return 'Create the bucket, or correct TEMPEH_STORE.';
+  if (isUnconfigured(error)) return 'Set AWS_REGION and AWS credentials, or AWS_PROFILE.';
+  if (statusOf(error) === 403 || nameOf(error) === 'ExpiredToken') {
+    return 'Check that the AWS credentials are current and allow s3:GetObject, PutObject, DeleteObject and ListBucket.';
+  }
+  return 'Check the network, AWS_REGION and TEMPEH_STORE_ENDPOINT, then try again.';
+}

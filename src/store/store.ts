@@ -1,0 +1,191 @@
+import { createHmac } from 'node:crypto';
+import { invalid, TempehError } from '../model/errors.js';
+import type { BlobId } from '../model/spec.js';
+import type { BlobEntry, Blobs } from './blobs.js';
+import { damaged, keyIdOf, newerFormat, seal, unseal } from './cipher.js';
+import { Keyring, keyOf, parseKeys, readKeyFile } from './keys.js';
+
+/** The key of the blob that makes a place a store. */
+export const MARKER = 'tempeh-store';
+
+export interface Marker {
+  id: string;
+  /** Keys the digests. It is apart from the store's key so that rotating that one renames nothing. */
+  secret: string;
+}
+
+/** All that another process needs to open the same store. It holds keys: pass it over a pipe, and never log it. */
+export interface StoreAccess extends Marker {
+  location: string;
+  endpoint?: string;
+  /** The `AWS_*` settings of an S3 store. */
+  env: Record<string, string>;
+  keys: string[];
+  /** Where the keys came from, if from a file. */
+  keyFile?: string;
+}
+
+const JSON_FORMAT = 1;
+/** A smaller blob is as quick to send again as to touch on a remote store. */
+const REMOTE_TOUCH_FROM_BYTES = 256 * 1024;
+const UNANSWERED_CREATES = 64;
+
+/** Encrypted blobs. Callers see only plaintext, and the promises of `Blobs` hold. */
+export class Store {
+  readonly id: string;
+  readonly location: string;
+  readonly remote: boolean;
+  /** The sealed bytes beneath. */
+  readonly blobs: Blobs;
+  readonly #access: StoreAccess;
+  readonly #keys: Keyring;
+  /** Creates that threw and so may have landed. Sending the same sealed bytes again is how a retry finds out. */
+  readonly #unanswered = new Map<string, { digest: string; sealed: Uint8Array }>();
+
+  constructor(blobs: Blobs, access: StoreAccess) {
+    this.id = access.id;
+    this.location = access.location;
+    this.remote = isRemote(access.location);
+    this.blobs = blobs;
+    this.#access = access;
+    this.#keys = new Keyring(access.keys);
+  }
+
+  async get(key: string): Promise<Uint8Array | undefined> {
+    const sealed = await this.blobs.get(key);
+    if (!sealed) return undefined;
+    const keyId = keyIdOf(key, sealed);
+    if (!this.#keys.find(keyId)) await this.#rereadKeyFile(keyId);
+    return unseal(this.#keys, key, sealed);
+  }
+
+  async put(key: string, bytes: Uint8Array): Promise<void> {
+    await this.blobs.put(key, await this.#seal(key, bytes));
+  }
+
+  /** Of all rivals one gets true, even if they write the same bytes. After a throw, repeat the call to find out. */
+  async create(key: string, bytes: Uint8Array): Promise<boolean> {
+    const earlier = this.#unanswered.get(key);
+    this.#unanswered.delete(key);
+    const sealed = earlier && earlier.digest === this.digest(bytes) ? earlier.sealed : await this.#seal(key, bytes);
+    try {
+      return await this.blobs.create(key, sealed);
+    } catch (error) {
+      this.#unanswered.set(key, { digest: this.digest(bytes), sealed });
+      for (const old of [...this.#unanswered.keys()].slice(0, -UNANSWERED_CREATES)) this.#unanswered.delete(old);
+      throw error;
+    }
+  }
+
+  /** Sizes are those of the sealed bytes. */
+  list(prefix: string, opts?: { after?: string }): Promise<BlobEntry[]> {
+    return this.blobs.list(prefix, opts);
+  }
+
+  delete(key: string): Promise<void> {
+    return this.blobs.delete(key);
+  }
+
+  async getJson<T>(key: string): Promise<T | undefined> {
+    const bytes = await this.get(key);
+    return bytes && decodeJson<T>(key, bytes);
+  }
+
+  putJson(key: string, value: unknown): Promise<void> {
+    return this.put(key, encodeJson(value));
+  }
+
+  createJson(key: string, value: unknown): Promise<boolean> {
+    return this.create(key, encodeJson(value));
+  }
+
+  /** Keyed, so that it may appear in Temporal's history without letting anyone test a guess at the content. */
+  digest(bytes: Uint8Array): string {
+    return createHmac('sha256', this.#access.secret).update(bytes).digest('hex').slice(0, 32);
+  }
+
+  /** Stores bytes under their digest. If they are there already they become recent again, which gc spares. */
+  async putBlob(bytes: Uint8Array): Promise<BlobId> {
+    const id = this.digest(bytes);
+    const key = blobKey(id);
+    const worthTouching = !this.remote || bytes.length >= REMOTE_TOUCH_FROM_BYTES;
+    if (!(worthTouching && (await this.blobs.touch?.(key)))) await this.put(key, bytes);
+    return id;
+  }
+
+  async getBlob(id: BlobId): Promise<Uint8Array> {
+    const bytes = await this.get(blobKey(id));
+    if (bytes) return bytes;
+    throw new TempehError(
+      'damaged',
+      `The blob ${blobKey(id)} is missing from the store at ${this.location}. Check that every client and worker has the same TEMPEH_STORE, or restore the blob from a backup.`,
+    );
+  }
+
+  putJsonBlob(value: unknown): Promise<BlobId> {
+    return this.putBlob(encodeJson(value));
+  }
+
+  async getJsonBlob<T>(id: BlobId): Promise<T> {
+    return decodeJson<T>(blobKey(id), await this.getBlob(id));
+  }
+
+  /** Learns the keys of a peer that has opened this store, newest first. */
+  addKeys(keys: string[]): void {
+    if (keys.length > 0) this.#keys.add(parseKeys(keys.join(), 'the added keys'));
+  }
+
+  access(): StoreAccess {
+    return { ...this.#access, keys: this.#keys.texts() };
+  }
+
+  /** Looks at the key file first, or a long-lived worker would go on sealing with a key that has been retired. */
+  async #seal(key: string, bytes: Uint8Array): Promise<Uint8Array> {
+    await this.#rereadKeyFile();
+    return seal(this.#keys.newest, key, bytes);
+  }
+
+  /** Takes up the file's keys only if they belong to this store, so that a wrong file never splits it in two. */
+  async #rereadKeyFile(wantedId?: string): Promise<void> {
+    const { keyFile } = this.#access;
+    const keys = keyFile ? await readKeyFile(keyFile).catch(() => undefined) : undefined;
+    if (!keys) return;
+    const ids = keys.map((key) => keyOf(key).id);
+    if (!ids.some((id) => id === wantedId || this.#keys.find(id))) {
+      const marker = await this.blobs.get(MARKER);
+      if (!marker || !ids.includes(keyIdOf(MARKER, marker))) return;
+    }
+    this.#keys.add(keys);
+  }
+}
+
+export function isRemote(location: string): boolean {
+  return location.startsWith('s3://');
+}
+
+export function isBlobId(id: unknown): id is BlobId {
+  return typeof id === 'string' && /^[0-9a-f]{32}$/.test(id);
+}
+
+/** Ids also arrive in signals, so one is checked before it becomes a path. */
+export function blobKey(id: BlobId): string {
+  if (!isBlobId(id)) throw invalid('A reference to the store is malformed: a blob id is 32 hexadecimal digits.');
+  return `blobs/${id}`;
+}
+
+export function encodeJson(value: unknown): Uint8Array {
+  return Buffer.from(JSON.stringify({ format: JSON_FORMAT, value }));
+}
+
+export function decodeJson<T>(key: string, bytes: Uint8Array): T {
+  let document: { format?: unknown; value: T } | null;
+  try {
+    document = JSON.parse(new TextDecoder().decode(bytes));
+  } catch {
+    // The parser's message would quote the plaintext.
+    document = null;
+  }
+  if (typeof document?.format !== 'number') throw damaged(key, 'it is not the kind of record expected there');
+  if (document.format > JSON_FORMAT) throw newerFormat(key, document.format, JSON_FORMAT);
+  return document.value;
+}
