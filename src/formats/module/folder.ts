@@ -1,0 +1,55 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import type { EngineName } from '../../model/spec.js';
+import { parseHclFile } from '../files/hcl.js';
+import { lineOfError } from '../files/json.js';
+import { decodeText, faultIn } from '../files/text.js';
+import { filesInEffect } from './config-files.js';
+import { type ConfigFile, extractFacts, type FolderFacts } from './extract.js';
+
+/** Entries hold variables' defaults, which may be secret. */
+export interface FactsCache {
+  get(key: string): Promise<string | undefined>;
+  set(key: string, value: string): Promise<void>;
+}
+
+/** Raise this whenever the same files would give other facts. */
+const EXTRACTOR_VERSION = 1;
+
+/** Reads the configuration among one folder's files, or gives undefined if there is none. `dir` is for errors. */
+export async function readFolder(
+  dir: string,
+  contents: Map<string, Uint8Array>,
+  { engine, cache }: { engine: EngineName; cache?: FactsCache },
+): Promise<FolderFacts | undefined> {
+  const files = filesInEffect([...contents.keys()], engine).map((name) => ({
+    name,
+    bytes: contents.get(name) ?? new Uint8Array(),
+  }));
+  if (files.length === 0) return undefined;
+
+  const hash = createHash('sha256').update(`${EXTRACTOR_VERSION}`);
+  for (const { name, bytes } of files) hash.update(`\0${name}\0${bytes.length}\0`).update(bytes);
+  const key = hash.digest('hex');
+  const cached = await cache?.get(key);
+  if (cached !== undefined) return JSON.parse(cached) as FolderFacts;
+
+  const parsed: ConfigFile[] = [];
+  for (const { name, bytes } of files) parsed.push({ name, config: await parseConfig(join(dir, name), bytes) });
+  const json = JSON.stringify(extractFacts(parsed));
+  await cache?.set(key, json);
+  return JSON.parse(json) as FolderFacts;
+}
+
+async function parseConfig(path: string, bytes: Uint8Array): Promise<unknown> {
+  const text = decodeText(bytes, path);
+  if (!path.endsWith('.json')) return parseHclFile(text, faultIn(path));
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw faultIn(path)(
+      await lineOfError(text),
+      'this is not valid JSON. Check the quotes, commas and brackets there.',
+    );
+  }
+}

@@ -1,0 +1,97 @@
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { invalid } from '../../model/errors.js';
+import type { ArchiveEntry, EngineName, Layout } from '../../model/spec.js';
+import { isConfigFile } from './config-files.js';
+import { below, Copy, isWithin, type Location, namesIn, statOf } from './copy.js';
+import type { FolderFacts } from './extract.js';
+import { type FactsCache, readFolder } from './folder.js';
+import { follow, type Surroundings } from './follow.js';
+import { combineFacts, type ModuleDetails } from './info.js';
+import { placedName } from './placement.js';
+
+export interface SnapshotOptions {
+  /** Absolute paths of more files and folders to copy. */
+  include: string[];
+  layout: Layout;
+  /** Decides whether `.tofu` files count. The default is tofu. */
+  engine?: EngineName;
+  /** The downloaded package that holds the module. All of it is copied, and nothing outside it. */
+  packageDir?: string;
+  cache?: FactsCache;
+}
+
+export interface ModuleSnapshot {
+  /** Paths are relative to the module's folder. The same files always give the same entries. */
+  entries: ArchiveEntry[];
+  folder: string;
+  info: ModuleDetails;
+}
+
+/** Copies a module with everything local that it calls or names, and reads what it declares. */
+export async function snapshotModule(dir: string, options: SnapshotOptions): Promise<ModuleSnapshot> {
+  const stats = await statOf(dir);
+  if (!stats) throw invalid(`The module ${dir} does not exist. Check the path.`);
+  if (!stats.isDirectory()) throw invalid(`The module ${dir} is a file. Give the folder that holds it.`);
+  const top = { real: await realpath(dir), path: '.' };
+  const packageDir = options.packageDir && (await realpath(options.packageDir));
+  // A download's own folder has no lasting name.
+  const folder = top.real === packageDir ? 'module' : basename(top.real);
+  const { layout, engine = 'tofu', cache } = options;
+  const copy = new Copy(top.real, placedName(layout, folder), packageDir);
+  const at = (real: string): Location => ({ real, path: relative(top.real, real).split(sep).join('/') || '.' });
+  const include = await Promise.all(options.include.map((path) => included(path, dir, top.real)));
+  const surroundings: Surroundings = { copy, layout, top, include, packageDir };
+  const nested: { path: string; facts: FolderFacts }[] = [];
+
+  const visit = async (location: Location, why: string, callers: string[]): Promise<FolderFacts> => {
+    // Checked first, so that a wrong path does not copy a home folder before it is refused.
+    await requireConfig(location.real, why);
+    await copy.add(location, why);
+    const facts = await readFolder(location.real, copy.filesIn(location), { engine, cache });
+    if (!facts) throw invalid(`${location.real} holds no configuration that ${engine} reads. Add a .tf file.`);
+    for (const reference of facts.references) await follow(reference, location, surroundings);
+    for (const { name, source, file } of facts.calls) {
+      if (!/^\.\.?(?:[\\/]|$)/.test(source)) continue;
+      const [step = '', ...computed] = source.replaceAll('\\', '/').split('${');
+      if (computed.length > 0) {
+        await follow({ base: 'module', text: step, computed: true, use: 'read', file }, location, surroundings);
+        continue;
+      }
+      const call = `module "${name}" in ${join(location.real, file)}`;
+      const child = await called(below(location, step), call, packageDir);
+      const chain = [...callers, location.real];
+      if (chain.includes(child.real)) throw invalid(`The ${call} calls itself. Break the cycle.`);
+      if (nested.some(({ path }) => path === child.path)) continue;
+      nested.push({ path: child.path, facts: await visit(child, `the ${call}`, chain) });
+    }
+    return facts;
+  };
+
+  const facts = await visit(top, 'the module', []);
+  if (packageDir) await copy.add(at(packageDir), "the module's package");
+  for (const path of include) await copy.add(at(path), '--include');
+  return { entries: copy.entries(), folder, info: combineFacts(facts, nested) };
+}
+
+async function requireConfig(folder: string, what: string): Promise<void> {
+  if ((await namesIn(folder)).some(isConfigFile)) return;
+  throw invalid(`${folder} holds no .tf or .tofu files. Check the path of ${what}.`);
+}
+
+async function called({ real, path }: Location, call: string, packageDir: string | undefined): Promise<Location> {
+  if (packageDir && !isWithin(packageDir, real)) {
+    throw invalid(`The ${call} lies outside its package. Name the whole package, with //FOLDER for the module.`);
+  }
+  if (!(await statOf(real))?.isDirectory())
+    throw invalid(`The ${call} needs ${real}, which is missing. Check its source.`);
+  return { real: await realpath(real), path };
+}
+
+/** An included path as seen from the module's real folder, which differs if the module was named through a link. */
+async function included(path: string, dir: string, realDir: string): Promise<string> {
+  if (!(await statOf(path))) throw invalid(`--include ${path} does not exist. Check the path.`);
+  const beside = resolve(realDir, relative(resolve(dir), path));
+  const same = (await statOf(beside)) && (await realpath(beside)) === (await realpath(path));
+  return same ? beside : join(await realpath(dirname(path)), basename(path));
+}

@@ -1,0 +1,68 @@
+import { statSync } from 'node:fs';
+
+const PATH = /^(?:\.{1,2}(?:[\\/]|$)|[\\/]|[A-Za-z]:[\\/])/;
+const REMOTE = [
+  /^[a-z\d]+::|^[a-z][a-z\d+.-]*:\/\//i,
+  /^[^/@]+@[^/:]+[:/]/,
+  // A host: a private registry, GitHub, a bucket.
+  /^[\w-]+(?:(?:\.[\w-]+)+(?::\d+)?|:\d+)\/[^/]+\/?./,
+  // NAMESPACE/NAME/PROVIDER in the default registry.
+  /^[\w-]+\/[\w-]+\/[a-z\d]+(?:\/\/.*)?$/,
+];
+/** Up to the last `@` before the path, so that a password may hold one. */
+const USERINFO = /^((?:[a-z\d]+::)?[a-z][a-z\d+.-]*:\/\/)([^/?#]*|[^/?#:@]*:(?!\d+\/)[^?#@]*)@/i;
+const BARE_USERINFO = /^((?:[a-z\d]+::)?)([^/?#:@]*:[^/?#:][^/?#]*)@/i;
+const PUBLIC_PARAMETER = /^(?:ref|depth|archive|checksum|version|region|rev)=/;
+
+/** Whatever the engine could not fetch counts as local, so a mistyped folder is reported as a missing one. */
+export function isLocalSource(source: string): boolean {
+  return PATH.test(source) || isFolder(source) || !REMOTE.some((pattern) => pattern.test(source));
+}
+
+/** A source with no credentials in it. */
+export function displaySource(source: string): string {
+  return split(source).display;
+}
+
+/** The credentials in a source, as they are written and decoded. */
+export function sourceSecrets(source: string): string[] {
+  const { secrets } = split(source);
+  return [...new Set(secrets.flatMap((secret) => [secret, decoded(secret)]))].filter(Boolean);
+}
+
+function split(source: string): { display: string; secrets: string[] } {
+  if (PATH.test(source)) return { display: source, secrets: [] };
+  const secrets: string[] = [];
+  const pattern = USERINFO.test(source) ? USERINFO : BARE_USERINFO;
+  const anonymous = source.replace(pattern, (whole, scheme: string, userinfo: string) => {
+    const [user = '', ...rest] = userinfo.split(':');
+    const password = rest.join(':');
+    if (!password && /ssh:\/\/$/i.test(scheme)) return whole;
+    // A token often stands in the user's place, with no password or a dummy one.
+    secrets.push(userinfo, ...(password && password !== 'x-oauth-basic' ? [password] : [user]));
+    return scheme;
+  });
+  const [address = '', ...query] = anonymous.split('?');
+  const parameters = query.join('?').split('&').filter(Boolean);
+  const kept = parameters.filter((parameter) => PUBLIC_PARAMETER.test(parameter));
+  for (const parameter of parameters) {
+    if (!kept.includes(parameter)) secrets.push(parameter.slice(parameter.indexOf('=') + 1));
+  }
+  return { display: kept.length > 0 ? `${address}?${kept.join('&')}` : address, secrets };
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,54 @@
+import { Digits, leavesOf, stringify, type Tree } from '../files/tree.js';
+
+/** A variable of the root module, with the value that Tempeh gives it. */
+export interface RootVariable {
+  name: string;
+  value: Tree;
+  sensitive: boolean;
+  ephemeral: boolean;
+}
+
+export interface VariableFile {
+  name: string;
+  content: string;
+  /** A saved plan lacks these values, so its apply needs this file again. */
+  ephemeral: boolean;
+}
+
+/** Blocks with no type: the module or the provider converts each value. */
+export function declarations(variables: RootVariable[]): Record<string, object> {
+  return Object.fromEntries(
+    variables.map(({ name, sensitive, ephemeral }) => [
+      name,
+      { ...(sensitive && { sensitive }), ...(ephemeral && { ephemeral }) },
+    ]),
+  );
+}
+
+/** The files sort after all of `ownFiles`, so that they also win where the engine finds them by itself. */
+export function variableFiles(variables: RootVariable[], ownFiles: string[]): VariableFile[] {
+  const usual = 'zz_tempeh';
+  const last = ownFiles.at(-1);
+  const stem = last === undefined || last < usual ? usual : `${last}_${usual}`;
+  return [false, true].flatMap((ephemeral) => {
+    const lines = variables
+      .filter((variable) => variable.ephemeral === ephemeral)
+      .map(({ name, value }) => `  ${JSON.stringify(name)}: ${stringify(value)}`);
+    if (lines.length === 0) return [];
+    const name = `${stem}${ephemeral ? '_ephemeral' : ''}.auto.tfvars.json`;
+    // One to a line, because the engine's errors quote the line.
+    return [{ name, content: `{\n${lines.join(',\n')}\n}\n`, ephemeral }];
+  });
+}
+
+/** The strings and numbers in a value. */
+export function textsOf(value: Tree): string[] {
+  return [...leavesOf(value)].flatMap((leaf) =>
+    leaf instanceof Digits ? leaf.text : typeof leaf === 'string' ? leaf : [],
+  );
+}
+
+/** Hiding such a setting would blank out half of every message and protect nothing. */
+export function isPublicSetting(key: string, value: Tree): boolean {
+  return /(?:region|zone|location)$/i.test(key) || value === 'true' || value === 'false';
+}
