@@ -1,0 +1,3 @@
+import { keeperProcess } from './process.js';
+
+await keeperProcess(async () => (await import('../coordinator.js')).startCoordinator);

@@ -1,0 +1,37 @@
+import { join } from 'node:path';
+import type { Settings } from '../../model/settings.js';
+import { isProgram, onPath } from './path.js';
+import { PINS, type Pin, type ToolName } from './pins.js';
+
+/** Installs under way in this process, by target, so that many activities at once cause one download. */
+const installing = new Map<string, Promise<void>>();
+
+/** The program on PATH, else the copy installed in the home. It installs nothing. */
+export function locateTool(name: ToolName, settings: Settings, pin: Pin = PINS[name]): string | undefined {
+  return onPath(name, settings.env) ?? [targetOf(name, settings, pin)].find(isProgram);
+}
+
+/** The absolute path of a program: from PATH, else its pinned version, installed into the home on first need. */
+export async function findTool(
+  name: ToolName,
+  settings: Settings,
+  notice: (text: string) => void,
+  pin: Pin = PINS[name],
+): Promise<string> {
+  const found = locateTool(name, settings, pin);
+  if (found) return found;
+  const target = targetOf(name, settings, pin);
+  let pending = installing.get(target);
+  if (!pending) {
+    pending = import('./install.js')
+      .then(({ install }) => install(pin, target, settings.env, notice))
+      .finally(() => installing.delete(target));
+    installing.set(target, pending);
+  }
+  await pending;
+  return target;
+}
+
+function targetOf(name: ToolName, settings: Settings, pin: Pin): string {
+  return join(settings.home, 'tools', `${name}-${pin.version}`, name);
+}
