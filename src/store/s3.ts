@@ -185,8 +185,8 @@ export class S3Blobs implements Blobs {
       try {
         return await send({ abortSignal: abort.signal, progress: () => timer.refresh() });
       } catch (error) {
-        const stalled = abort.signal.aborted || nameOf(error) === 'TimeoutError';
-        if (stalled && errnoOf(error) !== 'ECONNRESET') stalls++;
+        // The SDK also calls a reset connection a time-out, but leaves its code on it.
+        if (abort.signal.aborted || (nameOf(error) === 'TimeoutError' && !errnoOf(error))) stalls++;
         if (attempt === ATTEMPTS || stalls === STALLED_ATTEMPTS || !isTransient(error)) {
           const cause = abort.signal.aborted ? 'no answer in time' : causeOf(error);
           const message = `The store at ${this.#options.location} could not ${what} (${cause}). ${remedyOf(error)}`;

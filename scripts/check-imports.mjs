@@ -1,0 +1,82 @@
+// Checks that each folder of src/ imports only what the architecture allows.
+// Usage: node scripts/check-imports.mjs [SOURCE_FOLDER]
+import { readdirSync, readFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { join, posix } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const CLIENT_SDK = ['client', 'common', 'envconfig', 'proto'];
+const WORKER_SDK = [...CLIENT_SDK, 'activity', 'worker', 'workflow'];
+const BELOW_WORKER = ['model', 'formats', 'store', 'engine', 'supervisor', 'client', 'activities'];
+
+/**
+ * By folder: the `folders` and `temporal` packages that it may import, and further folders that it may import only
+ * for their `types` or only `lazily`. Files at the top of src/ go by the empty name.
+ */
+const RULES = {
+  model: { folders: [] },
+  formats: { folders: ['model'] },
+  store: { folders: ['model'] },
+  engine: { folders: ['model', 'formats'] },
+  supervisor: { folders: ['model', 'formats', 'store', 'engine'] },
+  workflows: { folders: ['model'], types: ['activities'], temporal: ['workflow', 'common'], sandboxed: true },
+  client: { folders: ['model', 'formats', 'store'], temporal: CLIENT_SDK },
+  activities: { folders: BELOW_WORKER, temporal: [...CLIENT_SDK, 'activity'] },
+  worker: { folders: BELOW_WORKER, types: ['workflows'], temporal: WORKER_SDK },
+  cli: { folders: ['model', 'formats', 'store', 'client', ''], lazily: ['worker'], temporal: CLIENT_SDK },
+  '': { folders: ['model', 'formats', 'store', 'client'], lazily: ['worker'], temporal: CLIENT_SDK },
+};
+
+const STATIC = /^[ \t]*(?:import|export)\s+(type\s+)?(?:[\w$*\s,]*(?:\{[^}]*\})?\s*from\s*)?['"]([^'"\n]+)['"]/gm;
+const CALLED = /(typeof\s+)?\b(import|require)\(\s*['"`]([^'"`\n]+)['"`]/g;
+
+/** `import { type A }` still loads its module, so only `import type` counts as a type import. */
+function importsOf(source) {
+  const code = source.replace(/^[ \t]*(\/\/.*|\/\*[\s\S]*?\*\/)/gm, (comment) => comment.replace(/[^\n]/g, ''));
+  const lineOf = (match) => code.slice(0, match.index).split('\n').length;
+  return [
+    ...[...code.matchAll(STATIC)].map((m) => ({ line: lineOf(m), target: m[2], kind: m[1] ? 'type' : 'static' })),
+    ...[...code.matchAll(CALLED)].map((m) => ({
+      line: lineOf(m),
+      target: m[3],
+      kind: m[1] ? 'type' : m[2] === 'import' ? 'lazy' : 'static',
+    })),
+  ];
+}
+
+function folderOf(path) {
+  return path.includes('/') ? path.split('/')[0] : '';
+}
+
+/** What is wrong with one import, if anything. */
+function faultOf(file, { target, kind }) {
+  const own = folderOf(file);
+  const { folders, types = [], lazily = [], temporal = [], sandboxed } = RULES[own];
+  if (target.startsWith('.')) {
+    const folder = folderOf(posix.join(posix.dirname(file), target));
+    if (folder === own || folders.includes(folder)) return undefined;
+    if (types.includes(folder)) return kind === 'type' ? undefined : `may import only types from ${folder}/`;
+    if (lazily.includes(folder)) return kind === 'static' ? `may load ${folder}/ only with import()` : undefined;
+    return `may not import ${folder}/`;
+  }
+  if (target.startsWith('@temporalio/')) {
+    return temporal.includes(target.split('/')[1]) ? undefined : `may not import ${target}`;
+  }
+  if (!sandboxed || kind === 'type') return undefined;
+  return `runs in the workflow sandbox, and may not import ${isBuiltin(target) ? 'Node modules' : 'other packages'}`;
+}
+
+const root = process.argv[2] ?? fileURLToPath(new URL('../src', import.meta.url));
+const faults = readdirSync(root, { recursive: true })
+  .filter((file) => /\.[cm]?[jt]s$/.test(file))
+  .sort()
+  .flatMap((file) => {
+    if (!Object.hasOwn(RULES, folderOf(file))) return [`${file}: its folder has no rule in scripts/check-imports.mjs`];
+    return importsOf(readFileSync(join(root, file), 'utf8')).flatMap((found) => {
+      const fault = faultOf(file, found);
+      return fault ? [`${file}:${found.line}: ${fault} ('${found.target}')`] : [];
+    });
+  });
+
+console.log(faults.length > 0 ? faults.join('\n') : 'Imports follow the rules.');
+process.exitCode = faults.length > 0 ? 1 : 0;

@@ -1,0 +1,38 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { scratch } from '../support/tools.js';
+
+const SCRIPT = fileURLToPath(new URL('../../scripts/check-imports.mjs', import.meta.url));
+
+function check(file: string, source: string) {
+  const root = scratch();
+  mkdirSync(dirname(join(root, file)), { recursive: true });
+  writeFileSync(join(root, file), source);
+  return spawnSync(process.execPath, [SCRIPT, root], { encoding: 'utf8' });
+}
+
+test.each([
+  ['model/a.ts', "import type { Store } from '../store/store.js';"],
+  ['store/deep/a.ts', "export * from '../../engine/run.js';"],
+  ['engine/a.ts', "import {\n  Context,\n} from '@temporalio/activity';"],
+  ['supervisor/a.ts', "import '@temporalio/common';"],
+  ['workflows/a.ts', "import { type Activities } from '../activities/index.js';"],
+  ['workflows/a.ts', "import fs from 'node:fs';"],
+  ['client/a.ts', "const sdk = await import('@temporalio/worker');"],
+  ['client/a.ts', "const worker = await import('../worker/index.js');"],
+  ['cli/a.ts', "import * as worker from '../worker/index.js';"],
+  ['helpers/a.ts', ''],
+])('%s may not hold %j', (file, source) => {
+  expect(check(file, source)).toMatchObject({ status: 1, stdout: expect.stringContaining(file) });
+});
+
+test.each([
+  ['workflows/a.ts', "import type { Activities } from '../activities/index.js';"],
+  ['index.ts', "const worker = await import('./worker/index.js');"],
+  ['model/a.ts', "/**\n import { Store } from '../store/store.js';\n */"],
+])('%s may hold %j', (file, source) => {
+  expect(check(file, source).status).toBe(0);
+});

@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { createServer, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { expect, onTestFinished, test } from 'vitest';
+import { readSettings } from '../../src/model/settings.js';
+import { generateKey } from '../../src/store/keys.js';
+import { openStore } from '../../src/store/open.js';
+import { S3Blobs } from '../../src/store/s3.js';
+import { scratch } from '../support/tools.js';
+
+/** Answers one request in place of the server. `commit` performs the write that was asked for. */
+type Fault = (response: ServerResponse, commit: () => void) => void;
+
+const env = { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'secret' };
+const refuse = (status: number, code: string) => (response: ServerResponse) =>
+  response.writeHead(status).end(`<Error><Code>${code}</Code></Error>`);
+
+/** The replies that a real server gives too rarely to test against. */
+async function faultyS3(faults: Fault[], { conditional = true, stallMs = 60_000 } = {}) {
+  const objects = new Map<string, Buffer>();
+  const server = createServer(async (request, response) => {
+    const body = await buffer(request);
+    const { pathname, searchParams } = new URL(request.url ?? '', 'http://127.0.0.1');
+    const found = objects.get(pathname);
+    const commit = () => objects.set(pathname, body);
+    const fault = faults.shift();
+    if (fault) return fault(response, commit);
+    if (searchParams.has('list-type')) return response.end('<ListBucketResult></ListBucketResult>');
+    if (request.method === 'GET') return found ? response.end(found) : refuse(404, 'NoSuchKey')(response);
+    if (conditional && found && request.headers['if-none-match']) return refuse(412, 'PreconditionFailed')(response);
+    commit();
+    response.end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return { objects, endpoint, blobs: await S3Blobs.connect({ location: 's3://bucket', endpoint, env, stallMs }) };
+}
+
+test('a create whose answer was lost still wins', async () => {
+  const { blobs } = await faultyS3([
+    (response, commit) => {
+      commit();
+      response.destroy();
+    },
+  ]);
+  expect(await blobs.create('slot', Buffer.from('ours'))).toBe(true);
+});
+
+test('a conflict is retried, and may then be won or lost', async () => {
+  const faults: Fault[] = [refuse(409, 'ConditionalRequestConflict')];
+  const { blobs } = await faultyS3(faults);
+  expect(await blobs.create('slot', Buffer.from('first'))).toBe(true);
+  faults.push(refuse(409, 'ConditionalRequestConflict'));
+  expect(await blobs.create('slot', Buffer.from('second'))).toBe(false);
+});
+
+test('throttling, a server error and a body that breaks off are ridden out', async () => {
+  const breakOff: Fault = (response) => {
+    response.writeHead(200, { 'content-length': 100 }).write('part', () => response.destroy());
+  };
+  const { blobs, objects } = await faultyS3([refuse(503, 'SlowDown'), refuse(500, 'InternalError'), breakOff]);
+  objects.set('/bucket/blob', Buffer.from('whole'));
+  expect(await blobs.get('blob')).toEqual(Buffer.from('whole'));
+});
+
+test('a server that falls silent, before or during its answer, is unavailable', async () => {
+  const midAnswer: Fault = (response) => void response.writeHead(200, { 'content-length': 100 }).write('part');
+  const { blobs } = await faultyS3([() => {}, midAnswer], { stallMs: 500 });
+  await expect(blobs.get('blob')).rejects.toMatchObject({
+    code: 'unavailable',
+    message: expect.stringContaining('no answer in time'),
+  });
+});
+
+test('a missing bucket or a refusal never reads as an absent blob', async () => {
+  const { blobs } = await faultyS3([refuse(404, 'NoSuchBucket'), refuse(403, 'AccessDenied')]);
+  await expect(blobs.get('blob')).rejects.toThrow('Create the bucket');
+  await expect(blobs.get('blob')).rejects.toThrow('ListBucket');
+});
+
+test('a server that ignores If-None-Match is refused before a store is made on it', async () => {
+  const { endpoint, objects } = await faultyS3([], { conditional: false });
+  const store = { TEMPEH_STORE: 's3://bucket', TEMPEH_STORE_ENDPOINT: endpoint, TEMPEH_KEY: generateKey() };
+  await expect(openStore(readSettings({ ...env, ...store, TEMPEH_HOME: scratch() }))).rejects.toThrow('If-None-Match');
+  expect(objects.has('/bucket/tempeh-store')).toBe(false);
+});
