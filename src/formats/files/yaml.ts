@@ -5,7 +5,8 @@ import { Plain, setTwice, TOO_DEEP, type Tree } from './tree.js';
 
 type Yaml = typeof import('yaml');
 
-const MOST_VALUES = 1_000_000;
+/** A text holds fewer values than characters, so any more than that come from aliases. */
+const MOST_ALIASED_VALUES = 100_000;
 const NULL = /^(?:~|null|Null|NULL|)$/;
 /** Whatever some version of YAML reads as a number or a boolean. */
 const UNSETTLED = /^(?:[+-]?\.?\d[\w.+-]*|true|false|yes|no|on|off)$/i;
@@ -71,8 +72,8 @@ class Reader {
     const { isNode, isAlias, isScalar, isSeq } = this.yaml;
     if (!isNode(node)) return null;
     if (depth > LIMITS.nestingDepth + 1) throw this.#fail(node, TOO_DEEP);
-    if (++this.#values > MOST_VALUES || this.#characters > LIMITS.inputBytes) {
-      const limit = `${MOST_VALUES.toLocaleString('en')} values or ${mebibytes(LIMITS.inputBytes)}`;
+    if (++this.#values > this.text.length + MOST_ALIASED_VALUES || this.#characters > LIMITS.inputBytes) {
+      const limit = `${MOST_ALIASED_VALUES.toLocaleString('en')} values or ${mebibytes(LIMITS.inputBytes)}`;
       throw this.#fail(node, `with its aliases expanded, this holds more than ${limit}. Repeat less, or use JSON.`);
     }
     if (isAlias(node)) {

@@ -60,8 +60,8 @@ export class Copy {
     private readonly boundary?: string,
   ) {}
 
-  /** Adds a file, or a folder with all in it. `why` tells the user how it came to be copied. */
-  async add(location: Location, why: string, parents: string[] = []): Promise<void> {
+  /** Adds a file, or a folder with all in it but `except`. `why` tells the user how it came to be copied. */
+  async add(location: Location, why: string, except: string[] = []): Promise<void> {
     const stats = await statOf(location.real);
     if (!stats || !(stats.isFile() || stats.isDirectory())) return;
     const real = await realpath(location.real);
@@ -69,8 +69,7 @@ export class Copy {
       throw invalid(`${location.path} leads outside the module's package. Use a package that holds all its files.`);
     }
     const path = this.#placed(location);
-    // A link back to a folder that is being copied adds nothing new, and would never end.
-    if (this.#walked.has(path) || parents.includes(real)) return;
+    if (this.#walked.has(path) || except.includes(real)) return;
     this.#walked.add(path);
     this.#count(stats.isFile() ? stats.size : 0, location, why);
     if (stats.isFile()) {
@@ -80,7 +79,8 @@ export class Copy {
     }
     if (!/(?:^|\/)\.{1,2}$/.test(path)) this.#entries.set(path, { path, mode: 0o755 });
     for (const name of await namesIn(real)) {
-      if (!isLeftOut(name)) await this.add(below({ real, path }, name), why, [...parents, real]);
+      // A link back to a folder that is being copied adds nothing new, and would never end.
+      if (!isLeftOut(name)) await this.add(below({ real, path }, name), why, [...except, real]);
     }
   }
 

@@ -69,7 +69,10 @@ export async function snapshotModule(dir: string, options: SnapshotOptions): Pro
   };
 
   const facts = await visit(top, 'the module', []);
-  if (packageDir) await copy.add(at(packageDir), "the module's package");
+  // Level by level, leaving out the folder below, so that each file is copied once and at its shortest path.
+  for (let inner = top.real; packageDir && isWithin(packageDir, dirname(inner)); inner = dirname(inner)) {
+    await copy.add(at(dirname(inner)), "the module's package", [inner]);
+  }
   for (const path of include) await copy.add(at(path), '--include');
   return { entries: copy.entries(), folder, info: combineFacts(facts, nested) };
 }

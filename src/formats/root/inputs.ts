@@ -28,6 +28,7 @@ export async function resolveInputs(
   for (const [name, declared] of Object.entries(info.variables).sort(([a], [b]) => (a < b ? -1 : 1))) {
     const inFiles = own.filter((value) => value.name === name);
     const fromEnv = spec.env[`TF_VAR_${name}`];
+    const inherited = env[`TF_VAR_${name}`];
     // The engine gives TF_VAR_* only to the root, so a wrapped module has it passed on.
     const passedOn = fromEnv !== undefined && inFiles.length === 0 ? { value: { text: fromEnv } } : undefined;
     const input: Input | undefined = inputs.get(name) ?? passedOn;
@@ -36,12 +37,21 @@ export async function resolveInputs(
 
     if (input) {
       const value = await inputTree(input.value, declared.type, name);
-      if (inputs.has(name) || !isRoot) variables.push({ name, value, sensitive, ephemeral: declared.ephemeral });
+      const overrides = inFiles.length > 0 || (fromEnv ?? inherited) !== undefined;
+      if (inputs.has(name) || !isRoot) {
+        variables.push({
+          name,
+          value,
+          sensitive,
+          ephemeral: declared.ephemeral,
+          overrides: overrides && inputs.has(name),
+        });
+      }
       values.push(value);
     } else if (inFiles.length > 0) {
       conform(values.at(-1) ?? null, await parseConstraint(declared.type), name);
-    } else if (isRoot && env[`TF_VAR_${name}`] !== undefined) {
-      values.push(env[`TF_VAR_${name}`] ?? null);
+    } else if (isRoot && inherited !== undefined) {
+      values.push(inherited);
     } else if (declared.required) {
       missing.push(name);
     }

@@ -73,6 +73,7 @@ export async function renderRoot(options: RenderOptions): Promise<RenderedRoot> 
     variables: variableFiles(
       [...inputs.variables, ...providers.variables],
       isRoot ? ownFiles.map(({ path }) => path) : [],
+      engine.name === 'tofu' && engine.supportsEphemeral,
     ),
     secrets: [...new Set(secrets)],
   };

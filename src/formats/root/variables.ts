@@ -6,12 +6,14 @@ export interface RootVariable {
   value: Tree;
   sensitive: boolean;
   ephemeral: boolean;
+  /** It overrides a value that the engine finds by itself, in the root's own files or the environment. */
+  overrides?: boolean;
 }
 
 export interface VariableFile {
   name: string;
   content: string;
-  /** A saved plan lacks these values, so its apply needs this file again. */
+  /** The apply of a saved plan needs this file again. */
   ephemeral: boolean;
 }
 
@@ -26,13 +28,15 @@ export function declarations(variables: RootVariable[]): Record<string, object> 
 }
 
 /** The files sort after all of `ownFiles`, so that they also win where the engine finds them by itself. */
-export function variableFiles(variables: RootVariable[], ownFiles: string[]): VariableFile[] {
+export function variableFiles(variables: RootVariable[], ownFiles: string[], readAtApply: boolean): VariableFile[] {
+  // A tofu that reads variables at apply also reads the overridden values again, and refuses them as a mismatch.
+  const neededAtApply = ({ ephemeral, overrides }: RootVariable) => ephemeral || (readAtApply && overrides === true);
   const usual = 'zz_tempeh';
   const last = ownFiles.at(-1);
   const stem = last === undefined || last < usual ? usual : `${last}_${usual}`;
   return [false, true].flatMap((ephemeral) => {
     const lines = variables
-      .filter((variable) => variable.ephemeral === ephemeral)
+      .filter((variable) => neededAtApply(variable) === ephemeral)
       .map(({ name, value }) => `  ${JSON.stringify(name)}: ${stringify(value)}`);
     if (lines.length === 0) return [];
     const name = `${stem}${ephemeral ? '_ephemeral' : ''}.auto.tfvars.json`;

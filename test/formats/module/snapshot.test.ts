@@ -1,0 +1,173 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { type SnapshotOptions, snapshotModule } from '../../../src/formats/module/snapshot.js';
+import { LIMITS } from '../../../src/model/limits.js';
+import { folderWith, refusal } from './tree.js';
+
+const snapshot = (dir: string, options: Partial<SnapshotOptions> = {}) =>
+  snapshotModule(join(dir, 'm'), { include: [], layout: 'wrapped', ...options });
+
+async function copied(dir: string, options: Partial<SnapshotOptions> = {}): Promise<string[]> {
+  return (await snapshot(dir, options)).entries.filter(({ content }) => content).map(({ path }) => path);
+}
+
+describe('the copy', () => {
+  it('holds dotfiles, modes and linked content, and no history, cache, state or pipe', async () => {
+    const names = [
+      'main.tf',
+      '.env',
+      'run.sh',
+      '.git/HEAD',
+      '.terraform/x',
+      'a.tfstate',
+      'sub/terraform.tfstate.backup',
+    ];
+    const dir = folderWith({ ...Object.fromEntries(names.map((name) => [`m/${name}`, ''])), 'lib/a': 'linked' });
+    chmodSync(join(dir, 'm/run.sh'), 0o750);
+    symlinkSync('../lib', join(dir, 'm/lib'));
+    symlinkSync('../m', join(dir, 'lib/back'));
+    symlinkSync('nowhere', join(dir, 'm/.#main.tf'));
+    execFileSync('mkfifo', [join(dir, 'm/pipe')]);
+    expect(await copied(dir)).toEqual(['.env', 'lib/a', 'main.tf', 'run.sh']);
+    const before = await snapshot(dir);
+    expect(before.entries.find(({ path }) => path === 'run.sh')?.mode).toBe(0o750);
+    utimesSync(join(dir, 'm/main.tf'), 1, 1);
+    expect(await snapshot(dir)).toEqual(before);
+  });
+
+  it('follows calls through siblings, and takes included paths', async () => {
+    const dir = folderWith({
+      'm/main.tf': 'module "a" { source = "../a" }\nmodule "r" { source = "x/y/z" }',
+      'a/main.tf.json': '{"module": {"b": {"source": "../b/"}}}',
+      'b/main.tofu': 'locals { x = file("${path.module}/../data/x") }',
+      'data/x': '',
+      'data/y': '',
+      'extra/z': '',
+    });
+    expect(await copied(dir, { include: [join(dir, 'extra')] })).toEqual([
+      '../a/main.tf.json',
+      '../b/main.tofu',
+      '../data/x',
+      '../extra/z',
+      'main.tf',
+    ]);
+  });
+
+  it.each([
+    'file("${path.module}/../my data/x.txt")',
+    'templatefile("${abspath(path.module)}/../my data/${var.name}.txt", {})',
+    'fileset(path.module, "../my data/*.txt")',
+    'fileset("${path.module}/..", "my data/**")',
+    'fileset("${path.module}/../my data", "*")',
+    'file(format("%s/../my data/%s", path.module, var.name))',
+    'file(join("/", [path.module, "..", "my data", "x.txt"]))',
+    '"${dirname(path.module)}/my data"',
+    '"${local.here}/../my data"',
+    `"sh \${path.module}/run.sh '\${path.module}/../my data/x.txt' \${var.name}"`,
+    '<<-EOT\n cat "${path.module}/../my data/x.txt"\n EOT',
+    '"../my data/x.txt"',
+  ])('brings what %s names, and no more', async (expression) => {
+    const config = `locals {\nhere = path.module\nx = ${expression}\n}\n# file("\${path.module}/../other")`;
+    const dir = folderWith({ 'm/main.tf': config, 'my data/x.txt': '', other: '' });
+    expect(await copied(dir)).toEqual(['../my data/x.txt', 'main.tf']);
+  });
+
+  it('asks for --include where a computed path could lead anywhere above', async () => {
+    const dir = folderWith({ 'm/main.tf': '\nlocals { x = fileset("${path.module}/../${var.d}", "*") }', 'a/x': '' });
+    expect(await refusal(snapshot(dir))).toMatch(/main.tf, line 2: .*--include/);
+    expect(await copied(dir, { include: [join(dir, 'a')] })).toEqual(['../a/x', 'main.tf']);
+  });
+
+  it.each(['file("x")', 'fileset(".", "x*")', 'file("${path.root}/x")', 'fileset("../up", "*")'])(
+    'refuses %s when wrapped, and copies it for a root',
+    async (expression) => {
+      const dir = folderWith({ 'm/main.tf': `\nlocals { x = ${expression} }`, 'm/x': '', 'up/y': '' });
+      expect(await refusal(snapshot(dir))).toMatch(/main.tf.*path.module.*--root/);
+      expect(await copied(dir, { layout: 'root' })).toContain(expression.includes('up') ? '../up/y' : 'x');
+    },
+  );
+
+  it('takes all of a package and nothing beyond it', async () => {
+    const dir = folderWith({ 'p/m/main.tf': '', 'p/examples/broken.tf': '{', outside: '' });
+    const packageDir = join(dir, 'p');
+    expect(await copied(packageDir, { packageDir })).toEqual(['../examples/broken.tf', 'main.tf']);
+    writeFileSync(join(dir, 'p/m/main.tf'), 'locals { x = file("${path.module}/../../outside") }');
+    expect(await refusal(snapshot(packageDir, { packageDir }))).toMatch(/leaves the module's package/);
+    writeFileSync(join(dir, 'p/m/main.tf'), '');
+    symlinkSync('../outside', join(dir, 'p/link'));
+    expect(await refusal(snapshot(packageDir, { packageDir }))).toMatch(/outside the module's package/);
+  });
+
+  it.each([
+    [{ x: '' }, /does not exist/],
+    [{ m: '' }, /is a file/],
+    [{ 'm/README.md': '' }, /holds no .tf/],
+    [{ 'm/main.tf': '\n\nresource "a" {' }, /main.tf, line 3: this is not valid HCL/],
+    [{ 'm/main.tf.json': '{\n"a" 1}' }, /main.tf.json, line 2/],
+    [{ 'm/main.tf': 'module "a" { source = "../gone" }' }, /module "a" in .*main.tf needs .*gone/],
+    [{ 'm/main.tf': 'module "a" { source = "../m" }' }, /calls itself/],
+    [{ 'm/main.tf': 'module "a" { source = "../module" }', 'module/a.tf': '' }, /uses the name "module"/],
+    [{ 'm/main.tf': 'locals { x = "${path.module}/../a.tfstate" }', 'a.tfstate': '' }, /is a state file/],
+  ])('refuses %j', async (files, expected) => {
+    expect(await refusal(snapshot(folderWith(files)))).toMatch(expected);
+  });
+
+  it('refuses a module past the size limit', async () => {
+    const dir = folderWith({ 'm/main.tf': '', 'm/big': '' });
+    truncateSync(join(dir, 'm/big'), LIMITS.moduleBytes + 1);
+    expect(await refusal(snapshot(dir))).toMatch(/limit of 256 MiB at .*big/);
+  });
+});
+
+describe('what a module declares', () => {
+  const files = {
+    'm/main.tf': `
+      terraform {
+        backend "s3" {}
+        required_providers {
+          api = { source = "acme/api", configuration_aliases = [api.eu] }
+        }
+      }
+      provider "aws" { region = "x" }
+      provider "tls" {}
+      variable "a" { type = list(string) }
+      variable "__proto__" { default = "$\${x}" }
+      output "o" { value = terraform.workspace }`,
+    'm/a_override.tf.json': '{"variable": {"a": {"default": null, "sensitive": true}}}',
+    'm/b.tf': 'variable "for_terraform" {}',
+    'm/b.tofu': 'variable "for_tofu" {}',
+  };
+
+  it('is merged from the files that the engine reads', async () => {
+    const dir = folderWith(files);
+    const { info } = await snapshot(dir);
+    expect(Object.entries(info.variables)).toEqual([
+      ['for_tofu', { required: true, sensitive: false, ephemeral: false }],
+      ['__proto__', { default: '"${x}"', required: false, sensitive: false, ephemeral: false }],
+      ['a', { type: 'list(string)', default: 'null', required: false, sensitive: true, ephemeral: false }],
+    ]);
+    expect(info).toMatchObject({ backend: 's3', usesWorkspace: true, usesAbsolutePath: false });
+    expect(info.providerBlocks).toEqual({ aws: 'main.tf' });
+    expect(info.requiredProviders).toEqual({ api: { source: 'acme/api', aliases: ['eu'] } });
+    expect((await snapshot(dir, { engine: 'terraform' })).info.variables).toHaveProperty('for_terraform');
+  });
+
+  it('is cached once a folder, until its configuration changes', async () => {
+    const dir = folderWith(files);
+    const stored = new Map<string, string>();
+    let writes = 0;
+    const cache = {
+      get: async (key: string) => stored.get(key),
+      set: async (key: string, value: string) => {
+        writes++;
+        stored.set(key, value);
+      },
+    };
+    expect(await snapshot(dir, { cache })).toEqual(await snapshot(dir, { cache }));
+    expect(writes).toBe(1);
+    writeFileSync(join(dir, 'm/c.tf'), 'variable "c" {}');
+    expect((await snapshot(dir, { cache })).info.variables).toHaveProperty('c');
+  });
+});
