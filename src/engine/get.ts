@@ -1,0 +1,8 @@
+import type { EngineContext } from './engine.js';
+import { type EngineExit, runEngine } from './run.js';
+
+/** Installs the configuration's modules and nothing else. Terraform reports errors here only as text, on stderr. */
+export function runGet(ctx: EngineContext, flags: string[]): Promise<EngineExit> {
+  const args = ['get', ctx.engine.name === 'tofu' ? '-json' : '-no-color', ...flags];
+  return runEngine({ ...ctx, proxy: false }, { args, state: undefined });
+}

@@ -1,0 +1,24 @@
+import type { EngineContext } from './engine.js';
+import { type EngineExit, type RunOptions, runEngine } from './run.js';
+
+export interface PlanOptions extends Pick<RunOptions, 'state' | 'onEvent'> {
+  mode: 'normal' | 'refresh-only' | 'destroy';
+  planFile: string;
+  varFiles: string[];
+  refresh?: boolean;
+  targets?: string[];
+  replace?: string[];
+  parallelism?: number;
+}
+
+/** Exit code 0 means that the plan was saved, with or without changes. */
+export function runPlan(ctx: EngineContext, options: PlanOptions): Promise<EngineExit> {
+  const args = ['plan', '-json', '-input=false', '-lock=false', `-out=${options.planFile}`];
+  if (options.mode !== 'normal') args.push(`-${options.mode}`);
+  if (options.refresh === false) args.push('-refresh=false');
+  if (options.parallelism !== undefined) args.push(`-parallelism=${options.parallelism}`);
+  for (const file of options.varFiles) args.push(`-var-file=${file}`);
+  for (const address of options.targets ?? []) args.push(`-target=${address}`);
+  for (const address of options.replace ?? []) args.push(`-replace=${address}`);
+  return runEngine(ctx, { args, state: options.state, onEvent: options.onEvent });
+}

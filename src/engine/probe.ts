@@ -1,0 +1,59 @@
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { digestOf, readJson, writeAtomically } from './cache-files.js';
+import { type EngineContext, identifyBinary } from './engine.js';
+import { runEngine, throwIfCancelled } from './run.js';
+import { recordBackend } from './state-backend.js';
+
+const LINKS = 4;
+/** Terraform merges saves that come close together, and a loaded host makes that likelier. */
+const ATTEMPTS = 3;
+
+/** Whether `saveEveryChange` works with this engine. It rests on an overflow that any release may fix. */
+export async function savesEveryChange(ctx: EngineContext): Promise<boolean> {
+  const { id } = await identifyBinary(ctx.engine.path);
+  const file = join(ctx.cacheDir, 'engines', `${digestOf([id, ctx.engine.version])}.probe.json`);
+  const known = await readJson<{ saves: boolean }>(file);
+  if (known) return known.saves;
+
+  let saves: boolean | undefined = false;
+  for (let attempt = 0; attempt < ATTEMPTS && saves === false; attempt++) saves = await probe(ctx);
+  if (saves !== undefined) await writeAtomically(file, JSON.stringify({ saves }));
+  return saves ?? false;
+}
+
+/** Gives no answer when the engine fails, since the cause may pass. */
+async function probe(ctx: EngineContext): Promise<boolean | undefined> {
+  await mkdir(ctx.scratchDir, { recursive: true, mode: 0o700 });
+  const cwd = await mkdtemp(join(ctx.scratchDir, 'probe-'));
+  try {
+    const chain = Array.from({ length: LINKS }, (_, n) => [
+      `link${n}`,
+      { depends_on: n === 0 ? [] : [`terraform_data.link${n - 1}`] },
+    ]);
+    const config = { terraform: { backend: { http: {} } }, resource: { terraform_data: Object.fromEntries(chain) } };
+    await writeFile(join(cwd, 'main.tf.json'), JSON.stringify(config));
+    await recordBackend(cwd);
+
+    const sizes = new Set<number>();
+    const exit = await runEngine(
+      { ...ctx, cwd, proxy: false },
+      {
+        args: ['apply', '-json', '-auto-approve', '-input=false', '-lock=false'],
+        state: undefined,
+        saveEveryChange: true,
+        async onSave(state) {
+          sizes.add(
+            Buffer.from(state)
+              .toString()
+              .match(/"name":\s*"link\d"/g)?.length ?? 0,
+          );
+        },
+      },
+    );
+    throwIfCancelled(ctx);
+    return exit.code === 0 ? chain.every((_, n) => sizes.has(n + 1)) : undefined;
+  } finally {
+    await rm(cwd, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,105 @@
+import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { LOCK_FILE, type LockedProvider, parseLockFile, renderLockFile } from '../../formats/lock-file.js';
+import { invalid } from '../../model/errors.js';
+import { ifMissing, readJson } from '../cache-files.js';
+import type { EngineContext } from '../engine.js';
+import { EngineFailure } from '../failure.js';
+import { runEngine, throwIfCancelled } from '../run.js';
+import { BACKEND_RECORD } from '../state-backend.js';
+import { ProviderCache } from './cache.js';
+import { providersDir } from './package.js';
+
+export interface InstallOptions {
+  /** The lock to start from. The engine checks each package against it. */
+  lock: LockedProvider[];
+  state: Uint8Array | undefined;
+  /** From `providerSources`. */
+  sources: string;
+  flags: string[];
+}
+
+export async function readLock(cwd: string): Promise<string | undefined> {
+  return readFile(join(cwd, LOCK_FILE), 'utf8').catch(ifMissing);
+}
+
+export async function writeLock(cwd: string, lock: LockedProvider[]): Promise<void> {
+  // A module's own lock file may be read-only.
+  await rm(join(cwd, LOCK_FILE), { force: true });
+  if (lock.length > 0) await writeFile(join(cwd, LOCK_FILE), renderLockFile(lock));
+}
+
+/** Links a lock's providers into the workdir and writes its lock file. False if the cache lacks any of them. */
+export async function linkProviders(ctx: EngineContext, lock: LockedProvider[]): Promise<boolean> {
+  const cache = new ProviderCache(ctx);
+  const linked: LockedProvider[] = [];
+  for (const locked of lock) {
+    const entry = await cache.find(locked);
+    if (!entry || !(await cache.link(entry, providersDir(ctx.cwd)))) return false;
+    linked.push({ ...locked, hashes: [...locked.hashes, entry.hash] });
+  }
+  await writeLock(ctx.cwd, linked);
+  return true;
+}
+
+/** Runs the engine's own init, moves what it installed to the host's cache, and returns the resulting lock. */
+export async function installProviders(ctx: EngineContext, options: InstallOptions): Promise<LockedProvider[]> {
+  const cache = new ProviderCache(ctx);
+  const tree = providersDir(ctx.cwd);
+  await mkdir(ctx.scratchDir, { recursive: true, mode: 0o700 });
+  // Concurrent inits corrupt a shared plugin cache, so each gets its own, made of links.
+  const plugins = await mkdtemp(join(ctx.scratchDir, 'plugins-'));
+  const lock: LockedProvider[] = [];
+  try {
+    await offerCached(cache, plugins, options);
+    await rm(tree, { recursive: true, force: true });
+    await writeLock(ctx.cwd, options.lock);
+    await runInit(ctx, plugins, options);
+
+    for (const locked of parseLockFile((await readLock(ctx.cwd)) ?? '')) {
+      const known = (await cache.list(locked)).find(({ hash }) => locked.hashes.includes(hash));
+      const entry = known && (await cache.link(known, tree)) ? known : await cache.adopt(locked, tree, options.sources);
+      const wasLocked = options.lock.some(({ address, hashes }) => address === locked.address && hashes.length > 0);
+      if (!wasLocked) await cache.confirm(entry, options.sources);
+      // From a cache the engine learns one platform's hash. The first download knew those of the others.
+      lock.push(wasLocked ? locked : { ...locked, hashes: [...new Set([...locked.hashes, ...entry.hashes])] });
+    }
+    await writeLock(ctx.cwd, lock);
+  } finally {
+    await rm(plugins, { recursive: true, force: true });
+  }
+  await cache.trim();
+  return lock;
+}
+
+/** Offers only what the engine will accept. It would unpack a download over a package that it rejects. */
+async function offerCached(cache: ProviderCache, plugins: string, { lock, sources }: InstallOptions): Promise<void> {
+  for (const entry of await cache.list()) {
+    const locked = lock.find(({ address, version }) => address === entry.address && version === entry.version);
+    const fits = locked?.hashes.length ? locked.hashes.includes(entry.hash) : entry.sources === sources;
+    if (fits) await cache.link(entry, plugins, { recent: false });
+  }
+}
+
+async function runInit(ctx: EngineContext, plugins: string, { state, flags }: InstallOptions): Promise<void> {
+  await rm(join(ctx.cwd, BACKEND_RECORD), { force: true });
+  const env = { ...ctx.env, TF_PLUGIN_CACHE_DIR: plugins, TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: '1' };
+  const [major = 0, minor = 0] = ctx.engine.version.split('.').map(Number);
+  const hasJson = major > 1 || minor >= (ctx.engine.name === 'tofu' ? 7 : 9);
+  // Init neither locks a proxied provider nor checks its version.
+  const exit = await runEngine(
+    { ...ctx, env, proxy: false },
+    { args: ['init', hasJson ? '-json' : '-no-color', '-input=false', '-lock=false', ...flags], state },
+  );
+  throwIfCancelled(ctx);
+  if (exit.code !== 0) throw new EngineFailure('The engine could not initialise the module.', exit);
+
+  type Backend = { type?: string; config?: Record<string, unknown> };
+  const backend = (await readJson<{ backend?: Backend }>(join(ctx.cwd, BACKEND_RECORD)))?.backend;
+  if (backend?.type !== 'http' || Object.values(backend.config ?? {}).some((value) => value !== null)) {
+    throw invalid(
+      `The module would keep its state in its own "${backend?.type ?? 'local'}" backend, not in Tempeh. ` +
+        'Remove the backend or cloud block from its override files.',
+    );
+  }
+}

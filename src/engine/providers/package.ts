@@ -1,0 +1,64 @@
+import { createHash } from 'node:crypto';
+import { constants, createReadStream } from 'node:fs';
+import { copyFile, link, mkdir, readdir, realpath, rm, stat, symlink } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { LockedProvider } from '../../formats/lock-file.js';
+
+const GO_ARCH: Record<string, string> = { x64: 'amd64', ia32: '386' };
+export const PLATFORM = `${process.platform}_${GO_ARCH[process.arch] ?? process.arch}`;
+
+export type Release = Pick<LockedProvider, 'address' | 'version'>;
+
+export interface PackageFile {
+  path: string;
+  size: number;
+  mtimeMs: number;
+}
+
+/** Where the engine looks for a provider's package, in a workdir's or a plugin cache's tree. */
+export function packagePath(tree: string, { address, version }: Release): string {
+  return join(tree, address, version, PLATFORM);
+}
+
+export function providersDir(cwd: string): string {
+  return join(cwd, '.terraform', 'providers');
+}
+
+/** Sorted by path. Links count as what they point to. */
+export async function listPackage(dir: string, prefix = ''): Promise<PackageFile[]> {
+  const files: PackageFile[] = [];
+  for (const name of await readdir(join(dir, prefix))) {
+    const path = join(prefix, name);
+    const found = await stat(join(dir, path));
+    if (found.isDirectory()) files.push(...(await listPackage(dir, path)));
+    else files.push({ path, size: found.size, mtimeMs: found.mtimeMs });
+  }
+  return files.sort((a, b) => Buffer.compare(Buffer.from(a.path), Buffer.from(b.path)));
+}
+
+/** The lock file's `h1:` scheme, which is Go's `dirhash`. */
+export async function hashPackage(dir: string, files: PackageFile[]): Promise<string> {
+  const summary = createHash('sha256');
+  for (const { path } of files) {
+    const hash = createHash('sha256');
+    for await (const chunk of createReadStream(join(dir, path), { highWaterMark: 4 << 20 })) hash.update(chunk);
+    summary.update(`${hash.digest('hex')}  ${path}\n`);
+  }
+  return `h1:${summary.digest('base64')}`;
+}
+
+/** Hard links where the file system allows them, since a provider can exceed a gigabyte. */
+export async function clonePackage(from: string, to: string): Promise<void> {
+  for (const { path } of await listPackage(from)) {
+    const source = await realpath(join(from, path));
+    const target = join(to, path);
+    await mkdir(dirname(target), { recursive: true });
+    await link(source, target).catch(() => copyFile(source, target, constants.COPYFILE_FICLONE));
+  }
+}
+
+export async function replaceWithLink(path: string, target: string): Promise<void> {
+  await mkdir(dirname(path), { recursive: true });
+  await rm(path, { recursive: true, force: true });
+  await symlink(target, path);
+}

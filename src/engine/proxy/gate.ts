@@ -1,0 +1,43 @@
+/** Stands between the engine and every change that it asks of a provider. */
+export class ChangeGate {
+  readonly #beforeChange: (type: string) => Promise<void>;
+  readonly #held = new Set<(reason: Error) => void>();
+  readonly #unanswered = new Set<{ type: string }>();
+  #stopped = false;
+
+  constructor(beforeChange: (type: string) => Promise<void>) {
+    this.#beforeChange = beforeChange;
+  }
+
+  /** Calls `forward` once the change is allowed, or throws. `forward` says whether the provider answered. */
+  async pass(type: string, forward: () => Promise<boolean>): Promise<void> {
+    if (!this.#stopped) await this.#hold(type);
+    if (this.#stopped) throw stopping();
+    const change = { type };
+    this.#unanswered.add(change);
+    if (await forward()) this.#unanswered.delete(change);
+  }
+
+  /** A provider that has been told to stop would still run a later change to its end, so none may follow. */
+  stop(): void {
+    this.#stopped = true;
+    for (const refuse of this.#held) refuse(stopping());
+  }
+
+  unanswered(): string[] {
+    return [...this.#unanswered].map(({ type }) => type);
+  }
+
+  #hold(type: string): Promise<void> {
+    return new Promise((allow, refuse) => {
+      this.#held.add(refuse);
+      this.#beforeChange(type)
+        .then(allow, (cause: unknown) => refuse(new Error('Tempeh did not start this change.', { cause })))
+        .finally(() => this.#held.delete(refuse));
+    });
+  }
+}
+
+function stopping(): Error {
+  return new Error('Tempeh did not start this change, because the run is stopping.');
+}
