@@ -1,0 +1,49 @@
+import { addressOf, idOf, objectsOf, parseState, serializeState } from './file.js';
+
+export interface ManagedObject {
+  /** As the engine's plans and events spell it. */
+  address: string;
+  deposed?: string;
+  /** Not masked: some providers make an id of a secret. */
+  id?: string;
+  tainted: boolean;
+}
+
+export interface StateEdit {
+  /** Instances to drop, with their deposed objects. */
+  remove: string[];
+  /** Instances whose current object is to be replaced by the next plan. */
+  taint: string[];
+  serial: number;
+}
+
+export function listObjects(bytes: Uint8Array): ManagedObject[] {
+  return objectsOf(parseState(bytes))
+    .filter(({ resource }) => resource.mode === 'managed')
+    .map(({ address, instance }) => {
+      const id = idOf(instance);
+      return {
+        address,
+        ...(instance.deposed ? { deposed: instance.deposed } : {}),
+        ...(id === undefined ? {} : { id }),
+        tainted: instance.status === 'tainted',
+      };
+    });
+}
+
+/** Everything that the edit does not name is kept, to the last digit. Addresses that match nothing are ignored. */
+export function editState(bytes: Uint8Array, edit: StateEdit): Uint8Array {
+  const state = parseState(bytes);
+  const remove = new Set(edit.remove);
+  const taint = new Set(edit.taint);
+  const resources = (state.resources ?? []).flatMap((resource) => {
+    if (!resource.instances?.length) return [resource];
+    const instances = resource.instances.flatMap((instance) => {
+      const address = addressOf(resource, instance);
+      if (remove.has(address)) return [];
+      return [taint.has(address) && !instance.deposed ? { ...instance, status: 'tainted' } : instance];
+    });
+    return instances.length > 0 ? [{ ...resource, instances }] : [];
+  });
+  return serializeState({ ...state, serial: edit.serial, resources });
+}

@@ -1,0 +1,114 @@
+import { compareAddresses } from '../../model/address.js';
+import { MASKED } from '../../model/changes.js';
+import { attributesOf, type Marked } from './attributes.js';
+import { objectsOf, parseState, providerOf, type StateObject } from './file.js';
+import { type Json, type JsonObject, stringifyJson } from './json.js';
+import { fromJson, Mask, type Shown, toJson, type View } from './mask.js';
+import { userOutputs } from './outputs.js';
+import { INDENT, printable, printMembers, withoutNulls } from './print.js';
+import { collectSecrets, secretsInState } from './secrets.js';
+
+export interface ResourceView {
+  address: string;
+  mode: 'managed' | 'data';
+  type: string;
+  /** Null where the type has no id, or only deposed objects are left. */
+  id: string | null;
+  provider: string;
+  tainted: boolean;
+  /** The keys of its deposed objects. */
+  deposed: string[];
+  /** The resource blocks that it depends on, directly or not. */
+  dependencies: string[];
+  /** Of the current object. A number that JavaScript would round is a `LosslessNumber`. */
+  attributes: JsonObject;
+  deposedObjects: { key: string; id: string | null; attributes: JsonObject }[];
+}
+
+/** A state as people and programs read it. It holds no secret, and no provider's private data. */
+export interface StateView {
+  resources: ResourceView[];
+  outputs: Record<string, { value: Json; sensitive: boolean }>;
+}
+
+/** `sensitive` names more attributes to hide, by type (`data.TYPE` for data sources): old engines marked fewer. */
+export type StateViewOptions = View & { sensitive?: Record<string, string[]> };
+
+/** Adds the state's own sensitive values to `view.secrets`, so that their unmarked copies are masked too. */
+export function viewState(bytes: Uint8Array, view: StateViewOptions): StateView {
+  const state = parseState(bytes);
+  const sensitive = new Map(Object.entries(view.sensitive ?? {}));
+  const found = new Set(secretsInState(bytes));
+  const instances = new Map<string, (StateObject & Marked)[]>();
+  for (const object of objectsOf(state)) {
+    const { mode, type } = object.resource;
+    const marked = attributesOf(object.instance, sensitive.get(mode === 'data' ? `data.${type}` : type));
+    collectSecrets(marked.value, marked.marks, found);
+    instances.set(object.address, [...(instances.get(object.address) ?? []), { ...object, ...marked }]);
+  }
+  view.secrets.add(found);
+
+  const mask = new Mask(view);
+  const outputs = userOutputs(state, view).map(([name, { value = null, sensitive }]) => {
+    const hidden = sensitive === true || mask.findsSecretIn(value);
+    return [name, { value: hidden ? MASKED : value, sensitive: hidden }];
+  });
+  return {
+    resources: [...instances.values()]
+      .flatMap((objects) => viewInstance(objects, mask))
+      .sort((a, b) => compareAddresses(a.address, b.address)),
+    outputs: Object.fromEntries(outputs),
+  };
+}
+
+export function renderState({ resources, outputs }: StateView): string {
+  const sections = resources.map(renderResource);
+  if (sections.length === 0) sections.push(['The state holds no resources.']);
+  const values = new Map<string, Shown>(Object.entries(outputs).map(([name, { value }]) => [name, fromJson(value)]));
+  if (values.size > 0) sections.push(['Outputs:', ...printMembers(values, { mark: '  ' })]);
+  return printable(sections.map((lines) => lines.join('\n')).join('\n\n'));
+}
+
+function viewInstance(objects: (StateObject & Marked)[], mask: Mask): ResourceView[] {
+  const current = objects.find(({ instance }) => !instance.deposed);
+  const first = current ?? objects[0];
+  if (!first) return [];
+  const show = (object: Marked | undefined) => {
+    const attributes = toJson(mask.attributes(object?.value, [object?.marks])) as JsonObject;
+    const { id = null } = attributes;
+    return { id: id === null || typeof id === 'string' ? id : stringifyJson(id), attributes };
+  };
+  const deposedObjects = objects
+    .flatMap((object) => (object.instance.deposed ? [{ key: object.instance.deposed, ...show(object) }] : []))
+    .sort((a, b) => compareAddresses(a.key, b.key));
+  const { id, attributes } = show(current);
+  return [
+    {
+      address: mask.address(first.address),
+      mode: first.resource.mode,
+      type: first.resource.type,
+      id,
+      provider: providerOf(first),
+      tainted: current?.instance.status === 'tainted',
+      deposed: deposedObjects.map(({ key }) => key),
+      dependencies: (first.instance.dependencies ?? []).map((address) => mask.address(address)).sort(),
+      attributes,
+      deposedObjects,
+    },
+  ];
+}
+
+function renderResource(resource: ResourceView): string[] {
+  const print = (attributes: JsonObject) =>
+    printMembers(withoutNulls(fromJson(attributes) as Map<string, Shown>), { mark: '  ' });
+  return [
+    `${resource.address}${resource.tainted ? ' (tainted)' : ''}`,
+    `  # provider: ${resource.provider}`,
+    ...(resource.dependencies.length > 0 ? [`  # depends on: ${resource.dependencies.join(', ')}`] : []),
+    ...print(resource.attributes),
+    ...resource.deposedObjects.flatMap(({ key, attributes }) => [
+      `  deposed object ${key}:`,
+      ...print(attributes).map((line) => INDENT + line),
+    ]),
+  ];
+}
