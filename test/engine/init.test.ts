@@ -1,0 +1,152 @@
+import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { describeEngine } from '../../src/engine/engine.js';
+import { EngineFailure } from '../../src/engine/failure.js';
+import { type ResolveOptions, resolvePins, restorePins } from '../../src/engine/init.js';
+import { PLATFORM } from '../../src/engine/providers/package.js';
+import { packPins, pinnedVersions, pinsFromLock, unpackPins } from '../../src/formats/pins.js';
+import { scratch, tools } from '../support/tools.js';
+import { spyingMirror } from './mirror.js';
+import { converge, ENGINES, initialised, plan, resourceNames, type Workdir, workdir, write } from './workdir.js';
+
+const requiring = (constraint: string) => ({
+  'main.tf': `terraform {
+    required_providers {
+      random = { source = "hashicorp/random", version = "${constraint}" }
+    }
+  }
+  resource "random_id" "a" { byte_length = 2 }`,
+});
+const ANY = requiring('>= 1.0');
+const resolve = (ctx: Workdir, options: Partial<ResolveOptions> = {}) =>
+  resolvePins(ctx, { state: undefined, upgrade: false, ...options });
+const versionIn = (pins: Uint8Array) => Object.values(pinnedVersions(pins)).join();
+const cached = (cacheDir: string) => readdirSync(join(cacheDir, 'providers')).map((name) => name.split('_')[3]);
+const withWrongHash = (lock: string) => lock.replace(/h1:[^"]+/, `h1:${'A'.repeat(43)}=`);
+
+function host() {
+  const mirror = spyingMirror().publish('random', '1.0.0');
+  return { mirror, on: { env: mirror.env, cacheDir: scratch() } };
+}
+
+describe.each(ENGINES)('init with %s', (engine) => {
+  it('restores pins with no engine and no mirror, and the result runs without the proxy too', async () => {
+    const { mirror, on } = host();
+    const pins = await resolve(await workdir(engine, ANY, on));
+    rmSync(mirror.dir, { recursive: true });
+    const ctx = await workdir(engine, ANY, { ...on, proxy: false });
+    await restorePins({ ...ctx, engine: { ...ctx.engine, path: '/absent' } }, pins, undefined);
+    expect(resourceNames(await converge(ctx))).toEqual(['a']);
+  });
+
+  it('keeps a pin until an upgrade or a constraint moves it, while a new instance gets the newest', async () => {
+    const { mirror, on } = host();
+    const previous = await resolve(await workdir(engine, ANY, on));
+    mirror.publish('random', '2.0.0');
+    expect(await resolve(await workdir(engine, ANY, on), { previous })).toEqual(previous);
+    expect(versionIn(await resolve(await workdir(engine, ANY, on)))).toBe('2.0.0');
+    expect(versionIn(await resolve(await workdir(engine, ANY, on), { previous, upgrade: true }))).toBe('2.0.0');
+
+    const outgrown = await workdir(engine, requiring('>= 2.0'), on);
+    expect(versionIn(await resolve(outgrown, { previous }))).toBe('2.0.0');
+    expect(outgrown.notices.join()).toContain('no longer allows');
+
+    const own = { ...ANY, '.terraform.lock.hcl': unpackPins(previous).lock };
+    expect(versionIn(await resolve(await workdir(engine, own, on)))).toBe('1.0.0');
+    const upgraded = await resolve(await workdir(engine, own, on), { upgrade: true });
+    expect(versionIn(await resolve(await workdir(engine, own, on), { previous: upgraded }))).toBe('2.0.0');
+  });
+
+  it('refuses a package that the lock does not vouch for, unless the lock is for another platform', async () => {
+    const { on } = host();
+    const pins = unpackPins(await resolve(await workdir(engine, ANY, on)));
+    const lock = withWrongHash(pins.lock);
+    const refused = restorePins(await workdir(engine, ANY, on), packPins({ ...pins, lock }), undefined);
+    await expect(refused).rejects.toBeInstanceOf(EngineFailure);
+
+    const ctx = await workdir(engine, ANY, on);
+    await restorePins(ctx, packPins({ ...pins, lock, origin: { platform: 'plan9_mips' } }), undefined);
+    expect(ctx.notices).toEqual([expect.stringContaining('not its checksum')]);
+    await plan(ctx);
+  });
+
+  it("takes over the other engine's state and provider version", async () => {
+    const { mirror, on } = host();
+    const other = await workdir(engine === 'tofu' ? 'terraform' : 'tofu', ANY, on);
+    const previous = pinsFromLock(unpackPins(await resolve(other)).lock);
+    const state = await converge(other);
+    mirror.publish('random', '2.0.0');
+    const ctx = await workdir(engine, ANY, on);
+    expect(versionIn(await resolve(ctx, { state, previous }))).not.toContain('2.0.0');
+    expect(resourceNames(await converge(ctx, state))).toEqual(['a']);
+  });
+
+  it('installs a provider that only the state needs', async () => {
+    const { on } = host();
+    const state = await converge(await initialised(engine, ANY, on));
+    const pins = await resolve(await workdir(engine, {}, on));
+    expect(versionIn(await resolve(await workdir(engine, {}, on), { state }))).toBe('1.0.0');
+    const ctx = await workdir(engine, {}, on);
+    await restorePins(ctx, pins, state);
+    expect(resourceNames(await converge(ctx, state))).toEqual([]);
+  });
+
+  it('refuses another backend, and reports broken HCL with its place', async () => {
+    const local = await workdir(engine, { 'z_override.tf': 'terraform {\n backend "local" {}\n}' });
+    await expect(resolve(local)).rejects.toMatchObject({ code: 'invalid-input' });
+    const error = await resolve(await workdir(engine, { 'main.tf': '\nresource "a" {' })).catch((thrown) => thrown);
+    expect(error.diagnostics.map(({ range }: { range?: object }) => range)).toContainEqual(
+      expect.objectContaining({ filename: 'main.tf', start: expect.objectContaining({ line: 2 }) }),
+    );
+  });
+});
+
+describe('the provider cache', () => {
+  it('runs one init for several new instances at once, and stores the provider once', async () => {
+    const { on } = host();
+    const dir = scratch();
+    write(dir, { tofu: `#!/bin/sh\necho $1 >> ${dir}/log\nexec ${tools.tofu} "$@"\n` });
+    chmodSync(join(dir, 'tofu'), 0o755);
+    const spied = { ...on, engine: await describeEngine('tofu', join(dir, 'tofu'), on.cacheDir) };
+    const all = await Promise.all([1, 2, 3].map(async () => resolve(await workdir('tofu', ANY, spied))));
+    expect(all.map(versionIn)).toEqual(['1.0.0', '1.0.0', '1.0.0']);
+    expect(readFileSync(join(dir, 'log'), 'utf8').match(/init/g)).toHaveLength(1);
+    expect(cached(on.cacheDir)).toEqual(['1.0.0']);
+  });
+
+  it('survives different inits racing for one provider', async () => {
+    const { on } = host();
+    const all = await Promise.all([1, 2, 3, 4].map((n) => initialised('tofu', requiring(`< ${n + 1}.0`), on)));
+    expect(cached(on.cacheDir)).toEqual(['1.0.0']);
+    for (const ctx of all) await plan(ctx);
+    expect(all.flatMap(({ notices }) => notices)).toEqual([]);
+  });
+
+  it('evicts over its cap, but never what a workdir uses', async () => {
+    const { mirror, on } = host();
+    mirror.publish('random', '2.0.0').publish('random', '3.0.0');
+    const tiny = { ...on, cacheBytes: 1 };
+    const first = await initialised('tofu', requiring('1.0.0'), tiny);
+    await initialised('tofu', requiring('2.0.0'), tiny);
+    expect(cached(on.cacheDir)).toEqual(['1.0.0', '2.0.0']);
+    rmSync(first.cwd, { recursive: true });
+    await initialised('tofu', requiring('3.0.0'), tiny);
+    expect(cached(on.cacheDir)).toEqual(['2.0.0', '3.0.0']);
+  });
+
+  it('does not run a package that changed after it was verified', async () => {
+    const { mirror, on } = host();
+    const first = await workdir('tofu', ANY, on);
+    const pins = await resolve(first);
+    const binary = `registry.opentofu.org/hashicorp/random/1.0.0/${PLATFORM}/terraform-provider-random`;
+    rmSync(mirror.dir, { recursive: true });
+    appendFileSync(join(first.cwd, '.terraform/providers', binary), '# changed');
+    mirror.publish('random', '1.0.0');
+
+    const ctx = await workdir('tofu', ANY, on);
+    await restorePins(ctx, pins, undefined);
+    expect(existsSync(join(ctx.cwd, '.terraform/providers', binary))).toBe(true);
+    expect(readFileSync(join(ctx.cwd, '.terraform/providers', binary), 'utf8')).not.toContain('changed');
+  });
+});
