@@ -20,7 +20,10 @@ terraform {
   }
 }`;
 await git.publish('tools', { 'modules/a/main.tf': NEEDS_ALIAS, 'shared.txt': 'shared' }, 'v1');
-for (const version of ['1.0.0', '1.1.0', '2.0.0']) await registry.publish('acme/thing/any', version, says(version));
+for (const version of ['1.0.0', '1.1.0']) {
+  await registry.publish('acme/thing/any', version, { ...says(version), 'variables.tf': 'variable "required" {}' });
+}
+await registry.publish('acme/thing/any', '2.0.0', says('2.0.0'));
 
 async function failureOf(work: Promise<unknown>): Promise<string> {
   const error = await work.catch((thrown: unknown) => thrown);

@@ -1,0 +1,124 @@
+import { randomUUID } from 'node:crypto';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { errnoOf } from '../model/errors.js';
+import { folderName } from '../model/names.js';
+
+const CLAIM = '.tempeh-run';
+const OWNER = 'owner.json';
+/** A supervisor's unwritten journal records, encrypted. While this exists, the run holds state that the store lacks. */
+export const ASIDE_FILE = 'aside';
+
+export interface Owner {
+  pid: number;
+  instance: string;
+  /** Set once a supervisor owns the run. */
+  journal?: string;
+}
+
+/**
+ * The two private folders of one chain. `path` depends only on the instance, because modules put it in their
+ * state. `scratch` is the chain's own, and holds what the module must not see: variable files and the plan.
+ */
+export class Workdir {
+  readonly path: string;
+  readonly scratch: string;
+
+  constructor(
+    readonly root: string,
+    readonly instance: string,
+    readonly run: string,
+  ) {
+    this.path = join(root, 'instances', folderName(instance));
+    this.scratch = join(root, 'runs', folderName(run));
+  }
+
+  /** Makes both afresh. What an earlier run left is moved to that run's scratch, to go when it goes. */
+  create(): void {
+    for (const folder of [dirname(this.path), this.scratch]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.own({ pid: process.pid, instance: this.instance });
+    const earlier = this.#claimant();
+    const moved = earlier !== undefined && this.#moveTo(new Workdir(this.root, this.instance, earlier).scratch);
+    if (!moved) this.#moveTo(this.scratch);
+    mkdirSync(this.path, { mode: 0o700 });
+    writeFileSync(join(this.path, CLAIM), this.run);
+  }
+
+  own(owner: Owner): void {
+    const file = join(this.scratch, OWNER);
+    writeFileSync(`${file}.new`, JSON.stringify(owner));
+    renameSync(`${file}.new`, file);
+  }
+
+  /** Removes the scratch, and the workdir unless a later run has taken it over. */
+  async remove(): Promise<void> {
+    if (this.#claimant() === this.run && !this.#moveTo(this.scratch)) await removeTree(this.path);
+    await removeTree(this.scratch);
+  }
+
+  /** Removes the clear text that a kept run no longer needs. */
+  shred(): void {
+    for (const name of readdirSync(this.scratch)) {
+      const keep = name === OWNER || name === ASIDE_FILE || name.startsWith('workdir-');
+      if (!keep) rmSync(join(this.scratch, name), { recursive: true, force: true });
+    }
+  }
+
+  /** Every run under `root`, with its owner where that can be read. */
+  static list(root: string): { scratch: string; workdir?: Workdir; owner?: Owner }[] {
+    const runs = join(root, 'runs');
+    return (
+      orAbsent(() => readdirSync(runs))?.map((name) => {
+        const scratch = join(runs, name);
+        const text = orAbsent(() => readFileSync(join(scratch, OWNER), 'utf8'));
+        if (!text) return { scratch };
+        const owner = JSON.parse(text) as Owner;
+        const run = name.replace(/\+([a-z])/g, (_, letter: string) => letter.toUpperCase());
+        return { scratch, owner, workdir: new Workdir(root, owner.instance, run) };
+      }) ?? []
+    );
+  }
+
+  #claimant(): string | undefined {
+    return orAbsent(() => readFileSync(join(this.path, CLAIM), 'utf8')) || undefined;
+  }
+
+  #moveTo(folder: string): boolean {
+    const move = () => {
+      renameSync(this.path, join(folder, `workdir-${randomUUID().slice(0, 8)}`));
+      return true;
+    };
+    return orAbsent(move) ?? false;
+  }
+}
+
+export function isClaimFile(relativePath: string): boolean {
+  return relativePath === CLAIM;
+}
+
+function orAbsent<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** Modules leave read-only folders behind, such as Go's module cache. */
+export async function removeTree(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true, maxRetries: 2 });
+  } catch {
+    makeWritable(path);
+    await rm(path, { recursive: true, force: true });
+  }
+}
+
+function makeWritable(folder: string): void {
+  chmodSync(folder, 0o700);
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) makeWritable(join(folder, entry.name));
+  }
+}
