@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { describeEngine } from '../../src/engine/engine.js';
 import { EngineFailure } from '../../src/engine/failure.js';
 import { type ResolveOptions, resolvePins, restorePins } from '../../src/engine/init.js';
+import { runPlan } from '../../src/engine/plan.js';
 import { PLATFORM } from '../../src/engine/providers/package.js';
 import { packPins, pinnedVersions, pinsFromLock, unpackPins } from '../../src/formats/pins.js';
 import { scratch, tools } from '../support/tools.js';
@@ -95,6 +96,9 @@ describe.each(ENGINES)('init with %s', (engine) => {
   it('refuses another backend, and reports broken HCL with its place', async () => {
     const local = await workdir(engine, { 'z_override.tf': 'terraform {\n backend "local" {}\n}' });
     await expect(resolve(local)).rejects.toMatchObject({ code: 'invalid-input' });
+    await restorePins(local, pinsFromLock(''), undefined);
+    const refused = await runPlan(local, { mode: 'normal', state: undefined, planFile: local.planFile, varFiles: [] });
+    expect(refused.diagnostics[0]?.summary).toContain('Backend initialization required');
     const error = await resolve(await workdir(engine, { 'main.tf': '\nresource "a" {' })).catch((thrown) => thrown);
     expect(error.diagnostics.map(({ range }: { range?: object }) => range)).toContainEqual(
       expect.objectContaining({ filename: 'main.tf', start: expect.objectContaining({ line: 2 }) }),
