@@ -34,7 +34,7 @@ function compile() {
   const tsc = join(dirname(manifest), JSON.parse(readFileSync(manifest, 'utf8')).bin.tsc);
   const staging = join(ROOT, 'node_modules', '.cache', `tempeh-build-${process.pid}`);
   process.on('exit', () => rmSync(staging, { recursive: true, force: true }));
-  // Its messages go to stderr, because `npm pack` prints the tarball's name on stdout.
+  // Its messages go to stderr, because scripts read the stdout of `npm pack`.
   const { status } = spawnSync(process.execPath, [tsc, '--outDir', staging], { cwd: ROOT, stdio: ['ignore', 2, 2] });
   if (status !== 0) process.exit(1);
 

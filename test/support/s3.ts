@@ -59,7 +59,10 @@ export async function startS3(): Promise<S3Server> {
   const patiently = { timeout: 90_000, interval: 100 };
   try {
     await vi.waitFor(() => client.send(new CreateBucketCommand(object)), patiently);
-    await vi.waitFor(() => client.send(new PutObjectCommand({ ...object, Body: 'ready' })), patiently);
+    // The first write returns at once, and the next stalls until the server has made its volumes.
+    for (const Body of ['first', 'second', 'third']) {
+      await vi.waitFor(() => client.send(new PutObjectCommand({ ...object, Body })), patiently);
+    }
     await client.send(new DeleteObjectCommand(object));
   } catch (cause) {
     await stop();
