@@ -66,7 +66,6 @@ async function transpile() {
 
 /** A worker that is given a bundle starts in half the time, and never loads webpack. */
 async function bundleWorkflows({ reuse }) {
-  if (!existsSync(join(SRC, 'workflows', 'index.ts'))) return;
   const inputs = [...filesUnder(join(SRC, 'workflows')), ...filesUnder(join(SRC, 'model'))];
   const hash = createHash('sha256');
   for (const file of inputs) hash.update(relative(SRC, file)).update(readFileSync(file));

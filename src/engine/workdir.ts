@@ -12,6 +12,8 @@ export const ASIDE_FILE = 'aside';
 
 export interface Owner {
   pid: number;
+  /** Tells the process from a later one with its id, as after a container restarts. */
+  started?: string | undefined;
   instance: string;
   /** Set once a supervisor owns the run. */
   journal?: string;
@@ -47,7 +49,7 @@ export class Workdir {
 
   own(owner: Owner): void {
     const file = join(this.scratch, OWNER);
-    writeFileSync(`${file}.new`, JSON.stringify(owner));
+    writeFileSync(`${file}.new`, JSON.stringify({ ...owner, started: startOf(owner.pid) }));
     renameSync(`${file}.new`, file);
   }
 
@@ -91,6 +93,24 @@ export class Workdir {
     };
     return orAbsent(move) ?? false;
   }
+}
+
+export function isAlive({ pid, started }: Owner): boolean {
+  try {
+    // Signal 0 only asks.
+    process.kill(pid, 0);
+  } catch (error) {
+    if (errnoOf(error) !== 'EPERM') return false;
+  }
+  return startOf(pid) === started;
+}
+
+/** When a live process started, where the system has `/proc`. */
+function startOf(pid: number): string | undefined {
+  const fields = orAbsent(() => readFileSync(`/proc/${pid}/stat`, 'utf8'))
+    ?.replace(/^.*\) /s, '')
+    .split(' ');
+  return fields?.[0] === 'Z' ? 'dead' : fields?.[19];
 }
 
 export function isClaimFile(relativePath: string): boolean {

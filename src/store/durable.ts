@@ -51,11 +51,11 @@ export function createFile(path: string, content: string): Promise<boolean> {
 }
 
 /** Replaces a private file, so that readers see either all of the old one or all of the new. */
-export function replaceFile(path: string, content: string): Promise<void> {
+export function replaceFile(path: string, content: Uint8Array | string): Promise<void> {
   return publish(path, content, (draft) => rename(draft, path));
 }
 
-async function publish<T>(path: string, content: string, name: (draft: string) => Promise<T>): Promise<T> {
+async function publish<T>(path: string, content: Uint8Array | string, name: (draft: string) => Promise<T>): Promise<T> {
   const draft = `${path}.${randomBytes(6).toString('hex')}.tmp`;
   try {
     await writeSynced(draft, content);

@@ -1,0 +1,33 @@
+import { Context } from '@temporalio/activity';
+import { TASK_QUEUE } from '../model/names.js';
+import { parseIdentity } from '../model/worker-identity.js';
+import type { Admission, AdmitRequest } from './contracts.js';
+import { heartbeating } from './guard.js';
+import type { Host } from './host.js';
+
+/** Takes a chain onto this host, once it has room. A saved plan is taken only by a host with its engine. */
+export function admit(host: Host, { pool, engine, ...id }: AdmitRequest): Promise<Admission> {
+  return heartbeating(async (signal) => {
+    const own = engine && (await host.engine(engine.name, () => undefined).catch(() => undefined));
+    if (engine && own?.version !== engine.version) {
+      const has = own ? `${own.name} ${own.version}` : `no ${engine.name}`;
+      return { has, others: await hostsWith(pool, `${engine.name}@${engine.version}`) };
+    }
+    await host.open(id, signal);
+    return { host: host.options.id };
+  });
+}
+
+async function hostsWith(pool: string, engine: string): Promise<string[]> {
+  const { client, info } = Context.current();
+  const { pollers } = await client.workflowService.describeTaskQueue({
+    namespace: info.namespace,
+    taskQueue: { name: TASK_QUEUE },
+    taskQueueType: 2,
+  });
+  return pollers
+    .sort((a, b) => Number(b.lastAccessTime?.seconds) - Number(a.lastAccessTime?.seconds))
+    .flatMap(({ identity }) => parseIdentity(identity ?? '') ?? [])
+    .filter((worker) => worker.pool === pool && worker.engines.includes(engine))
+    .map((worker) => worker.host);
+}

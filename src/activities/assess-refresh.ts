@@ -1,0 +1,60 @@
+import { EngineFailure } from '../engine/failure.js';
+import { showPlan } from '../engine/show.js';
+import { explainFailure } from '../formats/failure.js';
+import { findDrift } from '../formats/plan/drift.js';
+import { diffStates } from '../formats/state/diff.js';
+import { listObjects } from '../formats/state/objects.js';
+import type { Drift } from '../model/changes.js';
+import { listing } from '../model/record.js';
+import type { BlobId } from '../model/spec.js';
+import type { Refreshed } from './contracts.js';
+import { keepWrittenFiles, runEnginePlan, storeDeployment } from './plan.js';
+import type { Workspace } from './workspace.js';
+
+/** What a refresh found, given the state from before it and the workdir's state now. */
+export async function assessRefresh(
+  workspace: Workspace,
+  before: Uint8Array,
+  earlierId: BlobId | undefined,
+): Promise<Refreshed> {
+  const { store, view, config } = workspace;
+  const after = workspace.state as Uint8Array;
+  const differs = after !== before;
+  const partial = Boolean(config.options.targets?.length);
+  const found = { differs, deployment: await storeDeployment(workspace), vanished: false, outputsChanged: [], partial };
+  if (!differs && !earlierId) return found;
+
+  const diff = diffStates(before, after, view);
+  const moved = diff.changed.length + diff.removed.length > 0;
+  const earlier = earlierId ? await store.getJsonBlob<Drift[]>(earlierId) : [];
+  const drift = moved || earlierId ? await driftOf(workspace, before, earlier) : [];
+  const addresses = [...new Set(drift.map(({ address }) => address))];
+  return {
+    ...found,
+    files: differs ? await keepWrittenFiles(workspace) : undefined,
+    drift: drift.length > 0 ? listing(await store.putJsonBlob(drift), addresses) : undefined,
+    vanished: listObjects(after).length < listObjects(before).length,
+    outputsChanged: diff.outputs.slice(0, 100),
+  };
+}
+
+/** Only a normal plan tells whether a difference matters. */
+async function driftOf(workspace: Workspace, before: Uint8Array, earlier: Drift[]): Promise<Drift[]> {
+  const { config, planFile } = workspace;
+  const after = workspace.state as Uint8Array;
+  try {
+    await runEnginePlan(workspace, 'normal', { skipRefresh: true });
+    const showJson = await showPlan(config.context, { planFile, state: after });
+    return findDrift({ before, after, showJson, earlier, view: workspace.learnSecrets() });
+  } catch (error) {
+    if (!(error instanceof EngineFailure) || workspace.signal.aborted) throw error;
+    const { detail } = explainFailure('The plan', error, workspace.learnSecrets());
+    workspace.log.say(`A normal plan fails, so every object that moved counts as drift:\n${detail}`);
+    const { changed, removed } = diffStates(before, after, workspace.view);
+    const moved = [
+      ...changed.map((address): Drift => ({ address, kind: 'changed', attributes: [] })),
+      ...removed.map((address): Drift => ({ address, kind: 'vanished', attributes: [] })),
+    ];
+    return [...earlier, ...moved.filter(({ address }) => !earlier.some((old) => old.address === address))];
+  }
+}

@@ -1,0 +1,111 @@
+import type { Deployment } from '../model/deployment.js';
+import { invalid, TempehError } from '../model/errors.js';
+import type { OperationResult, StateSignal, Stop } from '../model/messages.js';
+import { type InstanceRecord, newRecord, type StateVersion } from '../model/record.js';
+import type { BlobId } from '../model/spec.js';
+import type { StateRef } from '../model/succession.js';
+import { Journal } from '../store/journal.js';
+import { claim, LogWriter, readResult, writeResult } from '../store/operations.js';
+import { linkDependant, liveDependants, readRecord, writeRecord } from '../store/records.js';
+import type { Store } from '../store/store.js';
+import { addVersion, listVersions } from '../store/versions.js';
+import type { WorkerFacts } from './contracts.js';
+import { guarded } from './guard.js';
+import { describeState, sealState } from './seal-state.js';
+
+export interface SaveRequest {
+  name: string;
+  record: InstanceRecord | undefined;
+  /** Instances that it has come to depend on. */
+  links: string[];
+  result: OperationResult | undefined;
+}
+
+/** The workflow's own reads and writes of the store. They run as local activities, and each can be repeated. */
+export function bookkeepingActivities(
+  store: Store,
+  facts: WorkerFacts,
+  onResult?: (name: string, result: OperationResult) => void,
+) {
+  /** Waiting is safe: the right worker, or the right setting on this one, carries on. */
+  function checkStore(name: string, storeId: string): void {
+    if (storeId === store.id) return;
+    throw new TempehError('unavailable', `${name} belongs to the store ${storeId}, and this worker has ${store.id}.`);
+  }
+
+  const mayRefuse = {
+    describeWorker: async (): Promise<WorkerFacts> => facts,
+
+    async loadRecord(name: string): Promise<InstanceRecord> {
+      const record = (await readRecord(store, name)) ?? newRecord(name, store.id);
+      // A version is stored before the record that names it, and Temporal may have been lost between the two.
+      const head = (await listVersions(store, name, record.head?.version)).at(-1);
+      return head ? { ...record, head, deployment: head.deployment, pending: undefined, life: 'live' } : record;
+    },
+
+    async beginOperation({
+      name,
+      storeId,
+      id,
+      ending,
+    }: {
+      name: string;
+      storeId: string;
+      id: string;
+      ending: boolean;
+    }) {
+      checkStore(name, storeId);
+      const [claimant, result] = await Promise.all([claim(store, name, id, 'workflow'), readResult(store, name, id)]);
+      if (claimant === 'caller') throw new TempehError('cancelled', 'Its caller gave up waiting for a worker.');
+      if (result) throw new TempehError('refused', `Operation ${id} of ${name} has run already. Use a new id.`);
+      return { dependants: ending ? await liveDependants(store, name) : [] };
+    },
+
+    /** A signal's own word on its state is not taken: all is read from the bytes. */
+    async inspectState({ state, inline }: Pick<StateSignal, 'state' | 'inline'>): Promise<StateRef> {
+      if (!state) return sealState(store, Buffer.from(inline ?? ''));
+      const ref = describeState(store, await store.getBlob(state.blob));
+      const wrong = (['digest', 'lineage', 'serial'] as const).find((key) => (state[key] ?? ref[key]) !== ref[key]);
+      if (wrong) throw invalid(`The signal's ${wrong} is not that of the state in blob ${state.blob}.`);
+      return ref;
+    },
+  };
+
+  const mustSucceed = {
+    async saveRecord({ name, record, links, result }: SaveRequest): Promise<WorkerFacts> {
+      if (record) {
+        checkStore(name, record.storeId);
+        await linkDependant(store, name, links);
+        await writeRecord(store, record);
+      }
+      if (result) {
+        await writeResult(store, name, result);
+        onResult?.(name, result);
+      }
+      return facts;
+    },
+
+    commitVersion: ({ name, version }: { name: string; version: StateVersion }) => addVersion(store, name, version),
+
+    async inputsDiffer(ids: [BlobId, BlobId]): Promise<boolean> {
+      const essence = async (id: BlobId) => {
+        const { spec, snapshot, pins } = await store.getJsonBlob<Deployment>(id);
+        return JSON.stringify([{ ...spec, module: undefined }, snapshot.archive, pins]);
+      };
+      // A damaged spec must not keep a state from being committed.
+      const [first, second] = await Promise.all(ids.map((id) => essence(id).catch(() => id)));
+      return first !== second;
+    },
+
+    requestStop: ({ name, journal, how }: { name: string; journal: string; how: Stop }) =>
+      new Journal(store, name, journal).requestStop(how),
+
+    async writeLog({ name, id, text }: { name: string; id: string; text: string }): Promise<void> {
+      const log = new LogWriter(store, name, id);
+      log.say(text);
+      await log.flush();
+    },
+  };
+
+  return { ...guarded(mayRefuse, ({ code }) => code === 'unavailable'), ...guarded(mustSucceed, () => true) };
+}

@@ -1,0 +1,124 @@
+import type { Failure } from '../model/messages.js';
+import type { Listing, PlanRef } from '../model/record.js';
+import type { BlobId } from '../model/spec.js';
+import type { StateRef } from '../model/succession.js';
+
+// What workflows and activities say to each other. All of it is in Temporal's history, so none of it is secret.
+
+export interface ChainId {
+  instance: string;
+  operation: string;
+  chain: string;
+}
+
+/** What a workflow needs to know of the worker that runs it. */
+export interface WorkerFacts {
+  storeId: string;
+  leaseMs: number;
+  /** Tempeh's search attributes are registered. */
+  searchable: boolean;
+  webhook: boolean;
+}
+
+export interface AdmitRequest extends ChainId {
+  pool: string;
+  /** A saved plan needs the engine that made it. */
+  engine?: PlanRef['engine'] | undefined;
+}
+
+/** The host that took the chain, or the hosts that may have the engine which this one lacks. */
+export type Admission = { host: string } | { others: string[]; has: string };
+
+/** Where a workdir's configuration comes from, beside the stored spec. */
+export interface ConfigSource {
+  input?: BlobId | undefined;
+  /** A saved plan, to be applied. */
+  plan?: BlobId | undefined;
+  /** A saved plan that was cut off, to be planned again. */
+  resume?: BlobId | undefined;
+  /** Ignore the stored spec. */
+  fresh?: boolean | undefined;
+}
+
+export interface ConfigRequest extends ChainId, ConfigSource {
+  base: StateRef | null;
+  destroy: boolean;
+  /** What the instance's record says of earlier runs. */
+  history: {
+    deployment?: BlobId | undefined;
+    files?: BlobId | undefined;
+    workdir?: string | undefined;
+    /** The digest of the stored state. */
+    state?: string | undefined;
+    managing: boolean;
+  };
+}
+
+export interface PlanRequest {
+  preview?: boolean | undefined;
+  /** It has consent already, so an apply is likely to follow. */
+  eager?: boolean | undefined;
+  /** The plan is to heal this drift, found since the state `applied`. */
+  heal?: { drift: BlobId; applied: BlobId } | undefined;
+  /** The plan is to finish `plan`, which left `doubt`. With `retry`, what is in doubt may be made again. */
+  resume?: { plan: BlobId; doubt: BlobId; retry: boolean } | undefined;
+}
+
+export interface Planned {
+  plan: Omit<PlanRef, 'forced' | 'by' | 'at'>;
+  /** Why a heal or a resumed run needs an approval. */
+  objection?: string | undefined;
+}
+
+export interface RefreshRequest extends ChainId {
+  /** The drift known so far. */
+  earlier?: BlobId | undefined;
+}
+
+export interface Refreshed {
+  /** The refresh changes the state. */
+  differs: boolean;
+  deployment: BlobId;
+  files?: BlobId | undefined;
+  drift?: Listing | undefined;
+  vanished: boolean;
+  outputsChanged: string[];
+  partial: boolean;
+}
+
+export interface RunRequest extends ChainId {
+  journal: string;
+  plan: BlobId;
+  /** Start its supervisor. Without this the activity only follows the journal. */
+  start: boolean;
+}
+
+export interface JournalSource {
+  journal: string;
+  plan: BlobId;
+  base: StateRef | null;
+  /** Also use what the supervisor put aside after it was cut off. */
+  aside?: 'aside' | undefined;
+}
+
+export interface PullRequest extends ChainId {
+  from: 'workdir' | { state: StateRef | null } | JournalSource;
+}
+
+export interface Sent {
+  /** The id of the `newState` signal. */
+  signal: string;
+}
+
+/** What a journal came to. */
+export interface Pulled extends Sent {
+  end: 'succeeded' | 'failed' | 'cancelled' | 'crashed';
+  /** What was lost, where it crashed. */
+  cause: string;
+  doubt: Listing;
+  needsDecision: boolean;
+  stopRequested: boolean;
+  failure?: Failure | undefined;
+  files?: BlobId | undefined;
+  workdir: string;
+}

@@ -1,0 +1,96 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import type { EngineContext } from '../engine/engine.js';
+import { engineEnvironment } from '../engine/environment.js';
+import { unpackArchive, writeEntries } from '../formats/archive.js';
+import { sourceSecrets } from '../formats/module/source.js';
+import { renderRoot } from '../formats/root/render.js';
+import { addressingOf, DEFAULT_CALL } from '../model/deployment.js';
+import { invalid } from '../model/errors.js';
+import { Secrets } from '../model/secrets.js';
+import type { ConfigRequest } from './contracts.js';
+import { loadIntent, pinModule } from './resolve.js';
+import type { Workspace } from './workspace.js';
+
+/** Makes a fresh workdir, and writes the module and its root configuration there. */
+export async function createTFFile(workspace: Workspace, request: ConfigRequest): Promise<void> {
+  const { workdir, host, store, view } = workspace;
+  const { settings } = host.options;
+  const intent = await loadIntent(store, request);
+  const { spec, previous, options, destroy } = intent;
+  view.secrets.add(previous?.secrets ?? []);
+  view.secrets.add(spec.module.kind === 'remote' ? sourceSecrets(spec.module.source) : []);
+
+  workdir.create();
+  const context: EngineContext = {
+    engine: await host.engine(spec.engine, workspace.notice),
+    cwd: workdir.path,
+    scratchDir: workdir.scratch,
+    cacheDir: host.cacheDir,
+    env: engineEnvironment(settings.env, spec.env),
+    proxy: settings.proxy,
+    notice: workspace.notice,
+    signal: workspace.signal,
+  };
+  view.secrets.add(Object.values(spec.env));
+  const module = await pinModule(workspace, context, intent);
+  const { snapshot } = module;
+  if (snapshot.info.backend && !request.base) throw hasOwnBackend(request.instance, snapshot.info.backend);
+
+  const call = intent.call ?? DEFAULT_CALL;
+  const entries = unpackArchive(await store.getBlob(snapshot.archive));
+  const { engine, env } = context;
+  const root = await renderRoot({
+    spec,
+    snapshot: { ...snapshot, entries },
+    call,
+    engine,
+    env,
+    imports: options.imports,
+    outputs: !destroy,
+  });
+  // The spec's harmless values, such as a region, are not to be masked after all.
+  view.secrets = new Secrets([...(previous?.secrets ?? []), ...root.secrets]);
+  Object.assign(view, addressingOf({ spec, call }), { moduleDir: posix.relative(root.cwd, root.moduleDir) });
+
+  await writeEntries(entries, join(workdir.path, root.moduleDir), { within: workdir.path, mtimeMs: module.pinnedAtMs });
+  await writeEntries(root.files, workdir.path, { mtimeMs: module.pinnedAtMs });
+  const folder = join(workdir.scratch, 'variables');
+  await mkdir(folder, { mode: 0o700 });
+  await Promise.all(root.variables.map(({ name, content }) => writeFile(join(folder, name), content, { mode: 0o600 })));
+
+  const sameProviders = Object.keys(spec.providers).join() === Object.keys(previous?.spec.providers ?? {}).join();
+  const sameConfig =
+    snapshot.archive === previous?.snapshot.archive &&
+    spec.engine === previous.spec.engine &&
+    spec.layout === previous.spec.layout;
+  // A state from outside may name providers that the pins lack.
+  const knownState = request.plan !== undefined || request.base?.digest === request.history.state;
+  workspace.config = {
+    request,
+    deployment: {
+      spec,
+      ...module,
+      call,
+      pins: intent.pins,
+      secrets: root.secrets,
+      sensitive: previous?.sensitive ?? {},
+    },
+    previous,
+    pinned: sameConfig && sameProviders && knownState && !options.upgrade,
+    stored: intent.stored,
+    options,
+    destroy,
+    files: intent.files,
+    context: { ...context, cwd: join(workdir.path, root.cwd) },
+    varFiles: root.variables.map(({ name, ephemeral }) => ({ path: join(folder, name), ephemeral })),
+  };
+}
+
+function hasOwnBackend(instance: string, backend: string): Error {
+  return invalid(
+    `The module has its own ${backend === 'cloud' ? 'cloud' : `backend "${backend}"`} block, and ${instance} has no ` +
+      'state here, so an apply would create everything a second time. Bring its state in with ' +
+      `\`tofu state pull | tempeh adopt ${instance} --module DIR --state -\`, or remove the block if it never had one.`,
+  );
+}

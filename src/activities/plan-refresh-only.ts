@@ -1,0 +1,26 @@
+import { readFile } from 'node:fs/promises';
+import { showPlan } from '../engine/show.js';
+import { refreshedState } from '../formats/plan/file.js';
+import { sameState } from '../formats/state/diff.js';
+import { assessRefresh } from './assess-refresh.js';
+import type { Refreshed, RefreshRequest } from './contracts.js';
+import { checkMatches, runEnginePlan, storeDeployment } from './plan.js';
+import type { Workspace } from './workspace.js';
+
+/** Reads the world, and says whether a refresh would change the state. The engine's exit code does not tell. */
+export async function planRefreshOnly(workspace: Workspace, { earlier }: RefreshRequest): Promise<Refreshed> {
+  const { config, planFile, state } = workspace;
+  const { options, context } = config;
+  await runEnginePlan(workspace, 'refresh-only', options);
+  if (options.targets?.length) checkMatches(workspace, await showPlan(context, { planFile, state }), options);
+
+  const refreshed = refreshedState(await readFile(planFile));
+  if (state && refreshed && sameState(state, refreshed)) return assessRefresh(workspace, state, earlier);
+  return {
+    differs: true,
+    deployment: await storeDeployment(workspace),
+    vanished: false,
+    outputsChanged: [],
+    partial: false,
+  };
+}

@@ -1,0 +1,179 @@
+import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { runPlan } from '../engine/plan.js';
+import { savesEveryChange } from '../engine/probe.js';
+import { showPlan } from '../engine/show.js';
+import { collectWrittenFiles } from '../engine/written-files.js';
+import { displaySource } from '../formats/module/source.js';
+import { refreshedState } from '../formats/plan/file.js';
+import { plannedAddresses, plannedSteps, sensitiveAttributes } from '../formats/plan/steps.js';
+import { viewPlan } from '../formats/plan/view.js';
+import { sameState } from '../formats/state/diff.js';
+import { addressCovers, toEngine } from '../model/address.js';
+import { countChanges, type PlannedStep } from '../model/changes.js';
+import type { Deployment, PlanOptions, SavedPlan } from '../model/deployment.js';
+import { invalid } from '../model/errors.js';
+import type { BlobId } from '../model/spec.js';
+import { launchSupervisor } from '../supervisor/launch.js';
+import type { Planned, PlanRequest } from './contracts.js';
+import { objectionTo, optionsToResume } from './objections.js';
+import { enforcePolicy } from './policy.js';
+import type { Workspace } from './workspace.js';
+
+/**
+ * Each save sends the whole state, so saving after every change costs changes times size.
+ * Past either bound that would be more than about 1.5 times the plain engine's time.
+ */
+const EVERY_CHANGE = { changesTimesObjects: 500 * 500, changesTimesBytes: 512 * 1024 * 1024 };
+
+/** Plans an apply or a destroy, and saves the plan with all that applying it on another host needs. */
+export async function plan(workspace: Workspace, request: PlanRequest): Promise<Planned> {
+  const { config, store, planFile, state, workdir, notes } = workspace;
+  const { context, destroy } = config;
+  const options = request.resume ? await optionsToResume(workspace, request.resume) : config.options;
+  if (request.eager) workspace.supervisor = launchSupervisor(workspace.host.options.settings.env);
+  await runEnginePlan(workspace, destroy ? 'destroy' : 'normal', options);
+  const json = await showPlan(context, { planFile, state });
+  checkMatches(workspace, json, options);
+
+  const view = viewPlan(json, workspace.learnSecrets());
+  const steps = plannedSteps(json);
+  const file = await readFile(planFile);
+  const refreshed = view.changed || destroy ? undefined : refreshedState(file);
+  const partial = Boolean(options.targets?.length);
+  const lastWorkdir = config.request.history.workdir;
+  if (lastWorkdir && lastWorkdir !== workdir.path) {
+    notes.push(
+      `The workdir is ${workdir.path}, and was ${lastWorkdir} at the last apply. Values that hold its path will change.`,
+    );
+  }
+  if (partial) notes.push('This plan is partial: it covers only its targets and what they need.');
+  const saveEveryChange = await chooseSaving(workspace, steps, plannedAddresses(json, workspace.view).length);
+
+  const [deployment, fileId, viewId, stepsId, files] = await Promise.all([
+    storeDeployment(workspace, sensitiveAttributes(json)),
+    request.preview ? '' : store.putBlob(file),
+    store.putJsonBlob(view),
+    store.putJsonBlob(steps),
+    keepWrittenFiles(workspace),
+  ]);
+  const { base } = config.request;
+  const engine = { name: context.engine.name, version: context.engine.version };
+  const saved: SavedPlan = {
+    deployment,
+    base,
+    engine,
+    file: fileId,
+    view: viewId,
+    steps: stepsId,
+    files,
+    workdir: workdir.path,
+    destroy,
+    options,
+    idle: Boolean(state && refreshed && sameState(state, refreshed)),
+    saveEveryChange,
+    destroyProvisioners: steps.some((step) => step.provisioned) && hasDestroyProvisioners(workspace),
+    secrets: workspace.view.secrets.values(),
+    notes,
+  };
+  const blob = await store.putJsonBlob(saved);
+  workspace.log.add({ type: 'plan', plan: blob });
+  await enforcePolicy(workspace, json);
+
+  const { module } = config.deployment.spec;
+  const version = config.deployment.moduleVersion;
+  const source = module.kind === 'local' ? module.path : displaySource(module.source);
+  const about = { counts: countChanges(view.changes), changed: view.changed, resumes: request.resume !== undefined };
+  return {
+    plan: {
+      id: blob.slice(0, 12),
+      blob,
+      deployment,
+      module: version ? `${source}@${version}` : source,
+      engine,
+      base,
+      destroy,
+      partial,
+      ...about,
+    },
+    objection: await objectionTo(workspace, request, view),
+  };
+}
+
+export async function runEnginePlan(
+  workspace: Workspace,
+  mode: 'normal' | 'refresh-only' | 'destroy',
+  { targets, replace, parallelism, skipRefresh }: PlanOptions,
+): Promise<void> {
+  const { config, state, planFile, view } = workspace;
+  const exit = await runPlan(config.context, {
+    mode,
+    state,
+    planFile,
+    varFiles: config.varFiles.map(({ path }) => path),
+    refresh: !skipRefresh,
+    targets: targets?.map((address) => toEngine(address, view)),
+    replace: replace?.map((address) => toEngine(address, view)),
+    parallelism,
+  });
+  workspace.expectSuccess(exit);
+}
+
+/** The engine lets a target or replacement that matches nothing pass. */
+export function checkMatches(
+  { id, view }: Workspace,
+  json: Uint8Array,
+  { targets = [], replace = [] }: PlanOptions,
+): void {
+  if (targets.length + replace.length === 0) return;
+  const known = plannedAddresses(json, view);
+  const unmatched = (flag: string, address: string) =>
+    invalid(
+      `${flag} ${address} matches nothing in ${id.instance}. \`tempeh state show ${id.instance}\` lists its addresses.`,
+    );
+  for (const target of targets)
+    if (!known.some((address) => addressCovers(target, address))) throw unmatched('--target', target);
+  for (const address of replace) if (!known.includes(address)) throw unmatched('--replace', address);
+}
+
+async function chooseSaving(
+  { config, state, notes }: Workspace,
+  steps: PlannedStep[],
+  objects: number,
+): Promise<boolean> {
+  if (steps.length === 0) return false;
+  const fallback =
+    'so the state is saved every 20 seconds rather than after each change. A crash would leave more in doubt.';
+  const { length } = steps;
+  if (
+    length * objects > EVERY_CHANGE.changesTimesObjects ||
+    length * (state?.length ?? 0) > EVERY_CHANGE.changesTimesBytes
+  ) {
+    notes.push(`This plan makes many changes to a large state, ${fallback}`);
+    return false;
+  }
+  if (await savesEveryChange(config.context)) return true;
+  notes.push(`This build of ${config.context.engine.name} cannot save more often, ${fallback}`);
+  return false;
+}
+
+export function storeDeployment(
+  { config, store }: Workspace,
+  found: Record<string, string[]> = {},
+): Promise<BlobId> | BlobId {
+  const sensitive = { ...config.deployment.sensitive, ...found };
+  if (config.stored && JSON.stringify(sensitive) === JSON.stringify(config.deployment.sensitive)) return config.stored;
+  return store.putJsonBlob({ ...config.deployment, sensitive } as Deployment);
+}
+
+export async function keepWrittenFiles({ store, workdir, baseline }: Workspace): Promise<BlobId> {
+  return store.putBlob(await collectWrittenFiles(workdir.path, baseline));
+}
+
+/** A plan does not say when its provisioners run. A mention in a comment counts too, which errs on the safe side. */
+function hasDestroyProvisioners({ workdir, baseline }: Workspace): boolean {
+  return Object.keys(baseline)
+    .filter((path) => /\.(tf|tofu)(\.json)?$/.test(path) && baseline[path] !== 'folder')
+    .some((path) => /\bwhen"?\s*[=:]\s*"?destroy/.test(readFileSync(join(workdir.path, path), 'utf8')));
+}

@@ -1,0 +1,94 @@
+import type { EngineContext } from '../engine/engine.js';
+import { fetchModule } from '../engine/fetch-module.js';
+import { packArchive } from '../formats/archive.js';
+import { snapshotModule } from '../formats/module/snapshot.js';
+import { displaySource } from '../formats/module/source.js';
+import {
+  type Deployment,
+  type OperationInput,
+  type PlanOptions,
+  resolveSpec,
+  type SavedPlan,
+} from '../model/deployment.js';
+import { invalid } from '../model/errors.js';
+import type { BlobId, Spec } from '../model/spec.js';
+import { parsedModuleCache } from '../store/module-cache.js';
+import type { Store } from '../store/store.js';
+import type { ConfigRequest } from './contracts.js';
+import type { Workspace } from './workspace.js';
+
+/** What a request asks for, once it is joined with what the instance has stored. */
+export interface Intent {
+  spec: Spec;
+  previous: Deployment | undefined;
+  /** The id of `previous`, where the request leaves it as it is. */
+  stored: BlobId | undefined;
+  options: PlanOptions;
+  destroy: boolean;
+  call: string | undefined;
+  pins: BlobId | undefined;
+  files: BlobId | undefined;
+}
+
+export async function loadIntent(store: Store, request: ConfigRequest): Promise<Intent> {
+  const { history, instance } = request;
+  const planId = request.plan ?? request.resume;
+  const saved = planId ? await store.getJsonBlob<SavedPlan>(planId) : undefined;
+  const input = request.input ? await store.getJsonBlob<OperationInput>(request.input) : {};
+  const previousId = saved?.deployment ?? (request.fresh ? undefined : history.deployment);
+  const previous = previousId ? await store.getJsonBlob<Deployment>(previousId) : undefined;
+
+  const spec = resolveSpec(instance, previous?.spec, input.spec ?? {}, history.managing && !request.fresh);
+  if (input.moduleVersion !== undefined) {
+    if (spec.module.kind === 'local') throw invalid(`${instance} uses a local module, which has no version.`);
+    spec.module = { ...spec.module, version: input.moduleVersion };
+  }
+  const imports = [...(saved?.options.imports ?? []), ...(input.options?.imports ?? [])];
+  const options = { ...input.options, ...saved?.options, ...(saved && { upgrade: false }) };
+  const amended = input.spec !== undefined || input.moduleVersion !== undefined || options.upgrade;
+  return {
+    spec,
+    previous,
+    stored: amended ? undefined : previousId,
+    options: { ...options, imports: [...new Map(imports.map((one) => [one.address, one])).values()] },
+    destroy: saved?.destroy ?? request.destroy,
+    call: input.adopted?.call ?? previous?.call,
+    pins: input.adopted?.pins ?? previous?.pins,
+    files: request.plan ? saved?.files : request.fresh ? undefined : (history.files ?? saved?.files),
+  };
+}
+
+/** All that decides which files are copied. */
+const copyOf = ({ module, layout, engine }: Spec) => JSON.stringify([module, layout, engine]);
+
+type PinnedModule = Pick<Deployment, 'snapshot' | 'moduleVersion' | 'pinnedAtMs'>;
+
+/** The module's files. A remote module is downloaded only for a new source or version, or with `--upgrade`. */
+export async function pinModule(workspace: Workspace, context: EngineContext, intent: Intent): Promise<PinnedModule> {
+  const { spec, previous, options } = intent;
+  const { module } = spec;
+  const { store } = workspace;
+  let pinned: Omit<PinnedModule, 'pinnedAtMs'>;
+  if (module.kind === 'local') pinned = { snapshot: module.snapshot };
+  else if (previous && copyOf(previous.spec) === copyOf(spec) && !options.upgrade) {
+    pinned = { snapshot: previous.snapshot, moduleVersion: previous.moduleVersion };
+  } else {
+    workspace.notice(`Downloading ${displaySource(module.source)}`);
+    const { packageDir, moduleDir, version } = await fetchModule(context, module);
+    const copy = { include: [], layout: spec.layout, engine: spec.engine, packageDir, cache: parsedModuleCache(store) };
+    const { entries, ...described } = await snapshotModule(moduleDir, copy);
+    pinned = { snapshot: { ...described, archive: await store.putBlob(packArchive(entries)) }, moduleVersion: version };
+  }
+
+  if (previous?.snapshot.archive === pinned.snapshot.archive) return { ...pinned, pinnedAtMs: previous.pinnedAtMs };
+  if (previous) {
+    const versions = `${previous.moduleVersion ?? 'none'} to ${pinned.moduleVersion}`;
+    workspace.notes.push(
+      pinned.moduleVersion && pinned.moduleVersion !== previous.moduleVersion
+        ? `The module's pinned version changes from ${versions}.`
+        : "The module's files differ from the pinned copy, and this plan pins the new ones.",
+    );
+  }
+  // Whole seconds, which every disk keeps.
+  return { ...pinned, pinnedAtMs: Math.floor(Date.now() / 1000) * 1000 };
+}

@@ -1,0 +1,217 @@
+import type { Command } from 'commander';
+import type { ApplyResult, Instance, RefreshResult } from '../../index.js';
+import { type Action, countChanges } from '../../model/changes.js';
+import { invalid, TempehError } from '../../model/errors.js';
+import { withTempeh } from '../connect.js';
+import {
+  type CredentialFlags,
+  command,
+  credentialsOf,
+  importsOf,
+  many,
+  type PlanFlags,
+  pairs,
+  planOf,
+  withCredentialFlags,
+  withPlanFlags,
+} from '../flags.js';
+import { renderDoubts, renderDriftText, renderOutputs } from '../render/instance.js';
+import { canAsk, needsConsent, print, printJson, report, say } from '../terminal.js';
+import { watching } from '../watch.js';
+
+interface Flags {
+  json?: boolean;
+  yes?: boolean;
+  detailedExitcode?: boolean;
+}
+
+type RefreshFlags = Flags & CredentialFlags & { target?: string[]; label?: string[] };
+
+const DONE: Record<Action, string> = {
+  create: 'created',
+  update: 'updated',
+  replace: 'replaced',
+  delete: 'deleted',
+  read: 'read',
+  import: 'imported',
+  move: 'moved',
+  forget: 'forgotten',
+};
+const YES = ['-y, --yes', 'do not ask'] as const;
+
+export function addChangeCommands(program: Command): void {
+  withPlanFlags(command(program, 'plan <name>', 'save a plan and print its id'))
+    .option('--preview', 'show the plan and save nothing')
+    .option('--detailed-exitcode', 'exit 2 if there are changes')
+    .action(plan);
+  withPlanFlags(command(program, 'apply <name>', 'plan, ask, and apply'))
+    .option(...YES)
+    .option('--detach', 'return once a worker has it')
+    .action(apply);
+  command(program, 'approve <name> <plan-id>', 'apply a saved plan').action(approve);
+  command(program, 'reject <name> <plan-id>', 'drop a saved plan').action(reject);
+  withCredentialFlags(command(program, 'refresh [name]', 'read the world, save what it finds, and report drift'))
+    .option('--label <key=value>', 'refresh every instance with this label, in place of a name', many)
+    .option('--target <address>', 'refresh only this and what it needs', many)
+    .option('--detailed-exitcode', 'exit 2 if there is drift')
+    .action((name: string | undefined, flags: RefreshFlags) => {
+      if ((name === undefined) === (flags.label === undefined)) throw invalid('Give refresh either a name or --label.');
+      return name === undefined ? refreshLabelled(flags) : refresh(name, flags);
+    });
+  withCredentialFlags(command(program, 'destroy <name>', 'destroy all its resources'))
+    .option(...YES)
+    .option('--no-refresh', 'plan without reading the world first')
+    .action(destroy);
+  withCredentialFlags(command(program, 'recover <name>', 'show what a crash left in doubt, and finish the run'))
+    .option('--retry', 'make again what is in doubt and not imported')
+    .option('--import <address=id>', 'take in an object that turned out to exist', many)
+    .option('--dismiss', 'only clear the interruption, and finish nothing')
+    .option('-y, --yes', 'do not ask, even if the rest goes beyond the approved plan')
+    .action(recover);
+}
+
+function plan(name: string, flags: Flags & PlanFlags & { preview?: boolean }): Promise<void> {
+  return watching(name, flags, async (instance, watch) => {
+    const made = await instance.plan({ ...(await planOf(flags)), ...watch, preview: flags.preview });
+    if (flags.json) await printJson(made);
+    else if (made.changed && made.planId)
+      print(`\nSaved as plan ${made.planId}. To apply it: tempeh approve ${name} ${made.planId}`);
+    if (flags.detailedExitcode && made.changed) process.exitCode = 2;
+  });
+}
+
+function apply(name: string, flags: Flags & PlanFlags & { detach?: boolean }): Promise<void> {
+  return watching(name, flags, async (instance, watch) => {
+    const options = { ...(await planOf(flags)), ...watch, confirm: flags.yes ? undefined : watch.confirm };
+    if (!flags.yes && !canAsk()) {
+      const preview = await instance.plan({ ...options, preview: true });
+      if (preview.changed) throw needsConsent('This apply');
+      if (flags.json) await printJson({ changed: false, plan: preview });
+    } else if (flags.detach) {
+      const started = await instance.apply({ ...options, detach: true });
+      await report(
+        flags,
+        { operationId: started.operationId },
+        () => `Started operation ${started.operationId}. Follow it with: tempeh logs ${name} -f`,
+      );
+    } else await reportApplied(instance, await instance.apply(options), flags);
+  });
+}
+
+function approve(name: string, planId: string, flags: Flags): Promise<void> {
+  return watching(name, flags, async (instance, watch) =>
+    reportApplied(instance, await instance.approve(planId, watch), flags),
+  );
+}
+
+function reject(name: string, planId: string, flags: Flags): Promise<void> {
+  return withTempeh(async (tempeh) => {
+    await tempeh.instance(name).reject(planId);
+    await report(flags, { name, rejected: planId }, () => `Rejected plan ${planId} of ${name}.`);
+  });
+}
+
+function refresh(name: string, flags: RefreshFlags): Promise<void> {
+  return watching(name, flags, async (instance, watch) => {
+    const result = await instance.refresh({ ...(await credentialsOf(flags)), ...watch, targets: flags.target });
+    await report(flags, result, () => describeRefresh(name, result));
+    if (flags.detailedExitcode && result.drift.length > 0) process.exitCode = 2;
+  });
+}
+
+function refreshLabelled(flags: RefreshFlags): Promise<void> {
+  return withTempeh(async (tempeh) => {
+    const options = { ...(await credentialsOf(flags)), labels: pairs('--label', flags.label), targets: flags.target };
+    const results = await tempeh.refresh(options);
+    const describe = (one: (typeof results)[number]) =>
+      'error' in one ? `${one.name} failed: ${one.error.message}` : describeRefresh(one.name, one);
+    await report(flags, results, async () => (await Promise.all(results.map(describe))).join('\n'));
+    if (results.some((one) => 'error' in one)) process.exitCode = 1;
+    else if (flags.detailedExitcode && results.some((one) => 'drift' in one && one.drift.length > 0))
+      process.exitCode = 2;
+  });
+}
+
+async function describeRefresh(
+  name: string,
+  { drift, outputsChanged, changed, stateVersion, partial }: RefreshResult,
+): Promise<string> {
+  const saved = changed ? ` Saved state version ${stateVersion}.` : '';
+  const scope = partial ? ' This refresh was partial: it read only its targets.' : '';
+  return [
+    drift.length > 0
+      ? `${await renderDriftText(drift)}\n\n${name} has drifted.${saved}${scope}`
+      : `${name} has not drifted.${saved}${scope}`,
+    ...(outputsChanged.length > 0 ? [`Outputs changed: ${outputsChanged.join(', ')}.`] : []),
+  ].join('\n');
+}
+
+function destroy(name: string, flags: Flags & CredentialFlags & { refresh: boolean }): Promise<void> {
+  return watching(name, flags, async (instance, watch) => {
+    if (!flags.yes && !canAsk()) {
+      await instance.status();
+      throw needsConsent(`Destroying ${name}`);
+    }
+    const options = { ...(await credentialsOf(flags)), ...watch, refresh: flags.refresh };
+    await reportApplied(
+      instance,
+      await instance.destroy({ ...options, confirm: flags.yes ? undefined : watch.confirm }),
+      flags,
+    );
+  });
+}
+
+function recover(
+  name: string,
+  flags: Flags & CredentialFlags & { retry?: boolean; dismiss?: boolean; import?: string[] },
+): Promise<void> {
+  return watching(name, flags, async (instance, watch) => {
+    const { retry, dismiss, yes } = flags;
+    const status = await instance.status();
+    if (status.interruption && !retry && !dismiss && !flags.import && !yes) {
+      const next = `Then run: tempeh recover ${name} [--import ADDRESS=ID]... [--retry]`;
+      return report(flags, status, () => `${renderDoubts(status)}\n\n${next}`);
+    }
+    if (status.interruption) say(`${renderDoubts(status)}\n`);
+    const unasked = async ({ planId }: { planId: string | null }) => {
+      const message = `What is left to do goes beyond the plan that was approved. Review it, then run \`tempeh approve ${name} ${planId}\`.`;
+      throw new TempehError('refused', message);
+    };
+    const confirm = yes ? undefined : canAsk() ? watch.confirm : unasked;
+    const result = await instance.recover({
+      ...(await credentialsOf(flags)),
+      ...watch,
+      retry,
+      dismiss,
+      imports: importsOf(flags.import),
+      confirm,
+    });
+    if (dismiss)
+      await report(
+        flags,
+        { name, dismissed: true },
+        () => `${name} is no longer interrupted. Its last run stays unfinished.`,
+      );
+    else await reportApplied(instance, result, flags);
+  });
+}
+
+async function reportApplied(instance: Instance, result: ApplyResult, flags: Flags): Promise<void> {
+  const { name } = instance;
+  const { plan, stateVersion, partial } = result;
+  const outputs = await instance.outputs();
+  await report(flags, { name, ...result, outputs }, async () => {
+    if (!plan) return `${name} has nothing to destroy.`;
+    const done = plan.destroy
+      ? `Destroyed ${name}`
+      : plan.changed
+        ? `Applied ${name}${partial ? ' in part' : ''}`
+        : `${name} is up to date`;
+    const tally = Object.entries(countChanges(plan.changes)).map(
+      ([action, count]) => `${count} ${DONE[action as Action]}`,
+    );
+    const counts = tally.length > 0 ? `: ${tally.join(', ')}` : '';
+    const summary = `\n${done}${counts}. State version ${stateVersion ?? 'none'}.`;
+    return Object.keys(outputs).length > 0 ? `${summary}\n\nOutputs:\n${await renderOutputs(outputs)}` : summary;
+  });
+}

@@ -1,0 +1,59 @@
+import type { Command } from 'commander';
+import { command, wholeNumber } from '../flags.js';
+import { print, report, say, table } from '../terminal.js';
+
+const CONCURRENCY = [
+  '--concurrency <n>',
+  'how many operations run at once (default: twice the cores)',
+  wholeNumber,
+] as const;
+
+export function addServeCommands(program: Command): void {
+  program
+    .command('dev')
+    .description('run Temporal, its UI and a worker, in the foreground')
+    .option('--port <port>', "Temporal's port (default: 7233)", wholeNumber)
+    .option('--ui-port <port>', "the UI's port (default: 8233)", wholeNumber)
+    .option(...CONCURRENCY)
+    .action(dev);
+  program
+    .command('worker')
+    .description('run a worker for an existing Temporal')
+    .option(...CONCURRENCY)
+    .option('--pool <name>', 'run only the instances tied to this pool')
+    .action(async (flags: { concurrency?: number; pool?: string }) => {
+      await serve(await (await import('../../worker/index.js')).startWorker(flags));
+    });
+  command(program, 'doctor', 'check the engine, Temporal, workers, store, key and disk').action(
+    async (flags: { json?: boolean }) => {
+      const checks = await (await import('../../index.js')).Tempeh.doctor();
+      await report(flags, checks, () => table(checks.map(({ status, name, message }) => [status, name, message])));
+      if (checks.some(({ status }) => status === 'failed')) process.exitCode = 1;
+    },
+  );
+}
+
+async function dev(flags: { port?: number; uiPort?: number; concurrency?: number }): Promise<void> {
+  const log = (_level: string, message: string, fields: Record<string, unknown> = {}) => {
+    const { instance, kind, outcome, cause } = fields;
+    const text = instance && kind ? `${instance}: ${kind} ${outcome}` : message;
+    say(`${new Date().toISOString().slice(11, 19)} ${text}${cause ? `: ${cause}` : ''}`);
+  };
+  const running = await (await import('../../worker/dev.js')).startDev({ ...flags, log, notice: say });
+  print(
+    `Temporal: ${running.address}\nUI:       ${running.uiUrl}\nCommands of this home use it by themselves. Ctrl-C stops it.`,
+  );
+  await serve(running);
+}
+
+/** The first signal drains the worker, and a second ends it at once. Either way, running applies lose nothing. */
+async function serve(worker: { done: Promise<void>; stop(how: { now: boolean }): Promise<void> }): Promise<void> {
+  let signals = 0;
+  const stop = () => {
+    signals += 1;
+    if (signals > 2) process.exit(1);
+    worker.stop({ now: signals > 1 }).catch(() => undefined);
+  };
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, stop);
+  await worker.done;
+}

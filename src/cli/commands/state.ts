@@ -1,0 +1,77 @@
+import { type Command, Option } from 'commander';
+import type { Outcome } from '../../client/types.js';
+import { LIMITS } from '../../model/limits.js';
+import { withTempeh } from '../connect.js';
+import { command, wholeNumber } from '../flags.js';
+import { printable, report } from '../terminal.js';
+
+interface Flags {
+  json?: boolean;
+  stateVersion?: number;
+  force?: boolean;
+}
+
+const VERSION = ['--state-version <n>', 'an earlier version, from `tempeh history`', wholeNumber] as const;
+const FORCE = ['--force', 'even if it does not follow the stored state; this is recorded'] as const;
+
+/** Reads a state from a file, or from standard input for `-`. */
+export async function readStateFile(file: string): Promise<string> {
+  const { readText } = await import('../../formats/files/text.js');
+  return readText(file === '-' ? '/dev/stdin' : file, { limit: LIMITS.stateBytes, what: 'state file' });
+}
+
+export function addStateCommands(program: Command): void {
+  const state = program.command('state').description('show, pull, push or restore its state');
+  command(state, 'show <name>', 'show resources and outputs, with secrets masked')
+    .option(...VERSION)
+    .action((name: string, flags: Flags) =>
+      withTempeh(async (tempeh) => {
+        const view = await tempeh.instance(name).state.show({ version: flags.stateVersion });
+        await report(flags, view, async () =>
+          printable((await import('../../formats/state/view.js')).renderState(view).trimEnd()),
+        );
+      }),
+    );
+  command(state, 'graph <name>', 'print the dependency graph')
+    .addOption(new Option('--format <format>', 'its language').choices(['dot', 'mermaid']).default('dot'))
+    .option(...VERSION)
+    .action((name: string, flags: Flags & { format: 'dot' | 'mermaid' }) =>
+      withTempeh(async (tempeh) => {
+        const { format, stateVersion: version } = flags;
+        const graph = await tempeh.instance(name).state.graph({ format, version });
+        await report(flags, { format, graph }, () => graph.trimEnd());
+      }),
+    );
+  command(state, 'pull <name>', 'print the state file, secrets included')
+    .option(...VERSION)
+    .action((name: string, flags: Flags) =>
+      withTempeh(async (tempeh) => {
+        process.stdout.write(await tempeh.instance(name).state.pull({ version: flags.stateVersion }));
+      }),
+    );
+  command(state, 'push <name> <file>', 'check a state in; - reads standard input')
+    .option(...FORCE)
+    .action((name: string, file: string, flags: Flags) =>
+      withTempeh(async (tempeh) => {
+        const instance = tempeh.instance(name);
+        await reportVersion(name, await instance.state.push(await readStateFile(file), flags), flags);
+      }),
+    );
+  command(state, 'restore <name>', 'commit an earlier version again, as the newest')
+    .argument('<version>', 'its number, from `tempeh history`', wholeNumber)
+    .option(...FORCE)
+    .action((name: string, version: number, flags: Flags) =>
+      withTempeh(async (tempeh) =>
+        reportVersion(name, await tempeh.instance(name).state.restore(version, flags), flags),
+      ),
+    );
+}
+
+function reportVersion(name: string, outcome: Outcome, flags: Flags): Promise<void> {
+  const { changed, stateVersion } = outcome;
+  return report(flags, { name, ...outcome }, () =>
+    changed
+      ? `Saved state version ${stateVersion} of ${name}. No resource was changed.`
+      : `${name} has that state already, as version ${stateVersion}.`,
+  );
+}

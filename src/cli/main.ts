@@ -1,0 +1,32 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { TempehError } from '../model/errors.js';
+import { buildProgram } from './program.js';
+import { flushed, say } from './terminal.js';
+
+// A reader that leaves early, such as `head`, must not cut an operation short.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+
+try {
+  await buildProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 1;
+  else {
+    const known = error instanceof TempehError ? error : unexpected(error);
+    say(`Error: ${known.message}`);
+    if (process.argv.includes('--json'))
+      console.log(JSON.stringify({ error: { code: known.code, message: known.message } }, null, 2));
+    process.exitCode = 1;
+  }
+}
+await flushed();
+process.exit();
+
+function unexpected(error: unknown): TempehError {
+  const { message, stack, syscall } = error as NodeJS.ErrnoException;
+  if (syscall) return new TempehError('unavailable', `${message}.`);
+  return new TempehError(
+    'internal',
+    process.env.TEMPEH_DEBUG ? `${stack}` : `${message}. Set TEMPEH_DEBUG=1 for a stack trace, and please report it.`,
+  );
+}

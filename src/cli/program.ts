@@ -1,0 +1,25 @@
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { addChangeCommands } from './commands/change.js';
+import { addControlCommands } from './commands/control.js';
+import { addInspectCommands } from './commands/inspect.js';
+import { addServeCommands } from './commands/serve.js';
+import { addStateCommands } from './commands/state.js';
+
+/** Declares every command. Each loads the library only when it runs, so that `--help` is instant. */
+export function buildProgram(): Command {
+  const program = new Command('tempeh')
+    .description('Runs Terraform and OpenTofu modules as durable Temporal workflows.')
+    .version(createRequire(import.meta.url)('../../package.json').version)
+    .enablePositionalOptions()
+    .showHelpAfterError('Add --help for usage.')
+    // An unknown flag's value may be a secret.
+    .configureOutput({ outputError: (text, write) => write(text.replace(/('--[\w-]+)=[^\n]*'/, "$1'")) })
+    .exitOverride();
+  addChangeCommands(program.commandsGroup('Change an instance:'));
+  addControlCommands(program);
+  addInspectCommands(program.commandsGroup('Look at instances:'));
+  addStateCommands(program);
+  addServeCommands(program.commandsGroup('Run Tempeh:'));
+  return program;
+}

@@ -1,0 +1,112 @@
+import type { OutputValue } from '../../client/types.js';
+import type { Drift, HistoryEntry, InstanceStatus, InstanceSummary } from '../../index.js';
+import { MASKED } from '../../model/changes.js';
+import type { Doubt } from '../../model/doubt.js';
+import { printable, table } from '../terminal.js';
+import { colourMarks } from './plan.js';
+
+const labelsOf = (labels: Record<string, string>) =>
+  Object.entries(labels)
+    .map((label) => label.join('='))
+    .join(' ');
+
+export function renderList(instances: InstanceSummary[]): string {
+  if (instances.length === 0) return 'No instances.';
+  const rows = instances.map((one) => [
+    one.name,
+    one.status,
+    String(one.stateVersion ?? '-'),
+    one.module ?? '-',
+    labelsOf(one.labels),
+    one.nextStep ?? '',
+  ]);
+  return table([['NAME', 'STATUS', 'STATE', 'MODULE', 'LABELS', 'NEXT STEP'], ...rows]);
+}
+
+export async function renderStatus(status: InstanceStatus): Promise<string> {
+  const { operation, pendingPlan, interruption, failure } = status;
+  const rows: [string, string | null | undefined | false][] = [
+    ['Name', status.name],
+    ['Status', status.status],
+    ['Running', operation && `${operation.kind} ${operation.id}, by ${operation.by} since ${operation.since}`],
+    ['Waiting for', operation?.waitingFor],
+    [
+      'Pending plan',
+      pendingPlan && `${pendingPlan.id} (${pendingPlan.summary}), by ${pendingPlan.by} at ${pendingPlan.at}`,
+    ],
+    ['Interrupted', interruption && `${interruption.at}: ${interruption.reason}`],
+    ['In doubt', interruption && (status.inDoubt.join(', ') || 'nothing')],
+    ['Checked out by', status.checkedOutBy],
+    ['Failure', failure && `${failure.at}: ${failure.message}`],
+    ['Module', status.module],
+    ['State version', status.stateVersion !== null && `${status.stateVersion}${status.partial ? ' (partial)' : ''}`],
+    [
+      'Last good check',
+      status.lastGoodCheck ?? (status.stateVersion !== null && status.status !== 'destroyed' && 'never'),
+    ],
+    ['Labels', labelsOf(status.labels)],
+    ['Protected', status.protect && 'yes'],
+    ['Expires', status.expiresAt],
+    ['Pool', status.pool],
+    ['On drift', status.onDrift !== 'report' && status.onDrift],
+    ['On doubt', status.onDoubt !== 'wait' && status.onDoubt],
+    ['Next step', status.nextStep],
+  ];
+  const text = table(rows.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : [])));
+  return status.drift.length > 0 ? `${text}\n\n${await renderDriftText(status.drift)}` : text;
+}
+
+export async function renderDriftText(drift: Drift[]): Promise<string> {
+  return colourMarks((await import('../../formats/plan/drift.js')).renderDrift(drift).trimEnd());
+}
+
+export async function renderOutputs(outputs: Record<string, OutputValue>): Promise<string> {
+  const { formatJson } = await import('../../formats/exact-json.js');
+  const lines = Object.entries(outputs).map(
+    ([name, output]) => `${name} = ${'value' in output ? formatJson(output.value, 2) : MASKED}`,
+  );
+  return printable(lines.join('\n'));
+}
+
+export function renderHistory(entries: HistoryEntry[]): string {
+  if (entries.length === 0) return 'No state versions yet.';
+  const rows = entries.map((entry) => {
+    const marked = (mark: string, names: string[]) => names.map((name) => mark + name);
+    const changes = [
+      ...marked('+', entry.added),
+      ...marked('~', entry.changed),
+      ...marked('-', entry.removed),
+      ...marked('output.', entry.outputs),
+    ];
+    const differed = [entry.stateChanged && 'state', entry.inputsChanged && 'inputs'].filter(Boolean).join(' and ');
+    const why = [entry.why, entry.forced && 'forced', entry.partial && 'partial'].filter(Boolean).join(', ');
+    const shown = changes.slice(0, 6).join(' ') + (changes.length > 6 ? ` and ${changes.length - 6} more` : '');
+    return [String(entry.version), `${entry.at.slice(0, 19)}Z`, entry.by, why, differed, shown];
+  });
+  return table([['VERSION', 'WHEN', 'WHO', 'WHY', 'DIFFERED', 'CHANGES'], ...rows]);
+}
+
+function advice({ action, provisioner, recorded }: Doubt): string {
+  if (recorded) return 'It exists, and is marked tainted because its provisioner did not finish. --retry replaces it.';
+  if (action === 'update' || action === 'delete') {
+    return provisioner
+      ? 'Its provisioner may have run, and --retry runs it again.'
+      : 'Nothing to check: the next plan reads it again.';
+  }
+  const check = 'Check whether it exists. If so, --import it; if not, --retry.';
+  return provisioner ? `${check} Its provisioner may have run, and will run again.` : check;
+}
+
+export function renderDoubts({ name, interruption }: InstanceStatus): string {
+  const { at, reason, doubts = [], lateReport } = interruption ?? {};
+  const lines = doubts.map((doubt) => `  ${doubt.address} (${doubt.action})\n    ${advice(doubt)}`);
+  return printable(
+    [
+      `${name} was interrupted at ${at}: ${reason}.`,
+      doubts.length > 0 ? `In doubt:\n${lines.join('\n')}` : 'Nothing is in doubt.',
+      ...(lateReport
+        ? ['Its supervisor has since reported what it knew. Recovery takes that in first, so less may be in doubt.']
+        : []),
+    ].join('\n\n'),
+  );
+}

@@ -1,0 +1,75 @@
+import type { LogEvent } from '../../index.js';
+import { formatDuration } from '../../model/duration.js';
+import { paint, printable } from '../terminal.js';
+
+type Step = Extract<LogEvent, { type: 'progress' }>;
+type Live = ReturnType<typeof import('log-update').createLogUpdate>;
+
+const VERBS: Record<string, [string, string]> = {
+  create: ['creating', 'created'],
+  update: ['updating', 'updated'],
+  delete: ['destroying', 'destroyed'],
+  read: ['reading', 'read'],
+};
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const FRAME_MS = 100;
+
+export function describeStep({ address, action, phase, seconds }: Step): string {
+  const [doing, done] = VERBS[action] ?? [action, 'done'];
+  if (phase === 'started') return `${address}: ${doing}`;
+  return `${address}: ${phase === 'done' ? done : `${doing} failed`} after ${formatDuration(seconds * 1000)}`;
+}
+
+/** On a terminal, a live line for each change under way. In a pipe, a plain line as each starts and ends. */
+export class Progress {
+  readonly #running = new Map<string, { step: Step; since: number }>();
+  #timer: NodeJS.Timeout | undefined;
+
+  private constructor(private readonly live: Live | undefined) {}
+
+  static async start(): Promise<Progress> {
+    const fancy = process.stderr.isTTY && process.env.TERM !== 'dumb';
+    return new Progress(
+      fancy ? (await import('log-update')).createLogUpdate(process.stderr, { showCursor: true }) : undefined,
+    );
+  }
+
+  show(event: Exclude<LogEvent, { type: 'plan' }>): void {
+    this.live?.clear();
+    if (event.type === 'text') this.#line(printable(event.text));
+    else if (!this.live) this.#line(printable(describeStep(event)));
+    else if (event.phase === 'started')
+      this.#running.set(`${event.action} ${event.address}`, { step: event, since: Date.now() });
+    else {
+      this.#running.delete(`${event.action} ${event.address}`);
+      const mark = event.phase === 'done' ? paint('green', '✓', process.stderr) : paint('red', '✗', process.stderr);
+      this.#line(`${mark} ${printable(describeStep(event))}`);
+    }
+    this.#draw();
+  }
+
+  end(): void {
+    this.#running.clear();
+    this.#draw();
+  }
+
+  #line(text: string): void {
+    process.stderr.write(`${text}\n`);
+  }
+
+  #draw(): void {
+    clearTimeout(this.#timer);
+    if (this.#running.size === 0) {
+      this.live?.clear();
+      return;
+    }
+    const now = Date.now();
+    const frame = paint('cyan', SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length] ?? '', process.stderr);
+    this.live?.(
+      [...this.#running.values()]
+        .map(({ step, since }) => `${frame} ${printable(describeStep(step))} (${formatDuration(now - since)})`)
+        .join('\n'),
+    );
+    this.#timer = setTimeout(() => this.#draw(), FRAME_MS);
+  }
+}

@@ -1,0 +1,68 @@
+import type { WatchOptions } from '../client/types.js';
+import type { Instance, Plan } from '../index.js';
+import { TempehError } from '../model/errors.js';
+import { withTempeh } from './connect.js';
+import { renderPlan } from './render/plan.js';
+import { Progress } from './render/progress.js';
+import { ask, print, say } from './terminal.js';
+
+export interface Watch extends WatchOptions {
+  /** Asks at the prompt. */
+  confirm(plan: Plan): Promise<boolean>;
+}
+
+/** Runs a command that starts operations: shows their log, and makes Ctrl-C safe. */
+export function watching(
+  name: string,
+  flags: { json?: boolean },
+  work: (instance: Instance, watch: Watch) => Promise<void>,
+): Promise<void> {
+  return withTempeh(async (tempeh) => {
+    const instance = tempeh.instance(name);
+    const progress = await Progress.start();
+    const leave = new AbortController();
+    const left = new Promise<never>((_, reject) =>
+      leave.signal.addEventListener('abort', () => reject(leave.signal.reason)),
+    );
+    left.catch(() => undefined);
+    let operation: string | undefined;
+    for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => leave.abort());
+
+    const watch: Watch = {
+      signal: leave.signal,
+      onSubmit(id) {
+        operation = id;
+      },
+      onLog(event) {
+        if (event.type !== 'plan') progress.show(event);
+        else if (flags.json) say(event.plan.text);
+        else print(renderPlan(event.plan));
+      },
+      confirm: (plan) => Promise.race([ask(`${plan.destroy ? 'Destroy' : 'Apply this plan to'} ${name}?`), left]),
+    };
+    try {
+      await Promise.race([work(instance, watch), left]);
+    } catch (error) {
+      if (!leave.signal.aborted) throw error;
+      progress.end();
+      throw new TempehError('cancelled', await whatRemains(instance, operation));
+    } finally {
+      progress.end();
+    }
+  });
+}
+
+/** An operation that has begun no change is dropped. One that has is left to finish, which loses nothing. */
+async function whatRemains(instance: Instance, operationId: string | undefined): Promise<string> {
+  const { name } = instance;
+  if (!operationId) return 'Stopped. Nothing was changed.';
+  await instance.cancel({ operationId, unlessChanging: true }).catch(() => undefined);
+  const status = await instance.status().catch(() => undefined);
+  if (status?.operation?.id === operationId) {
+    return `Stopped watching. ${name} is still ${status?.status}, and carries on without this command.\nFollow it with \`tempeh logs ${name} -f\`, or stop it with \`tempeh cancel ${name}\`.`;
+  }
+  const next = status?.nextStep ? ` Next: ${status.nextStep}` : '';
+  return status
+    ? `Stopped. Nothing of this command is running, and ${name} is ${status.status}.${next}`
+    : 'Stopped. Nothing was changed.';
+}

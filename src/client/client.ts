@@ -1,0 +1,48 @@
+import { readSettings } from '../model/settings.js';
+import { openStore } from '../store/open.js';
+import { Instance } from './instance.js';
+import { type RefreshedInstance, type RefreshManyOptions, refreshMany } from './refresh-many.js';
+import { Session, type SessionOptions } from './session.js';
+import { type ListFilter, listInstances } from './status.js';
+import type { AnyModule, InstanceSummary, ModuleTypes } from './types.js';
+
+export interface ConnectOptions {
+  /** Where the `TEMPEH_*` and `TEMPORAL_*` settings are read. `process.env` by default. */
+  env?: NodeJS.ProcessEnv | undefined;
+  /** Hears of installs and waits. By default they go to standard error. */
+  onNotice?: ((text: string) => void) | undefined;
+}
+
+export async function openSession(
+  { env = process.env, onNotice }: ConnectOptions,
+  bringWorker: SessionOptions['bringWorker'],
+): Promise<Session> {
+  const settings = readSettings(env);
+  const notice = onNotice ?? ((text: string) => void process.stderr.write(`${text}\n`));
+  return new Session({ settings, store: await openStore(settings), notice, bringWorker });
+}
+
+/** All that the library does without loading a worker. */
+export class Client {
+  /** @internal */
+  constructor(protected readonly session: Session) {}
+
+  instance<M extends ModuleTypes = AnyModule>(name: string): Instance<M> {
+    return new Instance<M>(this.session, name);
+  }
+
+  /** Instances by name, destroyed ones included. It reads only the store. */
+  list(filter: ListFilter = {}): Promise<InstanceSummary[]> {
+    return listInstances(this.session.store, filter);
+  }
+
+  /** Refreshes every live instance with these labels, side by side. One that fails does not stop the others. */
+  refresh(options: RefreshManyOptions): Promise<RefreshedInstance[]> {
+    return refreshMany(this.session, options);
+  }
+
+  /** Drops the connections. A script ends without it. */
+  close(): Promise<void> {
+    return this.session.close();
+  }
+}

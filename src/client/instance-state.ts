@@ -1,0 +1,76 @@
+import type { StateView } from '../formats/state/view.js';
+import { invalid } from '../model/errors.js';
+import { awaitResult, errorOf, runOperation, sendUpdate, stateSignal } from './operations.js';
+import { findVersion, openVersion } from './reading.js';
+import { outcomeOf } from './results.js';
+import { newId, type Session } from './session.js';
+import type { Outcome } from './types.js';
+
+interface VersionOption {
+  /** A number from `history`. The latest by default. */
+  version?: number | undefined;
+}
+
+/** An instance's state: `instance.state`. */
+export class InstanceState {
+  readonly #session: Session;
+  readonly #name: string;
+
+  /** @internal */
+  constructor(session: Session, name: string) {
+    this.#session = session;
+    this.#name = name;
+  }
+
+  /** The state file, byte for byte. It holds secrets. */
+  async pull({ version }: VersionOption = {}): Promise<Uint8Array> {
+    const { store } = this.#session;
+    return store.getBlob((await findVersion(store, await this.#session.record(this.#name), version)).state.blob);
+  }
+
+  /** Resources and outputs, with secrets masked. */
+  async show({ version }: VersionOption = {}): Promise<StateView> {
+    const { store } = this.#session;
+    const found = await findVersion(store, await this.#session.record(this.#name), version);
+    const [{ state, view }, { viewState }] = await Promise.all([
+      openVersion(store, found),
+      import('../formats/state/view.js'),
+    ]);
+    return viewState(state, view);
+  }
+
+  /** The dependency graph, transitively reduced. */
+  async graph({
+    format = 'dot',
+    version,
+  }: VersionOption & { format?: 'dot' | 'mermaid' | undefined } = {}): Promise<string> {
+    if (format !== 'dot' && format !== 'mermaid') throw invalid('A graph has the format dot or mermaid.');
+    const { renderGraph } = await import('../formats/state/graph.js');
+    return renderGraph(await this.show({ version }), format);
+  }
+
+  /** Checks a state in through `newState`. It must follow the stored one, unless it is forced. */
+  async push(state: Uint8Array | string, { force }: { force?: boolean | undefined } = {}): Promise<Outcome> {
+    const session = this.#session;
+    const name = this.#name;
+    await session.record(name);
+    const [id, signal] = [newId(), await stateSignal(session, state)];
+    const temporal = await session.temporal();
+    // A signal has no reply, and would be acted on by whichever worker came, however late. So ask for one first.
+    await sendUpdate(session, name, 'set', { id: `${id}.probe`, settings: {} });
+    await temporal.signal(name, 'newState', { ...signal, id, force, by: session.by });
+    const result = await awaitResult(session, name, id);
+    if (result.error) throw await errorOf(session, result.error);
+    return outcomeOf(session.store, result);
+  }
+
+  /** Commits an old version's content under the next serial. No version is removed, and no resource is changed. */
+  async restore(version: number, { force }: { force?: boolean | undefined } = {}): Promise<Outcome> {
+    const session = this.#session;
+    const record = await session.record(this.#name);
+    const [old, head] = [await this.pull({ version }), await findVersion(session.store, record)];
+    const { withSerial } = await import('../formats/state/header.js');
+    const state = withSerial(old, head.state.serial + 1);
+    return outcomeOf(session.store, await runOperation(session, this.#name, record, { kind: 'restore', state, force }));
+  }
+}

@@ -1,0 +1,197 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { OperationInput } from '../model/deployment.js';
+import { TempehError } from '../model/errors.js';
+import type {
+  CancelRequest,
+  Failure,
+  OperationRequest,
+  OperationResult,
+  SetRequest,
+  StateSignal,
+} from '../model/messages.js';
+import type { InstanceRecord } from '../model/record.js';
+import { checkAllowed, needsEngine } from '../model/rules.js';
+import { claim, LogReader, readResult } from '../store/operations.js';
+import { readPlan } from './reading.js';
+import { newId, type Session } from './session.js';
+import type { OwnState, WatchOptions } from './types.js';
+
+const ALIVE_CHECK_MS = 5000;
+
+export interface Submission extends Omit<OperationRequest, 'id' | 'by' | 'storeId' | 'input' | 'oldState'>, OwnState {
+  /** Pass one to make submitting again harmless. */
+  id?: string | undefined;
+  by?: string | undefined;
+  input?: OperationInput | undefined;
+}
+
+/** Submits an operation and waits for its result, bringing a worker if there is no standing one. A failure is thrown. */
+export async function runOperation(
+  session: Session,
+  name: string,
+  record: InstanceRecord | undefined,
+  submission: Submission,
+  watch: WatchOptions = {},
+): Promise<OperationResult> {
+  refuseEarly(record, submission);
+  const run = async (host: string | undefined) => {
+    const id = await submit(session, name, record, { ...submission, host });
+    watch.onSubmit?.(id);
+    return awaitResult(session, name, id, watch);
+  };
+  const result = await (needsEngine(submission.kind) ? session.withWorker(run) : run(undefined));
+  if (result.error) throw await errorOf(session, result.error);
+  return result;
+}
+
+/** The workflow decides, but an idle instance's record tells the same without waiting for a worker. */
+function refuseEarly(record: InstanceRecord | undefined, { kind, planId, preview, doubt, input }: Submission): void {
+  if (record && !record.running)
+    checkAllowed(record, { id: '', by: '', kind, planId, preview, doubt, input: input && 'given' });
+}
+
+/** Hands an operation to the instance's workflow, and returns the id under which its result will be stored. */
+export async function submit(
+  session: Session,
+  name: string,
+  record: InstanceRecord | undefined,
+  submission: Submission,
+): Promise<string> {
+  const { store } = session;
+  const { input, state, force, id = newId(), by = session.by, ...fields } = submission;
+  const creating = !record?.head && (fields.kind === 'plan' || fields.kind === 'apply');
+  const [sealed, oldState] = await Promise.all([
+    input && Object.keys(input).length > 0 ? store.putJsonBlob(input) : undefined,
+    state !== undefined || creating ? stateSignal(session, state ?? null) : undefined,
+    awaitPool(session, fields, record),
+  ]);
+  const request: OperationRequest = { ...fields, id, by, input: sealed, oldState: state !== undefined };
+  const reply = await sendUpdate<{ operation: string }>(session, name, 'submit', request);
+  const operation = reply?.operation ?? id;
+  if (oldState)
+    await (await session.temporal()).signal(name, 'oldState', {
+      ...oldState,
+      id: store.digest(Buffer.from(`old ${id}`)),
+      operation,
+      force,
+      by,
+    });
+  return operation;
+}
+
+/** Seals a state for a signal. One that is not a state is refused here, with its own message. */
+export async function stateSignal({ store }: Session, state: Uint8Array | string | null): Promise<StateSignal> {
+  if (state === null) return { empty: true };
+  const bytes = typeof state === 'string' ? Buffer.from(state) : state;
+  const { canonicalState, readStateHeader } = await import('../formats/state/header.js');
+  const { lineage, serial } = readStateHeader(bytes);
+  return { state: { blob: await store.putBlob(bytes), digest: store.digest(canonicalState(bytes)), lineage, serial } };
+}
+
+/** Returns nothing where the reply was lost, though the workflow has taken the request. */
+export async function sendUpdate<T>(
+  session: Session,
+  name: string,
+  update: string,
+  request: OperationRequest | SetRequest | CancelRequest,
+): Promise<T | undefined> {
+  const temporal = await session.temporal();
+  const { NoAnswer } = await import('./temporal.js');
+  try {
+    return await temporal.update<T>(name, update, { ...request, storeId: session.store.id });
+  } catch (error) {
+    if (!(error instanceof NoAnswer)) throw error;
+    if ((await claim(session.store, name, request.id, 'caller')) === 'workflow') return undefined;
+    const { unreachable } = await import('./temporal-target.js');
+    throw error.message === 'unreachable' ? unreachable(temporal.target) : noWorker(temporal.target.connection.address);
+  }
+}
+
+export function noWorker(address: string, pool?: string): TempehError {
+  const [whose, flag] = pool ? [` of the pool ${pool}`, ` --pool ${pool}`] : ['', ''];
+  return new TempehError(
+    'unavailable',
+    `No worker${whose} answered at ${address} within 15 seconds, and nothing was changed. Start one with \`tempeh worker${flag}\`.`,
+  );
+}
+
+/** Any worker accepts an operation, but only one of its pool can run it. */
+async function awaitPool(
+  session: Session,
+  { kind, host, settings }: Pick<Submission, 'kind' | 'host' | 'settings'>,
+  record: InstanceRecord | undefined,
+): Promise<void> {
+  const pool = settings?.pool ?? record?.settings.pool;
+  if (!pool || host || !needsEngine(kind)) return;
+  const [temporal, { WORKER_WAIT_MS }] = await Promise.all([session.temporal(), import('./temporal.js')]);
+  for (const deadline = Date.now() + WORKER_WAIT_MS; Date.now() < deadline; await sleep(250)) {
+    if ((await temporal.workers()).some((worker) => worker.pool === pool)) return;
+  }
+  throw noWorker(temporal.target.connection.address, pool);
+}
+
+/**
+ * Follows an operation's log until it has a result. Both are in the store, so the wait outlasts a restart of
+ * Temporal or of any worker, and any number of people can watch.
+ */
+export async function awaitResult(
+  session: Session,
+  name: string,
+  id: string,
+  { onLog, signal }: WatchOptions = {},
+): Promise<OperationResult> {
+  const { store } = session;
+  const log = new LogReader(store, name, id);
+  const [shortest, longest] = store.remote ? [100, 1000] : [10, 200];
+  const began = Date.now();
+  let checkedAt = began;
+  let [ended, outage] = [false, false];
+  for (;;) {
+    signal?.throwIfAborted();
+    try {
+      const result = await readResult(store, name, id);
+      if (onLog) await relay(session, log, onLog);
+      if (result) return result;
+      outage = false;
+    } catch (error) {
+      if (!(error instanceof TempehError && error.code === 'unavailable')) throw error;
+      if (!outage) session.notice(`${error.message} Still waiting.`);
+      outage = true;
+    }
+    if (ended && !outage) {
+      const message = `The workflow of ${name} has ended with no result for operation ${id}. See \`tempeh status ${name}\`.`;
+      throw new TempehError('unavailable', message);
+    }
+    if (Date.now() - checkedAt > ALIVE_CHECK_MS) {
+      checkedAt = Infinity;
+      const check = session.temporal().then((temporal) => temporal.isRunning(name));
+      void check
+        .catch(() => true)
+        .then((running) => {
+          [ended, checkedAt] = [!running, Date.now()];
+        });
+    }
+    // A hundredth of the time so far goes unnoticed, and keeps a long wait cheap.
+    await sleep(Math.min(longest, shortest + (Date.now() - began) / 100));
+  }
+}
+
+export async function relay(
+  { store }: Session,
+  log: LogReader,
+  onLog: NonNullable<WatchOptions['onLog']>,
+): Promise<void> {
+  for (const entry of await log.read()) {
+    onLog(entry.type === 'plan' ? { type: 'plan', plan: await readPlan(store, entry.plan) } : entry);
+  }
+}
+
+export async function errorOf({ store }: Session, { code, message, detail }: Failure): Promise<TempehError> {
+  const text = detail
+    ? await store.getBlob(detail).then(
+        (bytes) => Buffer.from(bytes).toString(),
+        () => '',
+      )
+    : '';
+  return new TempehError(code, text.trim() ? `${message}\n\n${text.trim()}` : message);
+}

@@ -1,0 +1,107 @@
+import type { DiagnosticView } from '../formats/failure.js';
+import type { PlanView } from '../model/changes.js';
+import { addressingOf, type Deployment, type SavedPlan } from '../model/deployment.js';
+import { invalid } from '../model/errors.js';
+import type { InstanceRecord, StateVersion } from '../model/record.js';
+import { Secrets } from '../model/secrets.js';
+import type { BlobId } from '../model/spec.js';
+import type { Store } from '../store/store.js';
+import { listVersions, readVersion } from '../store/versions.js';
+import type { HistoryEntry, OutputValue, Plan } from './types.js';
+
+// Reading needs only the store, so all of this works while Temporal is down.
+
+export const readDeployment = (store: Store, id: BlobId): Promise<Deployment> => store.getJsonBlob<Deployment>(id);
+
+export async function readPlan(store: Store, blob: BlobId): Promise<Plan> {
+  const { view, file, destroy, options, notes } = await store.getJsonBlob<SavedPlan>(blob);
+  const { changed, changes, outputs, text } = await store.getJsonBlob<PlanView>(view);
+  const partial = Boolean(options.targets?.length);
+  return { planId: file ? blob.slice(0, 12) : null, changed, changes, outputs, destroy, partial, notes, text };
+}
+
+/** A state version by its number, or the latest. */
+export async function findVersion(
+  store: Store,
+  { name, head }: InstanceRecord,
+  number?: number,
+): Promise<StateVersion> {
+  if (!head) throw invalid(`${name} has no state yet. Apply it first.`);
+  if (number === undefined) return head;
+  const version = Number.isInteger(number) && number > 0 ? await readVersion(store, name, number) : undefined;
+  if (!version)
+    throw invalid(
+      `${name} has no state version ${number}. Its versions are 1 to ${head.version}: see \`tempeh history ${name}\`.`,
+    );
+  return version;
+}
+
+/** A version's state, with what it takes to show it: its addressing and every secret known to be in it. */
+export async function openVersion(store: Store, version: StateVersion) {
+  const [state, deployment, { secretsInState }] = await Promise.all([
+    store.getBlob(version.state.blob),
+    version.deployment ? readDeployment(store, version.deployment) : undefined,
+    import('../formats/state/secrets.js'),
+  ]);
+  const secrets = new Secrets([...(deployment?.secrets ?? []), ...secretsInState(state)]);
+  const view: Omit<DiagnosticView, 'moduleDir'> = { ...(deployment && addressingOf(deployment)), secrets };
+  return { state, view: { ...view, sensitive: deployment?.sensitive ?? {} } };
+}
+
+export async function readOutputValues(
+  store: Store,
+  version: StateVersion | undefined,
+  showSecrets: boolean,
+): Promise<Record<string, OutputValue>> {
+  if (!version) return {};
+  const [{ state, view }, { readOutputs }, { parseValue }] = await Promise.all([
+    openVersion(store, version),
+    import('../formats/state/outputs.js'),
+    import('../formats/exact-json.js'),
+  ]);
+  const shown = Object.entries(readOutputs(state, view)).map(([name, { json, type, sensitive }]) => [
+    name,
+    sensitive && !showSecrets ? { sensitive } : { value: parseValue(json), type, sensitive },
+  ]);
+  return Object.fromEntries(shown);
+}
+
+export async function readHistory(store: Store, name: string): Promise<HistoryEntry[]> {
+  const { diffStates } = await import('../formats/state/diff.js');
+  const addressings = new Map<BlobId, ReturnType<typeof addressingOf>>();
+  const entries: HistoryEntry[] = [];
+  let before: Uint8Array | undefined;
+  for (const {
+    version,
+    state,
+    deployment,
+    operation,
+    at,
+    by,
+    why,
+    stateChanged,
+    inputsChanged,
+    forced,
+    partial,
+  } of await listVersions(store, name)) {
+    if (deployment && !addressings.has(deployment))
+      addressings.set(deployment, addressingOf(await readDeployment(store, deployment)));
+    const after = await store.getBlob(state.blob);
+    const diff = diffStates(before, after, addressings.get(deployment ?? '') ?? {});
+    entries.push({
+      version,
+      serial: state.serial,
+      at,
+      by,
+      why,
+      operationId: operation,
+      stateChanged,
+      inputsChanged,
+      forced,
+      partial,
+      ...diff,
+    });
+    before = after;
+  }
+  return entries;
+}

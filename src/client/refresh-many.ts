@@ -1,0 +1,40 @@
+import { type ErrorCode, invalid, TempehError } from '../model/errors.js';
+import { checkLabel, matchesLabels } from '../model/names.js';
+import { listRecords } from '../store/records.js';
+import { Instance, type RefreshOptions } from './instance.js';
+import type { Session } from './session.js';
+import type { Credentials, RefreshResult } from './types.js';
+
+/** Enough to keep several workers busy. Their own capacity is what bounds the load. */
+const AT_ONCE = 16;
+
+export type RefreshManyOptions = Credentials & Pick<RefreshOptions, 'targets'> & { labels: Record<string, string> };
+export type RefreshedInstance = { name: string } & (RefreshResult | { error: { code: ErrorCode; message: string } });
+
+export async function refreshMany(
+  session: Session,
+  { labels, ...options }: RefreshManyOptions,
+): Promise<RefreshedInstance[]> {
+  for (const [key, value] of Object.entries(labels)) checkLabel(key, value);
+  const records = await listRecords(session.store);
+  const names = records
+    .filter(({ life, settings }) => life === 'live' && matchesLabels(settings.labels, labels))
+    .map(({ name }) => name);
+  if (names.length === 0) throw invalid('No live instance has those labels. See `tempeh list`.');
+  await session.temporal();
+
+  const results: RefreshedInstance[] = [];
+  const waiting = names.entries();
+  const work = async () => {
+    for (const [index, name] of waiting) {
+      try {
+        results[index] = { name, ...(await new Instance(session, name).refresh(options)) };
+      } catch (error) {
+        if (!(error instanceof TempehError)) throw error;
+        results[index] = { name, error: { code: error.code, message: error.message } };
+      }
+    }
+  };
+  await session.withWorker(() => Promise.all(Array.from({ length: AT_ONCE }, work)));
+  return results;
+}

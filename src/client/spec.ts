@@ -1,0 +1,173 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { checkAddress } from '../model/address.js';
+import { checkInputSize, type OperationInput, type PlanOptions } from '../model/deployment.js';
+import { parseDuration } from '../model/duration.js';
+import { reservedEnvName } from '../model/environment.js';
+import { invalid } from '../model/errors.js';
+import { parseSettingsChange, type SettingsChange } from '../model/instance-settings.js';
+import { quoted } from '../model/names.js';
+import type { InstanceRecord } from '../model/record.js';
+import type { Input, Layout, ModuleSource, Spec } from '../model/spec.js';
+import { parsedModuleCache } from '../store/module-cache.js';
+import type { Store } from '../store/store.js';
+import { readDeployment } from './reading.js';
+import type { PlanShape, SettingsOptions, SpecOptions } from './types.js';
+
+/** Reads the files that a spec names, and copies a local module to the store. The caller seals the result. */
+export async function buildInput(
+  store: Store,
+  record: InstanceRecord | undefined,
+  given: SpecOptions & PlanShape,
+): Promise<OperationInput> {
+  const { module, version, engine, root, include = [] } = given;
+  if (engine !== undefined && engine !== 'tofu' && engine !== 'terraform') {
+    throw invalid(`${quoted(engine)} is not an engine. Use tofu or terraform.`);
+  }
+  if (module === undefined && include.length > 0)
+    throw invalid('--include adds to a copy of the module, so it needs --module.');
+  const options = planOptions(given);
+  const parts = {
+    inputs: await readInputs(given),
+    providers: await readProviders(given),
+    env: checkEnv(given.env ?? {}),
+  };
+  const spec: Partial<Spec> = Object.fromEntries(
+    Object.entries(parts).filter(([, part]) => Object.keys(part).length > 0),
+  );
+  if (engine) spec.engine = engine;
+  if (root !== undefined) spec.layout = root ? 'root' : 'wrapped';
+  checkInputSize(spec);
+  if (module !== undefined) spec.module = await readModule(store, record, given, spec);
+  return {
+    ...(Object.keys(spec).length > 0 && { spec }),
+    ...(module === undefined && version !== undefined && { moduleVersion: version }),
+    ...(Object.keys(options).length > 0 && { options }),
+  };
+}
+
+async function readModule(
+  store: Store,
+  record: InstanceRecord | undefined,
+  given: SpecOptions,
+  spec: Partial<Spec>,
+): Promise<ModuleSource> {
+  const { module = '', version, include = [] } = given;
+  if (typeof module !== 'string' || module === '')
+    throw invalid('--module needs a folder, a git address or a registry address.');
+  const { isLocalSource } = await import('../formats/module/source.js');
+  if (!isLocalSource(module)) {
+    if (include.length > 0)
+      throw invalid('--include is for a local module. A downloaded one comes with its whole package.');
+    return { kind: 'remote', source: module, version };
+  }
+  if (version !== undefined) throw invalid('--module-version is for a registry module. A local folder has no version.');
+
+  const stored =
+    record?.life === 'live' && record.deployment ? (await readDeployment(store, record.deployment)).spec : undefined;
+  const layout: Layout = spec.layout ?? stored?.layout ?? 'wrapped';
+  const path = resolve(module);
+  const [{ snapshotModule }, { packArchive }] = await Promise.all([
+    import('../formats/module/snapshot.js'),
+    import('../formats/archive.js'),
+  ]);
+  const { entries, ...described } = await snapshotModule(path, {
+    include: include.map((file) => resolve(file)),
+    layout,
+    engine: spec.engine ?? stored?.engine ?? 'tofu',
+    cache: parsedModuleCache(store),
+  });
+  return { kind: 'local', path, snapshot: { ...described, archive: await store.putBlob(packArchive(entries)) } };
+}
+
+/** A root module that plain tofu has applied keeps its state beside it, where a copy would not see it. */
+export async function refuseLocalState(name: string, { module, root }: SpecOptions): Promise<void> {
+  const file = root && module ? join(resolve(module), 'terraform.tfstate') : undefined;
+  if (!file || !existsSync(file)) return;
+  const [{ readStateHeader }, { readFile }] = await Promise.all([
+    import('../formats/state/header.js'),
+    import('node:fs/promises'),
+  ]);
+  const resources = await readFile(file)
+    .then((bytes) => readStateHeader(bytes).resources)
+    .catch(() => 0);
+  if (resources === 0) return;
+  throw invalid(
+    `${file} has ${resources} resources, and ${name} has no state here, so an apply would create them a second time. ` +
+      `Take them over with \`tempeh adopt ${name} --module ${module} --state ${file}\`, or move that file away.`,
+  );
+}
+
+async function readInputs({
+  varFiles = [],
+  vars = {},
+  inputs = {},
+  secrets = {},
+}: SpecOptions): Promise<Record<string, Input>> {
+  const all = new Map<string, Input>();
+  for (const file of varFiles) {
+    const { readVariableFile } = await import('../formats/files/variables.js');
+    for (const [name, value] of Object.entries(await readVariableFile(file))) all.set(name, { value });
+  }
+  for (const [name, text] of Object.entries(vars)) all.set(name, { value: { text: textOf(text, `variable ${name}`) } });
+  for (const [name, value] of Object.entries(inputs)) {
+    const { inputFromValue } = await import('../formats/files/values.js');
+    if (value !== undefined) all.set(name, { value: inputFromValue(value, name) });
+  }
+  for (const [name, text] of Object.entries(secrets)) {
+    all.set(name, { value: { text: textOf(text, `secret ${name}`) }, secret: true });
+  }
+  return Object.fromEntries(all);
+}
+
+async function readProviders({ providerFiles = [], providers }: SpecOptions): Promise<Record<string, string>> {
+  if (providerFiles.length === 0 && !providers) return {};
+  const { parseProviders, readProviderFile } = await import('../formats/files/providers.js');
+  return Object.assign(
+    {},
+    ...(await Promise.all(providerFiles.map((file) => readProviderFile(file)))),
+    providers && parseProviders(providers),
+  );
+}
+
+function checkEnv(env: Record<string, string>): Record<string, string> {
+  for (const [name, value] of Object.entries(env)) {
+    if (!/^[A-Za-z_][\w.-]*$/.test(name)) throw invalid(`${quoted(name)} is not a name for an environment variable.`);
+    if (reservedEnvName(name))
+      throw invalid(`--env cannot set ${name}, because Tempeh needs it for itself. Leave it out.`);
+    if (textOf(value, `environment variable ${name}`).includes('\0'))
+      throw invalid(`The value of ${name} holds a NUL character.`);
+  }
+  return env;
+}
+
+function textOf(value: unknown, what: string): string {
+  if (typeof value !== 'string') throw invalid(`The ${what} must be a string, and is ${typeof value}.`);
+  return value;
+}
+
+function planOptions({ targets = [], replace = [], imports = {}, parallelism, upgrade }: PlanShape): PlanOptions {
+  for (const address of targets) checkAddress(address, '--target');
+  for (const address of replace) checkAddress(address, '--replace');
+  for (const [address, id] of Object.entries(imports)) {
+    checkAddress(address, '--import');
+    if (!textOf(id, `id to import as ${address}`)) throw invalid(`--import ${address} needs the id of an object.`);
+  }
+  if (parallelism !== undefined && !(Number.isInteger(parallelism) && parallelism >= 1 && parallelism <= 1000)) {
+    throw invalid('--parallelism must be a whole number from 1 to 1000.');
+  }
+  const importList = Object.entries(imports).map(([address, id]) => ({ address, id }));
+  return {
+    ...(targets.length > 0 && { targets }),
+    ...(replace.length > 0 && { replace }),
+    ...(importList.length > 0 && { imports: importList }),
+    ...(parallelism !== undefined && { parallelism }),
+    ...(upgrade && { upgrade }),
+  };
+}
+
+export function settingsChange({ ttl, timeout, ...rest }: SettingsOptions): SettingsChange {
+  const span = (text: string | null | undefined, what: string) =>
+    typeof text === 'string' ? parseDuration(text, what) : text;
+  return parseSettingsChange({ ...rest, ttlMs: span(ttl, 'time to live'), timeoutMs: span(timeout, 'timeout') });
+}

@@ -1,0 +1,144 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  ApplicationFailure,
+  Client,
+  Connection,
+  isGrpcServiceError,
+  NamespaceNotFoundError,
+  WithStartWorkflowOperation,
+  WorkflowNotFoundError,
+  WorkflowUpdateFailedError,
+} from '@temporalio/client';
+import { type ErrorCode, TempehError } from '../model/errors.js';
+import type { SignalName, StateSignal } from '../model/messages.js';
+import { TASK_QUEUE, workflowIdOf } from '../model/names.js';
+import { parseIdentity, type WorkerIdentity } from '../model/worker-identity.js';
+import { type TemporalTarget, unreachable } from './temporal-target.js';
+
+export const WORKER_WAIT_MS = 15_000;
+const CONNECT_MS = 4000;
+const GRPC = { NOT_FOUND: 5, PERMISSION_DENIED: 7, UNAVAILABLE: 14, UNAUTHENTICATED: 16 };
+
+/** No worker answered in time. The request may still reach one, unless its caller withdraws it. */
+export class NoAnswer extends Error {}
+
+/** Tempeh's calls to Temporal. Each has a deadline, and fails with an error that a person can act on. */
+export class Temporal {
+  constructor(
+    readonly client: Client,
+    readonly target: TemporalTarget,
+  ) {}
+
+  static async connect(target: TemporalTarget): Promise<Temporal> {
+    try {
+      const connection = await Connection.connect({ ...target.connection, connectTimeout: CONNECT_MS });
+      return new Temporal(new Client({ connection, namespace: target.namespace }), target);
+    } catch (error) {
+      throw explain(target, error) ?? unreachable(target);
+    }
+  }
+
+  /** Sends an update, starting the instance's workflow if need be. Sending one again is harmless. */
+  async update<T>(instance: string, name: string, argument: { id: string; storeId: string }): Promise<T> {
+    const deadline = Date.now() + WORKER_WAIT_MS;
+    for (;;) {
+      const startWorkflowOperation = new WithStartWorkflowOperation('moduleLifecycle', startOptions(instance));
+      try {
+        return (await this.client.withDeadline(deadline, () =>
+          this.client.workflow.executeUpdateWithStart(name, {
+            args: [argument],
+            updateId: `${name}-${argument.id}`,
+            startWorkflowOperation,
+          }),
+        )) as T;
+      } catch (error) {
+        // An update that a workflow took with it as it continued as new has a failure type of the server's own.
+        const failure = error instanceof WorkflowUpdateFailedError ? error.cause : undefined;
+        if (failure instanceof ApplicationFailure && /^[a-z-]+$/.test(failure.type ?? '')) {
+          throw new TempehError(failure.type as ErrorCode, failure.message);
+        }
+        const known = explain(this.target, error);
+        if (known) throw known;
+        if (Date.now() >= deadline)
+          throw new NoAnswer(codeOf(error) === GRPC.UNAVAILABLE ? 'unreachable' : 'no worker');
+        await sleep(100);
+      }
+    }
+  }
+
+  signal(instance: string, signal: SignalName, payload: StateSignal): Promise<unknown> {
+    return this.call(() =>
+      this.client.workflow.signalWithStart('moduleLifecycle', {
+        ...startOptions(instance),
+        signal,
+        signalArgs: [payload],
+      }),
+    );
+  }
+
+  /** Starts an instance's workflow from its record in the store, unless it is running. */
+  resume(instance: string): Promise<unknown> {
+    return this.call(() => this.client.workflow.start('moduleLifecycle', startOptions(instance)));
+  }
+
+  async isRunning(instance: string): Promise<boolean> {
+    const describe = () => this.client.workflow.getHandle(workflowIdOf(instance)).describe();
+    return this.call(() =>
+      describe().then(
+        ({ status }) => status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW',
+        (error) => (error instanceof WorkflowNotFoundError ? false : Promise.reject(error)),
+      ),
+    );
+  }
+
+  /** The workers that polled in the last few minutes. Some may have died since. */
+  async workers(): Promise<WorkerIdentity[]> {
+    const request = { namespace: this.target.namespace, taskQueue: { name: TASK_QUEUE }, taskQueueType: 2 };
+    const { pollers } = await this.call(() => this.client.workflowService.describeTaskQueue(request));
+    return pollers.flatMap(({ identity }) => parseIdentity(identity ?? '') ?? []);
+  }
+
+  /** Makes any call to Temporal under a deadline. Errors that are not about reaching it pass through. */
+  async call<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await this.client.withDeadline(Date.now() + WORKER_WAIT_MS, work);
+    } catch (error) {
+      const lost = [GRPC.UNAVAILABLE, 4].includes(codeOf(error) ?? 0);
+      throw explain(this.target, error) ?? (lost ? unreachable(this.target) : error);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.client.connection.close();
+  }
+}
+
+function startOptions(instance: string) {
+  return {
+    workflowId: workflowIdOf(instance),
+    taskQueue: TASK_QUEUE,
+    args: [{ name: instance }],
+    workflowIdConflictPolicy: 'USE_EXISTING' as const,
+  };
+}
+
+function grpcErrorOf(error: unknown): { code: number; details: string } | undefined {
+  if (isGrpcServiceError(error)) return error;
+  return error instanceof Error && error.cause ? grpcErrorOf(error.cause) : undefined;
+}
+
+const codeOf = (error: unknown) => grpcErrorOf(error)?.code;
+
+/** The errors that waiting will not mend. */
+function explain({ namespace, connection }: TemporalTarget, error: unknown): TempehError | undefined {
+  const { code, details = '' } = grpcErrorOf(error) ?? {};
+  if (error instanceof NamespaceNotFoundError || (code === GRPC.NOT_FOUND && /namespace/i.test(details))) {
+    const message = `Temporal at ${connection.address} has no namespace ${namespace}. Create it, or set TEMPORAL_NAMESPACE.`;
+    return new TempehError('unavailable', message);
+  }
+  if (code === GRPC.PERMISSION_DENIED || code === GRPC.UNAUTHENTICATED) {
+    const message = `Temporal at ${connection.address} refused access to ${namespace}. Check TEMPORAL_API_KEY or the client certificate.`;
+    return new TempehError('unavailable', message);
+  }
+  return undefined;
+}

@@ -1,0 +1,17 @@
+import type { Diagnostic } from '../model/events.js';
+import { renderDiagnostics } from './diagnostics.js';
+
+export type DiagnosticView = Parameters<typeof renderDiagnostics>[1];
+
+/** An engine's failure in two parts, both scrubbed: a line fit for Temporal's history, and all of it. */
+export function explainFailure(
+  what: string,
+  { diagnostics, stderr }: { diagnostics: Diagnostic[]; stderr: string },
+  view: DiagnosticView,
+): { message: string; detail: string } {
+  const errors = diagnostics.filter(({ severity }) => severity === 'error');
+  const detail = renderDiagnostics(errors, view, stderr);
+  const first = /Error: (.*)/.exec(detail)?.[1]?.slice(0, 300).replace(/\.$/, '');
+  const more = errors.length > 1 ? ` (and ${errors.length - 1} more)` : '';
+  return { message: `${what} failed${first ? `: ${first}${more}` : ''}.`, detail };
+}

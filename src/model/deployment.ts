@@ -1,0 +1,113 @@
+import { invalid } from './errors.js';
+import { LIMITS, mebibytes } from './limits.js';
+import type { Addressing, BlobId, EngineName, ImportRequest, Snapshot, Spec } from './spec.js';
+import type { StateRef } from './succession.js';
+
+/** The name of the wrapping module call, unless an adopted state brings its own. */
+export const DEFAULT_CALL = 'main';
+
+/** Options that shape one plan and are never stored with the instance. */
+export interface PlanOptions {
+  targets?: string[] | undefined;
+  replace?: string[] | undefined;
+  imports?: ImportRequest[] | undefined;
+  parallelism?: number | undefined;
+  upgrade?: boolean | undefined;
+  skipRefresh?: boolean | undefined;
+}
+
+/** The sealed part of a request. */
+export interface OperationInput {
+  /** With `module` it is the whole spec; without, it amends the stored one. */
+  spec?: Partial<Spec> | undefined;
+  /** A new version of the stored registry module. */
+  moduleVersion?: string | undefined;
+  options?: PlanOptions | undefined;
+  /** What an adopted state brings along. */
+  adopted?: { call?: string | undefined; pins?: BlobId | undefined } | undefined;
+}
+
+/** A spec together with all that was resolved for it, so that it runs again with no source and no network. */
+export interface Deployment {
+  spec: Spec;
+  snapshot: Snapshot;
+  /** The version that a registry chose. */
+  moduleVersion?: string | undefined;
+  /** The time that the module's files carry in every workdir. */
+  pinnedAtMs: number;
+  /** The lock file and downloaded sub-modules. */
+  pins: BlobId;
+  call: string;
+  /** Every secret value in the spec, for masking. */
+  secrets: string[];
+  /** Attributes that providers' schemas call sensitive, by resource type. Old states do not record them. */
+  sensitive: Record<string, string[]>;
+}
+
+export interface SavedPlan {
+  deployment: BlobId;
+  base: StateRef | null;
+  engine: { name: EngineName; version: string };
+  /** The engine's plan file, a `PlanView` and a `PlannedStep[]`. */
+  file: BlobId;
+  view: BlobId;
+  steps: BlobId;
+  /** Files that the module had written when the plan ended. */
+  files?: BlobId | undefined;
+  workdir: string;
+  destroy: boolean;
+  options: PlanOptions;
+  /** Applying it would leave the state as it is, so no engine need run. */
+  idle: boolean;
+  saveEveryChange: boolean;
+  /** Some provisioner in the configuration runs at destroy time. */
+  destroyProvisioners: boolean;
+  /** Secrets that the plan came to know. */
+  secrets: string[];
+  /** What the reader of the plan should know beside its changes. */
+  notes: string[];
+}
+
+export function addressingOf(deployment: Pick<Deployment, 'spec' | 'call'>): Addressing {
+  return deployment.spec.layout === 'wrapped' ? { call: deployment.call } : {};
+}
+
+/** The spec that a request means. `managing` says that the stored layout's addresses are in a state. */
+export function resolveSpec(name: string, stored: Spec | undefined, change: Partial<Spec>, managing: boolean): Spec {
+  const module = change.module ?? stored?.module;
+  if (!module) throw invalid(`${name} has no stored spec, since it was never applied. Give one with --module.`);
+  if (stored && managing && change.layout && change.layout !== stored.layout) {
+    throw invalid(
+      `${name} uses the ${stored.layout} layout, and the ${change.layout} one would replace all its resources. ` +
+        'Keep the layout, or destroy the instance first.',
+    );
+  }
+  const kept = change.module ? undefined : stored;
+  const inputs = { ...kept?.inputs };
+  for (const [key, input] of Object.entries(change.inputs ?? {})) {
+    // Replacing a secret's value with --var must not unmask it.
+    inputs[key] = Object.hasOwn(inputs, key) && inputs[key]?.secret ? { ...input, secret: true } : input;
+  }
+  const spec = {
+    module,
+    // Both decide the addresses in the state, so they outlast a whole new spec that does not mention them.
+    layout: change.layout ?? (managing || kept ? stored?.layout : undefined) ?? 'wrapped',
+    engine: change.engine ?? (managing || kept ? stored?.engine : undefined) ?? 'tofu',
+    inputs: sorted(inputs),
+    providers: sorted({ ...kept?.providers, ...change.providers }),
+    env: sorted({ ...kept?.env, ...change.env }),
+  };
+  checkInputSize(spec);
+  return spec;
+}
+
+export function checkInputSize({ inputs = {} }: Partial<Spec>): void {
+  const size = Object.values(inputs).reduce((sum, { value }) => sum + (Object.values(value)[0]?.length ?? 0), 0);
+  if (size > LIMITS.inputBytes) {
+    throw invalid(`The inputs come to ${mebibytes(size)}, and the limit is ${mebibytes(LIMITS.inputBytes)}.`);
+  }
+}
+
+function sorted<T>(map: Record<string, T>): Record<string, T> {
+  return Object.fromEntries(Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

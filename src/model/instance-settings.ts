@@ -1,0 +1,75 @@
+import { LONGEST_MS } from './duration.js';
+import { invalid } from './errors.js';
+import { Fields } from './fields.js';
+import { LIMITS } from './limits.js';
+import { checkLabel, checkName } from './names.js';
+
+/** Long enough for the slowest real applies, such as a database restore, and still an end for a hung provider. */
+export const DEFAULT_TIMEOUT_MS = 6 * 3_600_000;
+const WARNING_MS = 3_600_000;
+
+export interface InstanceSettings {
+  labels: Record<string, string>;
+  protect?: boolean | undefined;
+  expiry?: { at: string; warnAt: string } | undefined;
+  onDoubt?: 'wait' | 'retry' | undefined;
+  onDrift?: 'report' | 'heal' | undefined;
+  timeoutMs?: number | undefined;
+  pool?: string | undefined;
+  /** Instances that may not be destroyed while this one lives. */
+  dependsOn?: string[] | undefined;
+}
+
+/** What is left out stays as it is, and `null` clears. */
+export interface SettingsChange {
+  labels?: Record<string, string | null> | undefined;
+  protect?: boolean | undefined;
+  ttlMs?: number | null | undefined;
+  onDoubt?: 'wait' | 'retry' | undefined;
+  onDrift?: 'report' | 'heal' | undefined;
+  timeoutMs?: number | null | undefined;
+  pool?: string | null | undefined;
+  dependsOn?: string[] | undefined;
+}
+
+export function parseSettingsChange(value: unknown): SettingsChange {
+  const fields = new Fields(value, 'settings');
+  const labels = fields.object('labels') as Record<string, string | null> | undefined;
+  for (const [key, label] of Object.entries(labels ?? {})) checkLabel(key, label);
+  const span = (key: string) => (fields.isNull(key) ? null : fields.integer(key, 1, LONGEST_MS));
+  return fields.only({
+    labels,
+    protect: fields.flag('protect'),
+    ttlMs: span('ttlMs'),
+    onDoubt: fields.oneOf('onDoubt', ['wait', 'retry']),
+    onDrift: fields.oneOf('onDrift', ['report', 'heal']),
+    timeoutMs: span('timeoutMs'),
+    pool: fields.isNull('pool') ? null : fields.name('pool'),
+    dependsOn: fields.list('dependsOn', 200)?.map((name) => checkName(name)),
+  });
+}
+
+export function changeSettings(settings: InstanceSettings, change: SettingsChange, now: number): InstanceSettings {
+  const labels = Object.entries({ ...settings.labels, ...change.labels }).filter(
+    (entry): entry is [string, string] => entry[1] !== null,
+  );
+  if (labels.length > LIMITS.labels) {
+    throw invalid(`An instance can have ${LIMITS.labels} labels at most. Remove one with --label KEY=.`);
+  }
+  const pick = <T>(given: T | null | undefined, kept: T | undefined) => (given === null ? undefined : (given ?? kept));
+  return {
+    labels: Object.fromEntries(labels),
+    protect: pick(change.protect, settings.protect),
+    expiry: pick(change.ttlMs ? expiryAfter(change.ttlMs, now) : (change.ttlMs as null | undefined), settings.expiry),
+    onDoubt: pick(change.onDoubt, settings.onDoubt),
+    onDrift: pick(change.onDrift, settings.onDrift),
+    timeoutMs: pick(change.timeoutMs, settings.timeoutMs),
+    pool: pick(change.pool, settings.pool),
+    dependsOn: pick(change.dependsOn, settings.dependsOn),
+  };
+}
+
+function expiryAfter(ttlMs: number, now: number): { at: string; warnAt: string } {
+  const at = now + ttlMs;
+  return { at: new Date(at).toISOString(), warnAt: new Date(at - Math.min(WARNING_MS, ttlMs / 2)).toISOString() };
+}

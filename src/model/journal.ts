@@ -1,0 +1,70 @@
+import type { Failure, Stop } from './messages.js';
+import type { BlobId } from './spec.js';
+
+/** A run of pieces of the previous state (`[first, count]`), or one new piece. */
+export type StateDelta = ([number, number] | string)[];
+
+/** An `apply_start` or `apply_complete` of the engine's. A replacement has one of each for both of its halves. */
+export interface StepEvent {
+  address: string;
+  action: string;
+}
+
+/** How the engine's run ended, as its supervisor saw it. */
+export interface Ending {
+  /** The engine was killed or panicked, so it may have done more than it saved. */
+  killed: boolean;
+  /** Changes that a provider was sent and never answered. */
+  unanswered: string[];
+  /** It was asked to stop: by a person, because the store was lost, or by a signal to the supervisor. */
+  stopped?: Stop | 'store' | 'signal' | undefined;
+  failure?: Failure | undefined;
+  files?: BlobId | undefined;
+}
+
+/** One slot of a journal. A supervisor's record carries all the events that it has read since its last one. */
+export interface JournalRecord {
+  kind: 'start' | 'intent' | 'checkpoint' | 'alive' | 'end' | 'seal';
+  /** Tells one writer's record from another's. */
+  writer: string;
+  /** The proxy holds every provider call until its intent is here. Until a record says so, assume that it does not. */
+  holding?: boolean;
+  started?: StepEvent[];
+  completed?: StepEvent[];
+  delta?: StateDelta;
+  ending?: Ending;
+}
+
+export const isFinal = (record: JournalRecord): boolean => record.kind === 'end' || record.kind === 'seal';
+
+/** Each object of a state has this key once. Any cut gives the same bytes back; this one makes deltas small. */
+const CUT = '"schema_version"';
+
+/** States are cut as Latin-1 text, which maps every byte to one character and back. */
+export function cutState(state: Uint8Array | undefined): string[] {
+  return state ? Buffer.from(state.buffer, state.byteOffset, state.length).toString('latin1').split(CUT) : [];
+}
+
+export function joinState(pieces: string[]): Uint8Array | undefined {
+  return pieces.length > 0 ? Buffer.from(pieces.join(CUT), 'latin1') : undefined;
+}
+
+export function deltaBetween(before: string[], after: string[]): StateDelta {
+  let places: Map<string, number> | undefined;
+  let next = 0;
+  const delta: StateDelta = [];
+  for (const piece of after) {
+    if (before[next] !== piece) places ??= new Map(before.map((text, index) => [text, index]));
+    const place = before[next] === piece ? next : places?.get(piece);
+    const last = delta.at(-1);
+    if (place === undefined) delta.push(piece);
+    else if (Array.isArray(last) && last[0] + last[1] === place) last[1] += 1;
+    else delta.push([place, 1]);
+    if (place !== undefined) next = place + 1;
+  }
+  return delta;
+}
+
+export function applyDelta(before: string[], delta: StateDelta): string[] {
+  return delta.flatMap((part) => (typeof part === 'string' ? [part] : before.slice(part[0], part[0] + part[1])));
+}

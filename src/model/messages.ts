@@ -1,0 +1,217 @@
+import { type ErrorCode, invalid } from './errors.js';
+import { Fields } from './fields.js';
+import { parseSettingsChange, type SettingsChange } from './instance-settings.js';
+import { LIMITS } from './limits.js';
+import type { Listing, PlanRef } from './record.js';
+import type { BlobId } from './spec.js';
+import type { StateRef } from './succession.js';
+
+const REQUESTED_KINDS = [
+  'plan',
+  'apply',
+  'approve',
+  'reject',
+  'refresh',
+  /** A scheduled refresh. */
+  'check',
+  'destroy',
+  'recover',
+  'adopt',
+  'restore',
+  'forget',
+  'checkout',
+] as const;
+
+/** A `push` is what a `newState` signal becomes when no operation awaits it. */
+export type OperationKind = (typeof REQUESTED_KINDS)[number] | 'push';
+
+/** The argument of the `submit` update. It holds no secret: those are in the sealed `input`. */
+export interface OperationRequest {
+  /** Chosen by the caller. Submitting an id again starts nothing new. */
+  id: string;
+  kind: OperationKind;
+  by: string;
+  /** The caller's store, so that one with another store than the workers' is told so. */
+  storeId?: string | undefined;
+  /** A sealed `OperationInput`. Without one, the stored spec is used as it is. */
+  input?: BlobId | undefined;
+  planId?: string | undefined;
+  /**
+   * On `apply`, `destroy` and `recover`: go ahead with whatever is planned. On `approve`: the approval is a blanket
+   * one, as in a rollout. Protection yields to neither.
+   */
+  consent?: boolean | undefined;
+  /** Plan, and save nothing. */
+  preview?: boolean | undefined;
+  /** An `oldState` signal is coming, even if the store has a state. */
+  oldState?: boolean | undefined;
+  oldStateSeconds?: number | undefined;
+  /** On `recover`: create again what is in doubt, or only clear the interruption. */
+  doubt?: 'retry' | 'dismiss' | undefined;
+  /** Settings that take effect when the operation starts. */
+  settings?: SettingsChange | undefined;
+  /** The host of a command that brought its own worker. The operation runs there or nowhere. */
+  host?: string | undefined;
+}
+
+export function parseRequest(value: unknown): OperationRequest {
+  const fields = new Fields(value, 'request');
+  const settings = fields.raw('settings');
+  const request = fields.only({
+    id: fields.name('id') ?? fields.missing('id'),
+    kind: fields.oneOf('kind', REQUESTED_KINDS) ?? fields.missing('kind'),
+    by: fields.text('by') ?? 'unknown',
+    storeId: fields.text('storeId'),
+    input: fields.blob('input'),
+    planId: fields.name('planId'),
+    consent: fields.flag('consent'),
+    preview: fields.flag('preview'),
+    oldState: fields.flag('oldState'),
+    oldStateSeconds: fields.integer('oldStateSeconds', 1, 86_400),
+    doubt: fields.oneOf('doubt', ['retry', 'dismiss']),
+    settings: settings === undefined ? undefined : parseSettingsChange(settings),
+    host: fields.name('host'),
+  });
+  if ((request.kind === 'approve' || request.kind === 'reject') && !request.planId) fields.missing('planId');
+  return request;
+}
+
+/** The argument of the `set` update. */
+export interface SetRequest {
+  id: string;
+  storeId?: string | undefined;
+  settings: SettingsChange;
+}
+
+export function parseSetRequest(value: unknown): SetRequest {
+  const fields = new Fields(value, 'request');
+  return fields.only({
+    id: fields.name('id') ?? fields.missing('id'),
+    storeId: fields.text('storeId'),
+    settings: parseSettingsChange(fields.raw('settings')),
+  });
+}
+
+export type Stop = 'stop' | 'kill';
+
+/** The argument of the `cancel` update. Without `operation`, it means the running one, or else the check-out. */
+export interface CancelRequest {
+  id: string;
+  storeId?: string | undefined;
+  operation?: string | undefined;
+  force?: boolean | undefined;
+  /** Leave it alone if its apply or destroy has begun. */
+  unlessChanging?: boolean | undefined;
+}
+
+export interface CancelReply {
+  /** The id of the operation that is stopping. */
+  operation?: string;
+  checkout?: true;
+}
+
+export function parseCancelRequest(value: unknown): CancelRequest {
+  const fields = new Fields(value, 'request');
+  return fields.only({
+    id: fields.name('id') ?? fields.missing('id'),
+    storeId: fields.text('storeId'),
+    operation: fields.name('operation'),
+    force: fields.flag('force'),
+    unlessChanging: fields.flag('unlessChanging'),
+  });
+}
+
+export type SignalName = 'oldState' | 'newState';
+
+/** The argument of `oldState` and `newState`, with exactly one of `state`, `inline` and `empty`. */
+export interface StateSignal {
+  /** Names the receipt. */
+  id?: string | undefined;
+  /** The operation that it answers. */
+  operation?: string | undefined;
+  /** Only `blob` is needed. The rest is read from the store again, and must agree where it is given. */
+  state?: (Pick<StateRef, 'blob'> & Partial<StateRef>) | undefined;
+  /** The text of a small state. It is readable in Temporal's history. */
+  inline?: string | undefined;
+  empty?: boolean | undefined;
+  force?: boolean | undefined;
+  by?: string | undefined;
+}
+
+export function parseStateSignal(value: unknown): StateSignal {
+  const fields = new Fields(value, 'signal');
+  const state = fields.object('state');
+  const inline = fields.raw('inline');
+  if (inline !== undefined && typeof inline !== 'string') {
+    throw invalid(
+      'In the signal, "inline" must be the text of the state as one string, so that numbers keep their digits.',
+    );
+  }
+  if (inline !== undefined && inline.length > LIMITS.inlineStateBytes) {
+    throw invalid(`An inline state can have ${LIMITS.inlineStateBytes} bytes at most. Use \`tempeh state push\`.`);
+  }
+  const signal = fields.only({
+    id: fields.name('id'),
+    operation: fields.name('operation'),
+    state: state && parseStateRef(state),
+    inline,
+    empty: fields.flag('empty'),
+    force: fields.flag('force'),
+    by: fields.text('by'),
+  });
+  if ([signal.state, signal.inline, signal.empty || undefined].filter((part) => part !== undefined).length !== 1) {
+    throw invalid('The signal must have exactly one of "state", "inline" and "empty": true.');
+  }
+  return signal;
+}
+
+function parseStateRef(value: unknown): StateSignal['state'] {
+  const fields = new Fields(value, 'state reference');
+  const [digest, lineage] = [fields.text('digest'), fields.text('lineage')];
+  const serial = fields.integer('serial', 0, Number.MAX_SAFE_INTEGER);
+  return {
+    blob: fields.blob('blob') ?? fields.missing('blob'),
+    ...(digest !== undefined && { digest }),
+    ...(lineage !== undefined && { lineage }),
+    ...(serial !== undefined && { serial }),
+  };
+}
+
+/** What became of a signal. The `receipts` query lists the latest. */
+export interface Receipt {
+  id: string;
+  signal: SignalName;
+  operation?: string | undefined;
+  outcome: 'waiting' | 'accepted' | 'refused';
+  /** The state or the inputs differ from the stored ones. */
+  changed: boolean;
+  reason?: string | undefined;
+  /** The state that it carried, which stays in the store even when it is refused. */
+  blob?: BlobId | undefined;
+}
+
+export interface Failure {
+  code: ErrorCode;
+  message: string;
+  /** The engine's own words. They stay sealed, in case they hold a secret that nobody marked. */
+  detail?: BlobId | undefined;
+}
+
+export interface OperationResult {
+  id: string;
+  kind: OperationKind;
+  outcome: 'succeeded' | 'awaiting-approval' | 'skipped' | 'failed';
+  error?: Failure | undefined;
+  /** Why it was skipped, or why its plan awaits an approval. */
+  reason?: string | undefined;
+  plan?: PlanRef | undefined;
+  /** The state or the inputs differ from before. */
+  changed: boolean;
+  stateVersion?: number | undefined;
+  state?: StateRef | undefined;
+  /** After a refresh or check: a `Drift[]`, and the outputs that changed. */
+  drift?: Listing | undefined;
+  outputsChanged?: string[] | undefined;
+  healed?: boolean | undefined;
+  partial?: boolean | undefined;
+}

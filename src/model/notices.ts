@@ -1,0 +1,48 @@
+import { describeCounts } from './changes.js';
+import { describeListing, type InstanceRecord } from './record.js';
+
+export type NoticeEvent = 'drift-found' | 'drift-gone' | 'awaiting-approval' | 'failed' | 'interrupted' | 'expiring';
+
+/** The body of a webhook call. It holds addresses and counts, never values. */
+export interface Notice {
+  /** The same on every delivery of one notice. */
+  id: string;
+  event: NoticeEvent;
+  instance: string;
+  labels: Record<string, string>;
+  at: string;
+  text: string;
+  addresses?: string[];
+  planId?: string;
+}
+
+/** What changed between two records that people want to be told of. A lasting condition is told once. */
+export function noticesBetween(before: InstanceRecord, after: InstanceRecord, at: string): Notice[] {
+  const { name, drift, pending, failure, interruption, check } = after;
+  const notices: Notice[] = [];
+  const tell = (event: NoticeEvent, text: string, more: Partial<Notice> = {}) => {
+    const id = `${name}.${after.revision}.${event}`;
+    notices.push({ id, event, instance: name, labels: after.settings.labels, at, text, ...more });
+  };
+  if (drift && (!before.drift || describeListing(drift) !== describeListing(before.drift))) {
+    tell('drift-found', `${name} has drifted: ${describeListing(drift)}.`, { addresses: drift.first });
+  }
+  if (before.drift && !drift && after.life === 'live') tell('drift-gone', `${name} no longer drifts.`);
+  if (pending && pending.id !== before.pending?.id) {
+    const text = `${name} has a plan that awaits approval (${describeCounts(pending.counts)}).`;
+    tell('awaiting-approval', `${text} Run: tempeh approve ${name} ${pending.id}`, { planId: pending.id });
+  }
+  if (interruption && interruption.journal !== before.interruption?.journal) {
+    const addresses = interruption.doubt.first;
+    tell('interrupted', `${name} was interrupted. Run: tempeh recover ${name}`, { addresses });
+  }
+  if (failure && failure.message !== before.failure?.message) {
+    tell('failed', `An operation on ${name} failed. Run: tempeh logs ${name}`);
+  } else if (check?.error && !before.check?.error) {
+    tell('failed', `A refresh of ${name} failed. Run: tempeh logs ${name}`);
+  }
+  if (after.warnedOf && after.warnedOf !== before.warnedOf) {
+    tell('expiring', `${name} will be destroyed at ${after.warnedOf}. To keep it, run: tempeh set ${name} --ttl 24h`);
+  }
+  return notices;
+}

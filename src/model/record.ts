@@ -1,0 +1,135 @@
+import type { ChangeCounts } from './changes.js';
+import type { InstanceSettings } from './instance-settings.js';
+import type { OperationKind } from './messages.js';
+import type { BlobId, EngineName } from './spec.js';
+import type { StateRef } from './succession.js';
+
+export const RECORD_FORMAT = 1;
+
+/** A saved plan, as the workflow knows it. */
+export interface PlanRef {
+  id: string;
+  /** A `SavedPlan`. */
+  blob: BlobId;
+  /** The `Deployment` that it applies. */
+  deployment: BlobId;
+  module: string;
+  engine: { name: EngineName; version: string };
+  /** The state that it starts from, and whether that was forced over the stored one. */
+  base: StateRef | null;
+  forced: boolean;
+  counts: ChangeCounts;
+  changed: boolean;
+  destroy: boolean;
+  /** Made with `--target`. */
+  partial: boolean;
+  /** It carries on an apply or destroy that was cut off. */
+  resumes: boolean;
+  by: string;
+  at: string;
+}
+
+/** One entry of an instance's history. None is ever removed. */
+export interface StateVersion {
+  version: number;
+  state: StateRef;
+  deployment?: BlobId | undefined;
+  /** Files that the module wrote in its workdir. */
+  files?: BlobId | undefined;
+  /** The path of the workdir of the last apply. */
+  workdir?: string | undefined;
+  operation: string;
+  by: string;
+  at: string;
+  why: string;
+  stateChanged: boolean;
+  inputsChanged: boolean;
+  forced: boolean;
+  partial: boolean;
+}
+
+export type Activity = 'planning' | 'applying' | 'refreshing' | 'destroying';
+
+export interface Running {
+  id: string;
+  kind: OperationKind;
+  by: string;
+  since: string;
+  activity?: Activity | undefined;
+  waitingFor?: string | undefined;
+  /** Set from just before a supervisor may start until the state it reached is committed. */
+  supervised?: Supervised | undefined;
+}
+
+export interface Supervised {
+  journal: string;
+  plan: PlanRef;
+}
+
+/** A list that may be long: the workflow holds its start, and the store all of it. */
+export interface Listing {
+  blob: BlobId;
+  count: number;
+  first: string[];
+}
+
+export interface Interruption extends Supervised {
+  at: string;
+  reason: string;
+  /** A `DoubtReport`. */
+  doubt: Listing;
+  /** The state version that it left. */
+  version: number;
+}
+
+export interface HealHistory {
+  /** The drifted addresses that were last healed. */
+  fingerprint: string;
+  streak: number;
+  checksToSkip: number;
+  cleanChecks: number;
+}
+
+/** All that an instance's workflow carries from run to run. The store has a copy, so Temporal can be lost. */
+export interface InstanceRecord {
+  format: typeof RECORD_FORMAT;
+  name: string;
+  storeId: string;
+  revision: number;
+  /** `unborn` until there is something to keep: a first plan that fails leaves no instance behind. */
+  life: 'unborn' | 'new' | 'live' | 'destroyed' | 'forgotten';
+  settings: InstanceSettings;
+  module?: string | undefined;
+  /** The stored spec, with its pins. */
+  deployment?: BlobId | undefined;
+  head?: StateVersion | undefined;
+  running?: Running | undefined;
+  lastOperation?: string | undefined;
+  pending?: PlanRef | undefined;
+  lastPlan?: PlanRef | undefined;
+  failure?: { operation: string; at: string; message: string } | undefined;
+  /** `blob` is a `Drift[]`, and `applied` the last state from before the drift. */
+  drift?: (Listing & { since: string; applied: StateRef }) | undefined;
+  check?: { at: string; error?: string | undefined; lastGoodAt?: string | undefined } | undefined;
+  heals?: HealHistory | undefined;
+  interruption?: Interruption | undefined;
+  checkout?: { by: string; at: string } | undefined;
+  /** The expiry that the webhook has been warned of. */
+  warnedOf?: string | undefined;
+}
+
+export function newRecord(name: string, storeId: string): InstanceRecord {
+  return { format: RECORD_FORMAT, name, storeId, revision: 0, life: 'unborn', settings: { labels: {} } };
+}
+
+export function listing(blob: BlobId, addresses: string[]): Listing {
+  return { blob, count: addresses.length, first: addresses.slice(0, 20).map((address) => address.slice(0, 200)) };
+}
+
+export function describeListing({ first, count }: Listing): string {
+  return first.join(', ') + (count > first.length ? ` and ${count - first.length} more` : '');
+}
+
+export function isDestructive(plan: PlanRef): boolean {
+  return plan.destroy || Boolean(plan.counts.delete || plan.counts.replace);
+}

@@ -1,0 +1,94 @@
+import { TempehError } from './errors.js';
+import type { OperationKind, OperationRequest } from './messages.js';
+import { type HealHistory, type InstanceRecord, isDestructive, type PlanRef } from './record.js';
+
+const CREATING: OperationKind[] = ['plan', 'apply', 'adopt'];
+const WHILE_INTERRUPTED: OperationKind[] = ['recover', 'reject', 'forget', 'push', 'restore', 'checkout'];
+
+const refused = (message: string) => new TempehError('refused', message);
+
+export function unknownInstance(name: string): TempehError {
+  return new TempehError(
+    'unknown-instance',
+    `There is no instance named ${name}. See \`tempeh list\`, or create it with \`tempeh apply ${name} --module SOURCE\`.`,
+  );
+}
+
+/** Throws unless the instance, as it is now, may run the operation. The workflow asks as each one starts. */
+export function checkAllowed(record: InstanceRecord, request: OperationRequest): void {
+  const { name, checkout, interruption, pending, settings } = record;
+  const { kind } = request;
+  const looking = kind === 'plan' && request.preview;
+  if (record.life === 'unborn' && !(CREATING.includes(kind) && request.input)) throw unknownInstance(name);
+  if (record.life === 'forgotten' && kind !== 'adopt' && kind !== 'forget') {
+    throw refused(`${name} was forgotten, so its state may be out of date. Take it back with \`tempeh adopt\`.`);
+  }
+  if (checkout && !looking && kind !== 'push' && kind !== 'forget') {
+    throw refused(
+      `${name} is checked out by ${checkout.by}. Check it in with \`tempeh state push ${name} FILE\`, ` +
+        `or give the check-out up with \`tempeh cancel ${name}\`.`,
+    );
+  }
+  if (interruption && !looking && !WHILE_INTERRUPTED.includes(kind) && !(kind === 'approve' && pending?.resumes)) {
+    throw refused(`${name} was interrupted, and some changes may be in doubt. Run \`tempeh recover ${name}\` first.`);
+  }
+  if (kind === 'recover' && !interruption) throw refused(`${name} is not interrupted, so there is nothing to recover.`);
+  if (kind === 'adopt' && record.life === 'live') {
+    throw refused(`${name} already manages a state. Choose another name, or replace it with \`tempeh state push\`.`);
+  }
+  if (kind === 'checkout' && !record.head) throw refused(`${name} has no state to check out. Apply it first.`);
+  if ((kind === 'approve' || kind === 'reject') && pending?.id !== request.planId) throw stalePlan(record, request);
+  if (settings.protect && (kind === 'forget' || destroys(record, request))) {
+    throw refused(`${name} is protected. Run \`tempeh set ${name} --no-protect\` first.`);
+  }
+  const pool = request.settings?.pool ?? settings.pool;
+  if (pool && request.host && needsEngine(kind)) {
+    throw refused(`${name} is tied to the pool ${pool}, so it runs only on \`tempeh worker --pool ${pool}\`.`);
+  }
+}
+
+export function destroys(record: InstanceRecord, { kind, doubt }: OperationRequest): boolean {
+  if (kind === 'approve') return record.pending?.destroy ?? false;
+  if (kind === 'recover') return doubt !== 'dismiss' && (record.interruption?.plan.destroy ?? false);
+  return kind === 'destroy';
+}
+
+export function needsEngine(kind: OperationKind): boolean {
+  return !['reject', 'restore', 'forget', 'checkout', 'push'].includes(kind);
+}
+
+function stalePlan({ name, pending, lastPlan }: InstanceRecord, { planId }: OperationRequest): TempehError {
+  const why =
+    lastPlan?.id === planId && !lastPlan?.changed
+      ? 'it changes nothing'
+      : 'it was applied, rejected, replaced by a newer plan or overtaken by a new state version, or it never existed';
+  const remedy = pending ? `The pending plan is ${pending.id}.` : `Make a new one with \`tempeh plan ${name}\`.`;
+  return refused(`Plan ${planId} of ${name} does not await approval: ${why}. ${remedy}`);
+}
+
+/** Why consent given in advance does not cover this plan, if it does not. */
+export function needsOwnApproval(record: InstanceRecord, plan: PlanRef): string | undefined {
+  if (!record.settings.protect || !isDestructive(plan)) return undefined;
+  return `${record.name} is protected, and the plan deletes or replaces something`;
+}
+
+const MOST_SKIPPED_CHECKS = 64;
+const CLEAN_CHECKS_TO_FORGET = 10;
+
+/** Whether to heal at this check. The same drift is healed twice at once, then after 2, 4, 8 ... 64 skipped checks. */
+export function paceHealing(
+  history: HealHistory | undefined,
+  fingerprint: string | undefined,
+): { heal: boolean; history: HealHistory | undefined } {
+  if (fingerprint === undefined) {
+    const remember = history && history.cleanChecks + 1 < CLEAN_CHECKS_TO_FORGET;
+    return { heal: false, history: remember ? { ...history, cleanChecks: history.cleanChecks + 1 } : undefined };
+  }
+  const same = history?.fingerprint === fingerprint ? history : undefined;
+  if (same && same.checksToSkip > 0) {
+    return { heal: false, history: { ...same, checksToSkip: same.checksToSkip - 1, cleanChecks: 0 } };
+  }
+  const streak = (same?.streak ?? 0) + 1;
+  const checksToSkip = streak < 2 ? 0 : Math.min(2 ** (streak - 1), MOST_SKIPPED_CHECKS);
+  return { heal: true, history: { fingerprint, streak, checksToSkip, cleanChecks: 0 } };
+}

@@ -1,0 +1,73 @@
+import { isFinal, type JournalRecord } from '../model/journal.js';
+import type { Stop } from '../model/messages.js';
+import { keys, lastSegment, numbered } from './layout.js';
+import type { Store } from './store.js';
+
+/** The records that a supervisor could not write, and the slot that the first was meant for. */
+export interface Aside {
+  slot: number;
+  records: JournalRecord[];
+}
+
+/**
+ * The record of one supervised run: numbered slots, each written at most once. Whoever takes a slot owns it,
+ * so a worker fences a silent supervisor by taking the next one.
+ */
+export class Journal {
+  readonly #folder: string;
+  readonly #slots: string;
+
+  constructor(
+    private readonly store: Store,
+    instance: string,
+    readonly id: string,
+  ) {
+    this.#folder = keys.journal(instance, id);
+    this.#slots = `${this.#folder}slots/`;
+  }
+
+  /** True if the slot holds this writer's record, also where an earlier try had succeeded unseen. */
+  async take(slot: number, record: JournalRecord): Promise<boolean> {
+    if (await this.store.createJson(numbered(this.#slots, slot), record)) return true;
+    return (await this.read(slot))?.writer === record.writer;
+  }
+
+  read(slot: number): Promise<JournalRecord | undefined> {
+    return this.store.getJson<JournalRecord>(numbered(this.#slots, slot));
+  }
+
+  /** The last slot taken, or -1. */
+  async lastSlot(): Promise<number> {
+    return Number(lastSegment((await this.store.list(this.#slots)).at(-1)?.key ?? '-1'));
+  }
+
+  /** Every record up to the end or the seal. */
+  async readAll(): Promise<JournalRecord[]> {
+    const records: JournalRecord[] = [];
+    for (let first = 0; ; first += 16) {
+      for (const record of await Promise.all(Array.from({ length: 16 }, (_, index) => this.read(first + index)))) {
+        if (!record) return records;
+        records.push(record);
+        if (isFinal(record)) return records;
+      }
+    }
+  }
+
+  /** Asks the supervisor to stop, wherever it runs and whether or not its worker lives. */
+  async requestStop(how: Stop): Promise<void> {
+    await this.store.createJson(this.#folder + how, {});
+  }
+
+  async requestedStop(): Promise<Stop | undefined> {
+    const [kill, stop] = await Promise.all(['kill', 'stop'].map((how) => this.store.get(this.#folder + how)));
+    return kill ? 'kill' : stop ? 'stop' : undefined;
+  }
+
+  async putAside(aside: Aside): Promise<void> {
+    await this.store.putJson(`${this.#folder}aside`, aside);
+  }
+
+  readAside(): Promise<Aside | undefined> {
+    return this.store.getJson<Aside>(`${this.#folder}aside`);
+  }
+}

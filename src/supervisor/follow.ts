@@ -1,0 +1,52 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isFinal } from '../model/journal.js';
+import type { Journal } from '../store/journal.js';
+
+/** How long a supervisor has to act on a forced stop before its journal is sealed without it. */
+const KILL_GRACE_MS = 3000;
+
+export interface FollowOptions {
+  leaseMs: number;
+  /** The longest pause between two looks. */
+  pollMs: number;
+  signal: AbortSignal;
+  /** Resolves when the supervisor is known to have exited. Then there is no need to wait out the lease. */
+  exited?: Promise<void> | undefined;
+}
+
+/**
+ * Waits until a journal has its end, or seals it once it has been silent for a lease. Silence is timed on this
+ * host's own clock, and only while the store answers, so no clocks need to agree.
+ */
+export async function followJournal(journal: Journal, options: FollowOptions): Promise<void> {
+  const { leaseMs, pollMs, signal } = options;
+  const writer = randomUUID();
+  let gone = false;
+  const exit = options.exited?.then(() => {
+    gone = true;
+  });
+  let slot: number | undefined;
+  let heardAt = performance.now();
+  let killAskedAt: number | undefined;
+  for (;;) {
+    signal.throwIfAborted();
+    const wasGone = gone;
+    try {
+      slot ??= Math.max(await journal.lastSlot(), 0);
+      for (let record = await journal.read(slot); record; record = await journal.read(slot)) {
+        if (isFinal(record)) return;
+        slot += 1;
+        heardAt = performance.now();
+      }
+      if ((await journal.requestedStop()) === 'kill') killAskedAt ??= performance.now();
+      const now = performance.now();
+      const silent = wasGone || now - heardAt > leaseMs || now - (killAskedAt ?? now) > KILL_GRACE_MS;
+      if (silent && (await journal.take(slot, { kind: 'seal', writer }))) return;
+    } catch (error) {
+      if ((error as { code?: string }).code !== 'unavailable') throw error;
+      heardAt = performance.now();
+    }
+    await Promise.race([sleep(pollMs), ...(exit && !wasGone ? [exit] : [])]);
+  }
+}

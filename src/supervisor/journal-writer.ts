@@ -1,0 +1,141 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cutState, deltaBetween, type JournalRecord, type StepEvent } from '../model/journal.js';
+import type { Aside, Journal } from '../store/journal.js';
+
+/** How many leases the engine waits for a store that does not answer, before it is stopped. */
+const PATIENCE_LEASES = 4;
+
+export type Cutoff = 'sealed' | 'store';
+
+interface Hooks {
+  /** No further change may start. */
+  onCutoff(why: Cutoff): void;
+  /** Keeps what the journal lacks somewhere else. */
+  keepAside(aside: Aside): Promise<void>;
+}
+
+/** A supervisor's side of its journal: records in order, each retried until it is durable or the journal is sealed. */
+export class JournalWriter {
+  cutoff: Cutoff | undefined;
+  sealed = false;
+  readonly #writer = randomUUID();
+  readonly #queue: JournalRecord[] = [];
+  readonly #waiters = new Set<() => void>();
+  #slot = 0;
+  #pieces: string[];
+  #started: StepEvent[] = [];
+  #completed: StepEvent[] = [];
+  #writtenAt = performance.now();
+  #failingSince: number | undefined;
+  #keeping = Promise.resolve();
+
+  constructor(
+    private readonly journal: Journal,
+    base: Uint8Array | undefined,
+    private readonly leaseMs: number,
+    private readonly hooks: Hooks,
+  ) {
+    this.#pieces = cutState(base);
+  }
+
+  started(event: StepEvent): void {
+    this.#started.push(event);
+  }
+
+  completed(event: StepEvent): void {
+    this.#completed.push(event);
+  }
+
+  /** Resolves once every change started so far is named in the journal. Rejects if no change may start. */
+  async intend(): Promise<void> {
+    // After a long pause the journal may have been sealed, and only a write can tell.
+    const stale = performance.now() - this.#writtenAt > this.leaseMs / 2;
+    if (!this.cutoff) await (this.#started.length > 0 || stale ? this.append({ kind: 'intent' }) : this.#settled());
+    if (this.cutoff) throw new Error('Tempeh refused this change, because it cannot be recorded in the journal.');
+  }
+
+  checkpoint(state: Uint8Array): Promise<void> {
+    const pieces = cutState(state);
+    const delta = deltaBetween(this.#pieces, pieces);
+    this.#pieces = pieces;
+    return this.append({ kind: 'checkpoint', delta });
+  }
+
+  /** Call often. It shows that the supervisor lives, and notices a store that has stopped answering. */
+  tick(): void {
+    const now = performance.now();
+    if (this.#failingSince !== undefined && now - this.#failingSince > PATIENCE_LEASES * this.leaseMs)
+      this.#cutOff('store');
+    if (this.#queue.length === 0 && now - this.#writtenAt > this.leaseMs / 4) void this.append({ kind: 'alive' });
+  }
+
+  /** Resolves once the record is durable or, after a cut-off, once it is kept aside. */
+  async append(fields: Omit<JournalRecord, 'writer'>): Promise<void> {
+    const record = { ...fields, writer: this.#writer, started: this.#started, completed: this.#completed };
+    [this.#started, this.#completed] = [[], []];
+    const tail = this.#queue.at(-1);
+    if (this.#queue.length > 1 && tail && fields.kind === 'intent') {
+      tail.started?.push(...record.started);
+      tail.completed?.push(...record.completed);
+    } else if (this.#queue.push(record) === 1) void this.#drain();
+    await this.#settled();
+    if (this.cutoff && this.#queue.length > 0) await this.#keepAside();
+  }
+
+  /** Waits, however long, until the journal has everything or is sealed. */
+  async flushed(): Promise<void> {
+    await this.#until(() => this.#queue.length === 0 || this.sealed);
+  }
+
+  unwritten(): Aside {
+    return { slot: this.#slot, records: this.#queue };
+  }
+
+  #settled(): Promise<void> {
+    const goal = this.#slot + this.#queue.length;
+    return this.#until(() => this.#slot >= goal || this.cutoff !== undefined);
+  }
+
+  #keepAside(): Promise<void> {
+    this.#keeping = this.#keeping.then(() => this.hooks.keepAside(this.unwritten()));
+    return this.#keeping;
+  }
+
+  async #drain(): Promise<void> {
+    for (let record = this.#queue[0]; record && !this.sealed; record = this.#queue[0]) {
+      this.#failingSince ??= performance.now();
+      const taken = await this.journal.take(this.#slot, record).catch(() => undefined);
+      if (taken === undefined) {
+        await sleep(Math.min(this.leaseMs / 8, 1000));
+        continue;
+      }
+      this.#failingSince = undefined;
+      if (taken) {
+        this.#queue.shift();
+        this.#slot += 1;
+        this.#writtenAt = performance.now();
+      } else {
+        this.sealed = true;
+        this.#cutOff('sealed');
+      }
+      this.#wake();
+    }
+  }
+
+  #cutOff(why: Cutoff): void {
+    if (this.cutoff) return;
+    this.cutoff = why;
+    this.hooks.onCutoff(why);
+    this.#wake();
+  }
+
+  async #until(holds: () => boolean): Promise<void> {
+    while (!holds()) await new Promise<void>((resolve) => this.#waiters.add(resolve));
+  }
+
+  #wake(): void {
+    for (const resolve of this.#waiters) resolve();
+    this.#waiters.clear();
+  }
+}

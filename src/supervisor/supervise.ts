@@ -1,0 +1,190 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startApply } from '../engine/apply.js';
+import type { EngineRun } from '../engine/run.js';
+import { Workdir } from '../engine/workdir.js';
+import { collectWrittenFiles } from '../engine/written-files.js';
+import type { PlannedStep } from '../model/changes.js';
+import type { SavedPlan } from '../model/deployment.js';
+import { messageOf } from '../model/errors.js';
+import type { EngineEvent } from '../model/events.js';
+import type { Ending } from '../model/journal.js';
+import { Secrets } from '../model/secrets.js';
+import { Journal } from '../store/journal.js';
+import { openStoreWith } from '../store/open.js';
+import { LogWriter } from '../store/operations.js';
+import type { Store } from '../store/store.js';
+import { keepLocally } from './aside.js';
+import type { Job } from './job.js';
+import { JournalWriter } from './journal-writer.js';
+import { Narrator } from './narrator.js';
+
+/** Runs one apply or destroy to its end, whatever becomes of the worker, and journals all that it does. */
+export async function supervise(job: Job): Promise<void> {
+  const store = await openStoreWith(job.store);
+  const plan = await store.getJsonBlob<SavedPlan>(job.plan);
+  const [base, steps] = await Promise.all([
+    plan.base ? store.getBlob(plan.base.blob) : undefined,
+    store.getJsonBlob<PlannedStep[]>(plan.steps),
+  ]);
+  await new Supervision(job, store, plan, steps, base).run();
+}
+
+class Supervision {
+  readonly #journal: Journal;
+  readonly #writer: JournalWriter;
+  readonly #workdir: Workdir;
+  readonly #log: LogWriter;
+  readonly #narrator: Narrator;
+  readonly #secrets: Secrets;
+  /** By resource type: changes announced by the engine, less those that it has sent to a provider. */
+  readonly #announced = new Map<string, number>();
+  #engine: EngineRun | undefined;
+  #stopped: Ending['stopped'];
+
+  constructor(
+    private readonly job: Job,
+    private readonly store: Store,
+    private readonly plan: SavedPlan,
+    private readonly steps: PlannedStep[],
+    private readonly base: Uint8Array | undefined,
+  ) {
+    this.#journal = new Journal(store, job.instance, job.journal);
+    this.#workdir = new Workdir(job.workdir.root, job.instance, job.workdir.run);
+    this.#log = new LogWriter(store, job.instance, job.operation);
+    this.#secrets = new Secrets([...job.view.secrets, ...plan.secrets]);
+    this.#narrator = new Narrator(this.#log, { ...job.view, secrets: this.#secrets });
+    this.#writer = new JournalWriter(this.#journal, base, job.leaseMs, {
+      onCutoff: () => this.#stop('store'),
+      // With neither a store nor a disk, the records are still in memory, and this process stays until they are safe.
+      keepAside: async (aside) => {
+        await keepLocally(store, this.#workdir, aside).catch(() => undefined);
+        if (this.#writer.sealed) await this.#journal.putAside(aside).catch(() => undefined);
+      },
+    });
+  }
+
+  async run(): Promise<void> {
+    const { leaseMs } = this.job;
+    const writer = this.#writer;
+    for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => this.#stop('signal'));
+    const ticker = setInterval(() => writer.tick(), Math.min(leaseMs / 8, 1000));
+
+    // The first slot is the right to run this plan, so it is run at most once.
+    await writer.append({ kind: 'start' });
+    if (writer.sealed) return this.#workdir.remove();
+    await this.#heedStopRequest();
+    void this.#watchStopRequests();
+    const ending = await this.#runEngine().catch((error): Ending => {
+      this.#engine?.kill();
+      const message = `The supervisor of ${this.job.instance} failed: ${this.#secrets.scrub(messageOf(error))}`;
+      return { killed: this.#engine !== undefined, unanswered: [], failure: { code: 'unavailable', message } };
+    });
+
+    await this.#log.flush();
+    // The next operation may begin as soon as `end` is written, and needs the workdir's path.
+    if (writer.cutoff) this.#workdir.shred();
+    else await this.#workdir.remove().catch(() => undefined);
+    clearInterval(ticker);
+    await writer.append({ kind: 'end', ending: { ...ending, stopped: this.#stopped } });
+    await writer.flushed();
+    while (
+      writer.sealed &&
+      !(await this.#journal.putAside(writer.unwritten()).then(
+        () => true,
+        () => false,
+      ))
+    ) {
+      await sleep(1000);
+    }
+    await this.#log.flush();
+    await this.#workdir.remove();
+  }
+
+  async #runEngine(): Promise<Ending> {
+    const { job, plan } = this;
+    if (this.#stopped)
+      return { killed: false, unanswered: [], failure: { code: 'cancelled', message: 'It was stopped.' } };
+    const context = { ...job.context, notice: (text: string) => this.#log.say(this.#secrets.scrub(text)) };
+    const engine = await startApply(context, {
+      planFile: job.planFile,
+      varFiles: job.varFiles,
+      parallelism: plan.options.parallelism,
+      state: this.base,
+      saveEveryChange: plan.saveEveryChange,
+      onEvent: (event) => this.#onEvent(event),
+      beforeChange: (type) => this.#beforeChange(type),
+      onSave: (state) => {
+        this.#narrator.sawState(state);
+        return this.#writer.checkpoint(state);
+      },
+    });
+    this.#engine = engine;
+    if (engine.proxied) void this.#writer.append({ kind: 'alive', holding: true });
+    if (this.#stopped) this.#stop(this.#stopped);
+
+    const exit = await engine.done;
+    const explained = this.#narrator.conclude(`The ${plan.destroy ? 'destroy' : 'apply'} of ${job.instance}`, exit);
+    const detail = explained?.detail ? await this.#tryToStore(Buffer.from(explained.detail)) : undefined;
+    return {
+      killed: exit.killed,
+      unanswered: this.#narrator.unanswered(exit),
+      failure: explained && { code: 'engine', message: explained.message, detail },
+      files: await this.#keepFiles(),
+    };
+  }
+
+  #onEvent(event: EngineEvent): void {
+    this.#narrator.tell(event);
+    const { resource, action = '' } = event.hook ?? {};
+    if (!resource || action === 'read') return;
+    if (event.type === 'apply_complete') this.#writer.completed({ address: resource.addr, action });
+    if (event.type !== 'apply_start') return;
+    this.#writer.started({ address: resource.addr, action });
+    this.#announced.set(resource.resource_type, (this.#announced.get(resource.resource_type) ?? 0) + 1);
+  }
+
+  #beforeChange(type: string): Promise<void> {
+    const announced = this.#announced.get(type) ?? 0;
+    if (announced > 0) this.#announced.set(type, announced - 1);
+    else {
+      // Its event is missing, as on a full disk, so it could be any change of this type.
+      for (const step of this.steps)
+        if (step.type === type) this.#writer.started({ address: step.address, action: step.action });
+    }
+    return this.#writer.intend();
+  }
+
+  async #keepFiles(): Promise<string | undefined> {
+    try {
+      return await this.#tryToStore(await collectWrittenFiles(this.#workdir.path, this.job.baseline));
+    } catch (error) {
+      this.#log.say(`Warning: the files that this run wrote are not kept. ${this.#secrets.scrub(messageOf(error))}`);
+      return undefined;
+    }
+  }
+
+  /** For what is good to have. The state itself goes only through the journal. */
+  #tryToStore(bytes: Uint8Array): Promise<string | undefined> {
+    return this.store.putBlob(bytes).catch(() => undefined);
+  }
+
+  async #watchStopRequests(): Promise<void> {
+    while (this.#stopped !== 'kill') {
+      await sleep(this.store.remote ? 1000 : 150);
+      await this.#heedStopRequest();
+    }
+  }
+
+  async #heedStopRequest(): Promise<void> {
+    const how = await this.#journal.requestedStop().catch(() => undefined);
+    if (how && how !== this.#stopped) this.#stop(how);
+  }
+
+  #stop(why: NonNullable<Ending['stopped']>): void {
+    if (!this.#stopped || why === 'kill' || why === 'stop') this.#stopped = why;
+    if (why === 'kill') this.#engine?.kill();
+    else this.#engine?.interrupt();
+    // Nobody can reach a supervisor that is cut off, so it must not wait on a hung provider for ever.
+    if (why === 'store') setTimeout(() => this.#engine?.kill(), Math.max(10 * this.job.leaseMs, 60_000)).unref();
+  }
+}

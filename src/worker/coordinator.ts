@@ -1,0 +1,89 @@
+import { fileURLToPath } from 'node:url';
+import { Client } from '@temporalio/client';
+import type { NativeConnection } from '@temporalio/worker';
+import { bookkeepingActivities } from '../activities/bookkeeping.js';
+import { sharedActivities } from '../activities/index.js';
+import type { Webhook } from '../activities/webhook.js';
+import { Temporal } from '../client/temporal.js';
+import { localTarget, type TemporalTarget } from '../client/temporal-target.js';
+import type { OperationResult } from '../model/messages.js';
+import { TASK_QUEUE } from '../model/names.js';
+import type { Settings } from '../model/settings.js';
+import { formatIdentity, type WorkerIdentity } from '../model/worker-identity.js';
+import { listRecords } from '../store/records.js';
+import type { Store } from '../store/store.js';
+import { type Polling, poll } from './polling.js';
+import { resumeInstances } from './resume.js';
+import { connectWorker, type Log } from './runtime.js';
+import { registerSearchAttributes } from './search-attributes.js';
+
+const BUNDLE = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
+
+export interface CoordinatorOptions {
+  connection: NativeConnection;
+  temporal: Temporal;
+  settings: Settings;
+  store: Store;
+  identity: WorkerIdentity;
+  log: Log;
+  webhook?: Webhook | undefined;
+  onResult?: ((name: string, result: OperationResult) => void) | undefined;
+}
+
+export function temporalOver(connection: NativeConnection, target: TemporalTarget): Temporal {
+  return new Temporal(new Client({ connection, namespace: target.namespace }), target);
+}
+
+/** Runs the workflows, and the activities that need only the store. It starts no engine and needs no credentials. */
+export async function coordinate(options: CoordinatorOptions): Promise<Polling> {
+  const { connection, temporal, settings, store, webhook, log } = options;
+  const { leaseMs } = settings;
+  const searchable = await registerSearchAttributes(temporal, log);
+  const facts = { storeId: store.id, leaseMs, searchable, webhook: webhook !== undefined };
+  return poll(
+    {
+      connection,
+      namespace: temporal.target.namespace,
+      taskQueue: TASK_QUEUE,
+      identity: formatIdentity(options.identity),
+      workflowBundle: { codePath: BUNDLE },
+      activities: {
+        ...bookkeepingActivities(store, facts, options.onResult),
+        ...sharedActivities(store, leaseMs, webhook),
+      },
+      // An idle instance drops out of this cache, and then costs the worker nothing.
+      maxCachedWorkflows: 100,
+      // These activities only wait, and one that had to wait for a slot could be what the others are waiting for.
+      maxConcurrentActivityTaskExecutions: 5000,
+      // How long a dead worker holds up a workflow that it had cached.
+      stickyQueueScheduleToStartTimeout: '2 seconds',
+    },
+    leaseMs,
+  );
+}
+
+/** The embedded server's own worker. With it, an apply is committed even after its command has gone. */
+export async function startCoordinator({
+  address,
+  settings,
+  store,
+}: {
+  address: string;
+  settings: Settings;
+  store: Store;
+}) {
+  const log: Log = (level, message) => console.error(`${new Date().toISOString()} ${level} ${message}`);
+  const target = localTarget(address);
+  const connection = await connectWorker(target, log);
+  const temporal = temporalOver(connection, target);
+  const identity = { host: `embedded-${process.pid}`, storeId: store.id, engines: [] };
+  const polling = await coordinate({ connection, temporal, settings, store, identity, log });
+  const resuming = resumeInstances(temporal, store, log);
+  return {
+    busy: async () => (await listRecords(store)).some(({ running }) => running?.supervised !== undefined),
+    async stop() {
+      await Promise.all([resuming, polling.stop()]);
+      await connection.close();
+    },
+  };
+}

@@ -1,0 +1,128 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, mkdtemp, rm, statfs } from 'node:fs/promises';
+import { join } from 'node:path';
+import { attachEmbedded, keeperRunning } from '../client/embedded.js';
+import { Temporal } from '../client/temporal.js';
+import { configuredTarget, localTarget } from '../client/temporal-target.js';
+import { describeEngine } from '../engine/engine.js';
+import { engineEnvironment } from '../engine/environment.js';
+import { savesEveryChange } from '../engine/probe.js';
+import type { Check } from '../model/check.js';
+import { messageOf, TempehError } from '../model/errors.js';
+import { readSettings, type Settings } from '../model/settings.js';
+import { keyFileOf, openStore } from '../store/open.js';
+import type { Store } from '../store/store.js';
+import { askPeers, otherStore } from './peers.js';
+import { locateTool } from './tools/find.js';
+
+const GiB = 1024 ** 3;
+
+const ok = (name: Check['name'], message: string): Check => ({ name, status: 'ok', message });
+const warning = (name: Check['name'], message: string): Check => ({ name, status: 'warning', message });
+const failed = (name: Check['name'], error: unknown): Check => ({ name, status: 'failed', message: messageOf(error) });
+
+export async function runChecks(env: NodeJS.ProcessEnv): Promise<Check[]> {
+  const settings = readSettings(env);
+  const { store, checks } = await checkStore(settings);
+  const [engines, temporal, disk] = await Promise.all([
+    checkEngines(settings),
+    checkTemporal(settings, store).catch((error) => [failed('temporal', error)]),
+    checkDisk(settings).catch((error) => failed('disk', error)),
+  ]);
+  return [...engines, ...temporal, ...checks, disk];
+}
+
+async function checkStore(settings: Settings): Promise<{ store?: Store; checks: Check[] }> {
+  try {
+    const store = await openStore(settings);
+    const key = `probes/${randomUUID()}`;
+    await store.createJson(key, key);
+    const intact = (await store.getJson(key)) === key;
+    await store.delete(key);
+    if (!intact) throw new Error(`${store.location} does not give back what was written to it.`);
+    const source = settings.keys ? 'TEMPEH_KEY' : keyFileOf(settings);
+    return {
+      store,
+      checks: [
+        ok('store', `${store.location} can be read and written`),
+        ok('key', `${source} opens the store. Keep a copy elsewhere`),
+      ],
+    };
+  } catch (error) {
+    return { checks: [failed(error instanceof TempehError && error.code === 'key' ? 'key' : 'store', error)] };
+  }
+}
+
+async function checkEngines(settings: Settings): Promise<Check[]> {
+  const cacheDir = join(settings.workDir, 'cache');
+  const check = async (name: 'tofu' | 'terraform', path: string): Promise<Check> => {
+    const engine = await describeEngine(name, path, cacheDir);
+    const scratchDir = await mkdtemp(join(cacheDir, 'doctor-'));
+    const context = {
+      engine,
+      cwd: scratchDir,
+      scratchDir,
+      cacheDir,
+      env: engineEnvironment(settings.env, {}),
+      proxy: false,
+      notice: () => undefined,
+    };
+    const saves = await savesEveryChange(context).finally(() => rm(scratchDir, { recursive: true, force: true }));
+    const what = `${name} ${engine.version} at ${path}`;
+    return saves
+      ? ok('engine', `${what} saves after every change`)
+      : warning('engine', `${what} saves only every 20 seconds, so a crash leaves more in doubt`);
+  };
+  const checks = (['tofu', 'terraform'] as const).flatMap((name): (Check | Promise<Check>)[] => {
+    const path = locateTool(name, settings);
+    if (path) return [check(name, path).catch((error) => failed('engine', error))];
+    return name === 'tofu'
+      ? [warning('engine', 'tofu is not on PATH. The first operation installs it in the home')]
+      : [];
+  });
+  return Promise.all(checks);
+}
+
+async function checkTemporal(settings: Settings, store: Store | undefined): Promise<Check[]> {
+  let target = await configuredTarget(settings);
+  if (!target) {
+    const server =
+      store && (await keeperRunning(settings, store))
+        ? await attachEmbedded(settings, store, () => undefined)
+        : undefined;
+    server?.detach();
+    if (!server?.standing) {
+      const binary = locateTool('temporal', settings);
+      const temporal = binary
+        ? ok(
+            'temporal',
+            `the embedded server ${server ? `runs at ${server.address}` : `starts on demand, from ${binary}`}`,
+          )
+        : warning('temporal', 'temporal is not on PATH. The first operation installs it in the home');
+      return [temporal, ok('workers', 'each command brings its own')];
+    }
+    target = localTarget(server.address);
+  }
+  const temporal = await Temporal.connect(target);
+  try {
+    const pools = new Set((await temporal.workers()).flatMap(({ pool }) => pool ?? []));
+    const theirs = await askPeers(temporal);
+    const workers = !theirs
+      ? failed('workers', 'No worker answers. Start one with `tempeh worker`.')
+      : store && theirs !== store.id
+        ? failed('workers', otherStore(temporal, store, theirs))
+        : ok('workers', `a worker answers; pools seen lately: ${[...pools].join(', ')}`);
+    return [ok('temporal', `${target.connection.address}, namespace ${target.namespace}`), workers];
+  } finally {
+    await temporal.close();
+  }
+}
+
+async function checkDisk({ workDir }: Settings): Promise<Check> {
+  await mkdir(workDir, { recursive: true, mode: 0o700 });
+  const { bavail, bsize } = await statfs(workDir);
+  const free = (bavail * bsize) / GiB;
+  const message = `${free.toFixed(1)} GiB free in ${workDir}`;
+  // The AWS provider alone takes more than one.
+  return free >= 2 ? ok('disk', message) : warning('disk', `only ${message}. Free some, or set TEMPEH_WORK_DIR`);
+}

@@ -1,0 +1,24 @@
+import type { OwnWorker, Session } from '../client/session.js';
+import type { TemporalTarget } from '../client/temporal-target.js';
+import { createHost, DEFAULT_CONCURRENCY, serveHost } from './hosting.js';
+import { connectWorker, type Log } from './runtime.js';
+
+/** The worker that a command brings. It polls only a queue of its own, so its credentials serve no other command. */
+export async function startOwnWorker(
+  { settings, store }: Session,
+  server: Promise<TemporalTarget>,
+): Promise<OwnWorker> {
+  // What matters to the command comes in its operation's log and result.
+  const log: Log = () => undefined;
+  const host = createHost(settings, store, DEFAULT_CONCURRENCY, log);
+  const [target] = await Promise.all([server, host.options.sweep()]);
+  const connection = await connectWorker(target, log);
+  const polling = await serveHost(host, connection, target.namespace);
+  return {
+    host: host.options.id,
+    async stop() {
+      await Promise.all([polling.stop(), host.closeAll()]);
+      await connection.close();
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import { randomUUID } from 'node:crypto';
+import type { Temporal } from '../client/temporal.js';
+import { TempehError } from '../model/errors.js';
+import { TASK_QUEUE } from '../model/names.js';
+import type { Store } from '../store/store.js';
+
+const ANSWER_MS = 3000;
+
+/** The store of whichever worker answers first, or nothing if none does. */
+export function askPeers({ client }: Temporal): Promise<string | undefined> {
+  const options = {
+    taskQueue: TASK_QUEUE,
+    workflowId: `tempeh-which-store/${randomUUID()}`,
+    workflowExecutionTimeout: ANSWER_MS,
+  };
+  return client
+    .withDeadline(Date.now() + 2 * ANSWER_MS, () => client.workflow.execute('whichStore', options))
+    .catch(() => undefined);
+}
+
+export function otherStore({ target }: Temporal, store: Store, theirs: string): TempehError {
+  return new TempehError(
+    'refused',
+    `The workers of the namespace ${target.namespace} use another store (${theirs}) than ${store.location} (${store.id}). ` +
+      'Set TEMPEH_STORE and TEMPEH_KEY as they have them, or use another namespace.',
+  );
+}
+
+/** Temporal still lists workers that have died, so one with another store is asked before it is believed. */
+export async function requireSameStore(temporal: Temporal, store: Store): Promise<void> {
+  if ((await temporal.workers()).every(({ storeId }) => storeId === store.id)) return;
+  const theirs = await askPeers(temporal);
+  if (theirs && theirs !== store.id) throw otherStore(temporal, store, theirs);
+}

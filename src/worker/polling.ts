@@ -1,0 +1,25 @@
+import { Worker, type WorkerOptions } from '@temporalio/worker';
+
+/** One Temporal worker, polling one task queue. */
+export interface Polling {
+  /** Settles when it has stopped, and rejects if it failed. */
+  done: Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function poll(options: WorkerOptions, leaseMs: number): Promise<Polling> {
+  const worker = await Worker.create({
+    // A cancel arrives in the reply to a heartbeat, so this bounds how late it is heard.
+    maxHeartbeatThrottleInterval: Math.min(1000, leaseMs / 4),
+    ...options,
+  });
+  const done = worker.run();
+  done.catch(() => undefined);
+  return {
+    done,
+    async stop() {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      await done.catch(() => undefined);
+    },
+  };
+}

@@ -1,0 +1,36 @@
+import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime } from '@temporalio/worker';
+import { type TemporalTarget, unreachable } from '../client/temporal-target.js';
+
+export type Level = 'info' | 'warn' | 'error';
+/** Takes a worker's log. Fields hold names, ids and counts, never a value from a spec or a state. */
+export type Log = (level: Level, message: string, fields?: Record<string, unknown>) => void;
+
+/** Failed activities are how operations report bad input, and their results say so already. */
+const ROUTINE =
+  /^Activity failed|^Local activity failed|Activity not found on completion|Task not found when completing/;
+
+/** Connects a worker. Temporal's runtime is one per process, so a program that has installed its own keeps it. */
+export async function connectWorker(target: TemporalTarget, log: Log): Promise<NativeConnection> {
+  try {
+    Runtime.install({
+      logger: new DefaultLogger('WARN', ({ level, message, meta }) => {
+        const fields = {
+          workflow: meta?.workflowId,
+          cause: meta?.error instanceof Error ? meta.error.message : undefined,
+        };
+        if (!ROUTINE.test(message)) log(level === 'ERROR' ? 'error' : 'warn', message, fields);
+      }),
+      telemetryOptions: {
+        logging: { filter: makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' }), forward: {} },
+      },
+      shutdownSignals: [],
+    });
+  } catch {
+    // It is installed already.
+  }
+  try {
+    return await NativeConnection.connect(target.connection);
+  } catch {
+    throw unreachable(target);
+  }
+}

@@ -1,0 +1,47 @@
+import { Connection } from '@temporalio/client';
+import type { Temporal } from '../client/temporal.js';
+import { SEARCH_ATTRIBUTES } from '../model/details.js';
+import type { Log } from './runtime.js';
+
+/** Temporal's `IndexedValueType`. */
+const TYPES = { Keyword: 2, KeywordList: 7 };
+const DEADLINE_MS = 10_000;
+
+/** Makes sure of the attributes by which the UI finds instances. Returns false where that is not allowed. */
+export async function registerSearchAttributes({ target }: Temporal, log: Log): Promise<boolean> {
+  const { namespace } = target;
+  const connection = Connection.lazy(target.connection);
+  const call = <T>(work: () => Promise<T>) => connection.withDeadline(Date.now() + DEADLINE_MS, work);
+  const wanted = Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => [name, TYPES[type]] as const);
+  const missing = async () => {
+    const { customAttributes } = await call(() => connection.operatorService.listSearchAttributes({ namespace }));
+    return wanted.filter(([name, type]) => customAttributes[name] !== type);
+  };
+  // Where the operator service is closed, as on Temporal Cloud, a query shows whether someone has added them.
+  const queryable = () => {
+    const query = wanted.map(([name]) => `${name} = 'x'`).join(' AND ');
+    return call(() => connection.workflowService.countWorkflowExecutions({ namespace, query }));
+  };
+  try {
+    const searchAttributes = Object.fromEntries(await missing());
+    if (Object.keys(searchAttributes).length > 0) {
+      await call(() => connection.operatorService.addSearchAttributes({ namespace, searchAttributes }));
+    }
+    return true;
+  } catch {
+    if (
+      await queryable().then(
+        () => true,
+        () => false,
+      )
+    )
+      return true;
+    log(
+      'warn',
+      'Search attributes could not be registered, so the Temporal UI cannot filter instances by status, module or label',
+    );
+    return false;
+  } finally {
+    await connection.close();
+  }
+}

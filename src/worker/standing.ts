@@ -1,0 +1,119 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Host } from '../activities/host.js';
+import { poolActivities } from '../activities/index.js';
+import type { TemporalTarget } from '../client/temporal-target.js';
+import { invalid } from '../model/errors.js';
+import type { OperationResult } from '../model/messages.js';
+import { checkName, DEFAULT_POOL, poolQueue } from '../model/names.js';
+import type { Settings } from '../model/settings.js';
+import { readResult } from '../store/operations.js';
+import type { Store } from '../store/store.js';
+import { whileHostHasRoom } from './capacity.js';
+import { coordinate, temporalOver } from './coordinator.js';
+import { createHost, DEFAULT_CONCURRENCY, serveHost } from './hosting.js';
+import { readWebhook } from './options.js';
+import { requireSameStore } from './peers.js';
+import { type Polling, poll } from './polling.js';
+import { resumeInstances } from './resume.js';
+import { connectWorker, type Log } from './runtime.js';
+import { locateTool } from './tools/find.js';
+
+/** How long a draining worker stays to commit what its chains reached. Any other worker can do that too. */
+const COMMIT_WAIT_MS = 5000;
+
+export interface WorkerOptions {
+  /** Where the settings are read, and what the engine inherits. `process.env` by default. */
+  env?: NodeJS.ProcessEnv | undefined;
+  /** How many operations it runs at once. Twice the number of cores by default. */
+  concurrency?: number | undefined;
+  /** It runs only the instances that are tied to this pool. By default, those tied to none. */
+  pool?: string | undefined;
+  /** By default, JSON lines on standard error. */
+  log?: Log | undefined;
+}
+
+export interface RunningWorker {
+  /** Settles when the worker has stopped, and rejects if it failed. */
+  done: Promise<void>;
+  /** Takes no new operation, and finishes those it has. With `now` it leaves at once, and running applies carry on. */
+  stop(options?: { now?: boolean }): Promise<void>;
+}
+
+const logJson: Log = (level, message, fields) =>
+  void process.stderr.write(`${JSON.stringify({ time: new Date().toISOString(), level, message, ...fields })}\n`);
+
+export async function startStandingWorker(
+  settings: Settings,
+  store: Store,
+  target: TemporalTarget,
+  options: WorkerOptions,
+): Promise<RunningWorker> {
+  const { concurrency = DEFAULT_CONCURRENCY, log = logJson } = options;
+  const pool = checkName(options.pool ?? DEFAULT_POOL, 'pool name');
+  if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 1000)
+    throw invalid('--concurrency must be a whole number from 1 to 1000.');
+  const webhook = readWebhook(settings.env);
+  const host = createHost(settings, store, concurrency, log);
+  const { namespace } = target;
+
+  const connection = await connectWorker(target, log);
+  const temporal = temporalOver(connection, target);
+  const pollings: Polling[] = [];
+  const close = async () => {
+    await Promise.all([...pollings.map((polling) => polling.stop()), host.closeAll()]);
+    await connection.close();
+  };
+  const onResult = (instance: string, { id, kind, outcome, error }: OperationResult) =>
+    log(error ? 'warn' : 'info', 'Operation ended', { instance, operation: id, kind, outcome, cause: error?.message });
+  try {
+    const [engines] = await Promise.all([enginesOf(host), requireSameStore(temporal, store), host.options.sweep()]);
+    const identity = { host: host.options.id, storeId: store.id, pool, engines };
+    pollings.push(await serveHost(host, connection, namespace));
+    pollings.push(await coordinate({ connection, temporal, settings, store, identity, log, webhook, onResult }));
+    const admitting = { connection, namespace, taskQueue: poolQueue(pool), activities: poolActivities(host) };
+    pollings.push(
+      await poll({ ...admitting, tuner: whileHostHasRoom(host), maxConcurrentActivityTaskPolls: 2 }, settings.leaseMs),
+    );
+    log('info', 'Worker started', { ...identity, concurrency, address: target.connection.address, namespace });
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  const resuming = resumeInstances(temporal, store, log);
+
+  const hurry = new AbortController();
+  let stopping: Promise<void> | undefined;
+  const drain = async () => {
+    log('info', 'Worker is draining', { operations: host.busy });
+    await pollings.at(-1)?.stop();
+    await finishChains(host, hurry.signal).catch(() => undefined);
+    await resuming;
+    await close();
+    log('info', 'Worker stopped');
+  };
+  const stop: RunningWorker['stop'] = ({ now } = {}) => {
+    if (now) hurry.abort();
+    stopping ??= drain();
+    return stopping;
+  };
+  const done = Promise.all(pollings.map((polling) => polling.done)).finally(() => stop({ now: true }));
+  done.catch(() => undefined);
+  return { done: done.then(() => undefined), stop };
+}
+
+async function finishChains(host: Host, signal: AbortSignal): Promise<void> {
+  const chains = host.chains();
+  await host.until(() => host.busy === 0, signal);
+  const deadline = Date.now() + COMMIT_WAIT_MS;
+  for (const { instance, operation } of chains) {
+    while (Date.now() < deadline && !(await readResult(host.options.store, instance, operation)))
+      await sleep(50, null, { signal });
+  }
+}
+
+/** Only the engines that are there already. Another is installed when a spec first asks for it. */
+async function enginesOf(host: Host): Promise<string[]> {
+  const present = (['tofu', 'terraform'] as const).filter((name) => locateTool(name, host.options.settings));
+  const engines = await Promise.all(present.map((name) => host.engine(name, () => undefined).catch(() => undefined)));
+  return engines.flatMap((engine) => (engine ? [`${engine.name}@${engine.version}`] : []));
+}

@@ -1,0 +1,44 @@
+import type { StateVersion } from '../model/record.js';
+import type { Operation } from './operation.js';
+import { books } from './proxies.js';
+import type { Offered } from './state-signals.js';
+
+export type Provenance = Pick<StateVersion, 'why'> &
+  Partial<Pick<StateVersion, 'deployment' | 'files' | 'workdir' | 'partial'>>;
+
+/** Records the state that an accepted `newState` carried, unless neither it nor the inputs differ from the last. */
+export async function commit(op: Operation, offer: Offered, provenance: Provenance): Promise<void> {
+  const { instance } = op;
+  const { head } = instance.record;
+  const deployment = provenance.deployment ?? instance.record.deployment;
+  const stateChanged = offer.state !== null && offer.state.digest !== head?.state.digest;
+  const inputsChanged =
+    deployment !== head?.deployment &&
+    (!deployment || !head?.deployment || (await books.inputsDiffer([head.deployment, deployment])));
+
+  if (offer.state && (stateChanged || inputsChanged)) {
+    await instance.addVersion({
+      state: offer.state,
+      deployment,
+      files: provenance.files ?? head?.files,
+      workdir: provenance.workdir ?? head?.workdir,
+      operation: op.id,
+      by: op.request.by,
+      why: provenance.why,
+      stateChanged,
+      inputsChanged,
+      forced: op.forced,
+      partial: provenance.partial ?? false,
+    });
+    op.changed = true;
+  }
+  instance.change({ deployment });
+  op.base = offer.state;
+  op.forced = false;
+  op.signals.accept(offer, stateChanged || inputsChanged);
+  // A check-in that stood in for an overdue answer has no operation of its own to report to its sender.
+  if (offer.operation === undefined && offer.id !== op.id) {
+    const stateVersion = instance.record.head?.version;
+    await instance.save({}, { id: offer.id, kind: 'push', outcome: 'succeeded', changed: op.changed, stateVersion });
+  }
+}

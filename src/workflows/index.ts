@@ -1,0 +1,3 @@
+export { moduleLifecycle } from './module-lifecycle.js';
+export { notifyWebhook } from './notify-webhook.js';
+export { whichStore } from './which-store.js';

@@ -1,0 +1,117 @@
+import { CancellationScope, isCancellation, sleep, uuid4 } from '@temporalio/workflow';
+import { formatDuration } from '../model/duration.js';
+import { TempehError } from '../model/errors.js';
+import { DEFAULT_TIMEOUT_MS } from '../model/instance-settings.js';
+import type { OperationRequest, Stop } from '../model/messages.js';
+import type { Activity, Running } from '../model/record.js';
+import type { StateRef } from '../model/succession.js';
+import { type Instance, now } from './instance.js';
+import { books } from './proxies.js';
+import type { StateSignals } from './state-signals.js';
+
+/** A request that waits its turn. It is carried across runs. */
+export interface Queued extends OperationRequest {
+  /** Nobody watches it: a schedule or an expiry started it. */
+  unattended?: boolean | undefined;
+}
+
+/** One running operation: its request, the state it works from, and the means to stop it. */
+export class Operation {
+  /** The state that it starts from: the stored one, unless `oldState` brought another. */
+  base: StateRef | null;
+  forced = false;
+  /** It has committed a state or inputs that differ from before. */
+  changed = false;
+  /** An apply or destroy has begun, so the world may have changed. */
+  began = false;
+  /** The journal that its own host followed to the end. */
+  followed: string | undefined;
+  /** It is a check that gave way. */
+  preempted = false;
+  stopped: { how: Stop; why: string } | undefined;
+  readonly #since = now();
+  readonly #scopes = new Set<CancellationScope>();
+
+  constructor(
+    readonly instance: Instance,
+    readonly signals: StateSignals,
+    readonly request: Queued,
+  ) {
+    this.base = instance.record.head?.state ?? null;
+  }
+
+  get id(): string {
+    return this.request.id;
+  }
+
+  /** A fresh id for a chain or a journal. */
+  nextId(): string {
+    return `${this.id}.${uuid4().slice(0, 8)}`;
+  }
+
+  /** Records what it is doing, for `status` and the UI. */
+  report(change: Partial<Running>): Promise<void> {
+    const { id, kind, by } = this.request;
+    const running = { id, kind, by, since: this.#since, ...this.instance.record.running, ...change };
+    return this.instance.save({ running, lastOperation: id });
+  }
+
+  doing(activity: Activity): Promise<void> {
+    return this.report({ activity, waitingFor: undefined });
+  }
+
+  say(text: string): Promise<void> {
+    return CancellationScope.nonCancellable(() => books.writeLog({ name: this.instance.name, id: this.id, text }));
+  }
+
+  /** Runs work that changes nothing in the world, and so may be dropped at any point when the operation stops. */
+  async unlessStopped<T>(work: () => Promise<T>): Promise<T> {
+    this.throwIfStopped();
+    const scope = new CancellationScope();
+    this.#scopes.add(scope);
+    try {
+      return await scope.run(work);
+    } catch (error) {
+      if (isCancellation(error)) this.throwIfStopped();
+      throw error;
+    } finally {
+      this.#scopes.delete(scope);
+    }
+  }
+
+  throwIfStopped(): void {
+    if (!this.stopped) return;
+    const kept = this.began ? 'The state that it reached is saved.' : 'Nothing was changed.';
+    throw new TempehError(
+      'cancelled',
+      `The ${this.request.kind} of ${this.instance.name} ${this.stopped.why}. ${kept}`,
+    );
+  }
+
+  async stop(how: Stop, why: string): Promise<void> {
+    this.stopped = { how: this.stopped?.how === 'kill' ? 'kill' : how, why: this.stopped?.why ?? why };
+    for (const scope of this.#scopes) scope.cancel();
+    const journal = this.instance.record.running?.supervised?.journal;
+    if (journal) await books.requestStop({ name: this.instance.name, journal, how });
+  }
+
+  /** Runs `work`, stopping it at the instance's timeout and killing it two leases later. */
+  async withTimeout<T>(work: () => Promise<T>): Promise<T> {
+    const limit = this.instance.record.settings.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    const why = `passed its timeout of ${formatDuration(limit)}`;
+    const timer = new CancellationScope();
+    const expire = async () => {
+      await sleep(limit);
+      await this.stop('stop', why);
+      await sleep(2 * this.instance.worker.leaseMs);
+      await this.stop('kill', why);
+    };
+    // It ends only by being cancelled, when the work is done.
+    timer.run(expire).catch(() => undefined);
+    try {
+      return await work();
+    } finally {
+      timer.cancel();
+    }
+  }
+}

@@ -1,0 +1,228 @@
+import { allHandlersFinished, condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { TempehError } from '../model/errors.js';
+import { changeSettings } from '../model/instance-settings.js';
+import { LIMITS } from '../model/limits.js';
+import type { Failure, OperationResult } from '../model/messages.js';
+import { isName, workflowIdOf } from '../model/names.js';
+import type { InstanceRecord } from '../model/record.js';
+import { checkAllowed, destroys } from '../model/rules.js';
+import { Expiry } from './expiry.js';
+import { asRejection, failureOf } from './failures.js';
+import { listen } from './handlers.js';
+import { Instance, now } from './instance.js';
+import type { Outcome } from './module-lifecycle.js';
+import { Operation, type Queued } from './operation.js';
+import { books } from './proxies.js';
+import { type Mailbox, type Offered, StateSignals } from './state-signals.js';
+
+/** A few operations' worth: enough to read in the UI, and quick for a worker to replay. */
+const EVENTS_PER_RUN = 250;
+const RESULTS_KEPT = 10;
+/** How long a workflow with no instance behind it waits for an operation before it ends. */
+const UNBORN_MS = 600_000;
+
+/** What one run hands to the next. */
+export interface Carried {
+  format: 1;
+  record: InstanceRecord;
+  queue: Queued[];
+  results: OperationResult[];
+  mailbox: Mailbox;
+  expiryRetryAt: number;
+}
+
+/** Gives an instance's operations their turns, one at a time, and continues the workflow as new between them. */
+export class Turns {
+  queue: Queued[];
+  results: OperationResult[];
+  current: Operation | undefined;
+  readonly signals: StateSignals;
+  readonly #expiry: Expiry;
+
+  private constructor(
+    readonly instance: Instance,
+    carried: Carried | undefined,
+  ) {
+    this.queue = carried?.queue ?? [];
+    this.results = carried?.results ?? [];
+    this.signals = new StateSignals(instance.name, carried?.mailbox ?? { offers: [], receipts: [] });
+    this.#expiry = new Expiry(instance, carried?.expiryRetryAt);
+  }
+
+  static async open(start: { name: string; carried?: Carried } | undefined): Promise<Turns> {
+    const { name, carried } = start ?? {};
+    if (!isName(name) || workflowInfo().workflowId !== workflowIdOf(name)) {
+      const message = 'Start moduleLifecycle with {"name": NAME} and the workflow id tempeh/NAME.';
+      throw asRejection(new TempehError('invalid-input', message));
+    }
+    const opening = Turns.#load(name, carried);
+    listen(opening);
+    try {
+      return await opening;
+    } catch (error) {
+      // Those who wait on an update learn the cause, rather than that the workflow has ended.
+      await condition(allHandlersFinished);
+      throw asRejection(error);
+    }
+  }
+
+  static async #load(name: string, carried: Carried | undefined): Promise<Turns> {
+    const record = carried?.record ?? (await books.loadRecord(name));
+    const turns = new Turns(new Instance(record, await books.describeWorker()), carried);
+    const { running } = record;
+    if (running?.supervised) {
+      turns.queue.push({ id: running.id, kind: running.kind, by: running.by });
+    } else if (running) {
+      const error: Failure = {
+        code: 'unavailable',
+        message: 'Temporal was lost before any change began. Run it again.',
+      };
+      await turns.finish(running, { outcome: 'failed', error }, { running: undefined });
+    } else if (!carried) await turns.instance.save();
+    return turns;
+  }
+
+  /** Waits for the next operation. Returns nothing when the workflow should end, having no instance to look after. */
+  async next(): Promise<Operation | undefined> {
+    const { instance, signals } = this;
+    for (;;) {
+      const info = workflowInfo();
+      if (info.historyLength > EVENTS_PER_RUN || info.continueAsNewSuggested) await this.#continueAsNew();
+      const request = this.queue.shift();
+      if (request) return new Operation(instance, signals, request);
+
+      const dueAt = this.#expiry.dueAt();
+      if (dueAt !== undefined && dueAt <= Date.now()) {
+        const destroy = await this.#expiry.act();
+        if (destroy) this.queue.push(destroy);
+        continue;
+      }
+      const stirred = () =>
+        this.queue.length > 0 || this.#expiry.dueAt() !== dueAt || workflowInfo().historyLength > EVENTS_PER_RUN;
+      if (dueAt !== undefined) await condition(stirred, dueAt - Date.now());
+      else if (instance.record.life !== 'unborn') await condition(stirred);
+      else if (!(await condition(stirred, UNBORN_MS)) && allHandlersFinished()) return undefined;
+    }
+  }
+
+  /** Runs one operation to its result. Whatever happens to it, the workflow lives on. */
+  async run(op: Operation, perform: (op: Operation) => Promise<Outcome>): Promise<void> {
+    const { instance } = this;
+    const { request } = op;
+    const { settings, running: orphan } = instance.record;
+    this.current = op;
+    let outcome: Outcome;
+    let allowed = false;
+    try {
+      if (orphan) op.began = true;
+      else await this.#begin(request);
+      allowed = true;
+      outcome = await op.withTimeout(() => perform(op));
+    } catch (error) {
+      outcome = { outcome: 'failed', error: failureOf(error) };
+    }
+    const { error } = outcome;
+    const skipped = request.kind === 'check' && error && !op.began && (!allowed || op.preempted);
+    if (skipped) outcome = { outcome: 'skipped', reason: error.message };
+    else if (error && allowed) this.#noteFailure(op, error);
+    const offer = this.signals.offer(op.id);
+    if (offer && error) this.signals.refuse(offer, error.message);
+
+    const change = instance.record.life === 'unborn' ? { settings, lastPlan: undefined, lastOperation: undefined } : {};
+    await this.finish(request, { changed: op.changed, ...outcome }, { ...change, running: undefined });
+    this.current = undefined;
+  }
+
+  /** Stores an operation's result, and answers the signals that came too late for it. */
+  async finish({ id, kind }: Pick<Queued, 'id' | 'kind'>, outcome: Outcome, change: Partial<InstanceRecord> = {}) {
+    const { head } = this.instance.record;
+    const result: OperationResult = {
+      id,
+      kind,
+      changed: false,
+      stateVersion: head?.version,
+      state: head?.state,
+      ...outcome,
+      outcome: outcome.outcome ?? 'succeeded',
+    };
+    await this.instance.save(change, result);
+    this.results = [...this.results, result].slice(-RESULTS_KEPT);
+    for (const offer of this.signals.closeFor(id, this.instance.record)) this.push(offer);
+  }
+
+  /** Queues a request, and returns the id of the operation that will answer it. */
+  async submit(request: Queued): Promise<string> {
+    const active = [...(this.current ? [this.current.request] : []), ...this.queue];
+    if ([...active, ...this.results].some(({ id }) => id === request.id)) return request.id;
+    const twin = (request.kind === 'check' ? active : this.queue).find((other) => covers(other, request));
+    if (twin) return twin.id;
+    if (this.queue.length >= LIMITS.queuedOperations) {
+      const message = `${this.instance.name} has ${this.queue.length} operations waiting, which is the limit. Try later.`;
+      throw new TempehError('refused', message);
+    }
+    const firstCheck = request.unattended ? -1 : this.queue.findIndex(({ kind }) => kind === 'check');
+    this.queue.splice(firstCheck < 0 ? this.queue.length : firstCheck, 0, request);
+    if (!request.unattended && this.current?.request.kind === 'check' && !this.current.began) {
+      this.current.preempted = true;
+      await this.current.stop('stop', "gave way to a person's operation");
+    }
+    return request.id;
+  }
+
+  /** Queues a `newState` that no operation awaits. */
+  push(offer: Offered): void {
+    this.queue.push({ id: offer.id, kind: 'push', by: offer.by });
+  }
+
+  async #begin(request: Queued): Promise<void> {
+    const { instance } = this;
+    const { name, storeId } = instance.record;
+    const ending = destroys(instance.record, request) && !request.preview;
+    const { dependants } = await books.beginOperation({ name, storeId, id: request.id, ending });
+    const settings = request.settings && changeSettings(instance.record.settings, request.settings, Date.now());
+    // A request may add protection for its own plan to meet, but what is in force binds it too.
+    checkAllowed(instance.record, request);
+    if (dependants.length > 0) {
+      throw new TempehError(
+        'refused',
+        `${name} cannot be destroyed while these depend on it: ${dependants.join(', ')}.`,
+      );
+    }
+    if (settings && !request.preview) instance.change({ settings });
+  }
+
+  /** A plan that fails has changed nothing, so it leaves the status alone unless nobody saw it fail. */
+  #noteFailure(op: Operation, { code, message }: Failure): void {
+    const { instance, request } = op;
+    if (code === 'interrupted') return;
+    const checking = request.kind === 'refresh' || request.kind === 'check';
+    if (op.began || (request.unattended && !checking)) {
+      instance.change({ failure: { operation: op.id, at: now(), message }, lastOperation: op.id });
+    } else if (checking && !['cancelled', 'refused'].includes(code) && !(code === 'invalid-input' && request.input)) {
+      instance.change({ check: { ...instance.record.check, at: now(), error: message }, lastOperation: op.id });
+    } else if (request.kind === 'check' && code === 'cancelled') {
+      instance.change({ check: { ...instance.record.check, at: now(), error: message } });
+    }
+  }
+
+  async #continueAsNew(): Promise<never> {
+    await condition(allHandlersFinished);
+    const { queue, results, signals, instance } = this;
+    const carried: Carried = {
+      format: 1,
+      record: instance.record,
+      queue,
+      results,
+      mailbox: signals.mailbox,
+      expiryRetryAt: this.#expiry.retryAt,
+    };
+    return continueAsNew({ name: instance.name, carried });
+  }
+}
+
+/** Refreshes coalesce: a plain one that has yet to answer serves a later one too. */
+function covers(other: Queued, request: Queued): boolean {
+  const isPlain = ({ input, oldState, settings }: Queued) => !input && !oldState && !settings;
+  const kinds = request.kind === 'check' ? ['check', 'refresh'] : request.kind === 'refresh' ? ['refresh'] : [];
+  return kinds.includes(other.kind) && isPlain(other) && isPlain(request) && other.host === request.host;
+}
