@@ -1,0 +1,131 @@
+import { spawn } from 'node:child_process';
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { Client, Connection } from '@temporalio/client';
+import { execa } from 'execa';
+import { afterAll } from 'vitest';
+import { Tempeh } from '../../dist/index.js';
+import { startTemporal } from '../../dist/worker/embedded/server.js';
+import { scratch, tools } from './tools.js';
+
+// End-to-end tests run the built product, since workers and supervisors are processes of their own.
+
+export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const ENGINES = ['tofu', 'terraform'] as const;
+
+const cleanups: (() => unknown)[] = [];
+afterAll(async () => {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+});
+
+/** Waits until `look` gives something truthy, and returns that. */
+export async function until<T>(what: string, look: () => T | Promise<T>, ms = 120_000): Promise<NonNullable<T>> {
+  for (const deadline = Date.now() + ms; Date.now() < deadline; await sleep(50)) {
+    const seen = await look();
+    if (seen) return seen;
+  }
+  throw new Error(`Gave up waiting until ${what}.`);
+}
+
+/** Writes files into a folder, by default a new one, and returns its path. */
+export function folderWith(files: Record<string, string | Uint8Array>, dir = scratch()): string {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(dir, name)), { recursive: true });
+    writeFileSync(join(dir, name), content);
+  }
+  return dir;
+}
+
+/** A copy of a module in test/fixtures, which the test may change or remove. */
+export function fixture(name: string): string {
+  const dir = join(scratch(), 'module');
+  cpSync(fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url)), dir, { recursive: true });
+  return dir;
+}
+
+/** Every byte of every file under a folder. */
+export function bytesUnder(dir: string): string {
+  const files = readdirSync(dir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  return files.map((file) => readFileSync(join(file.parentPath, file.name), 'latin1')).join('\n');
+}
+
+export function runCli(args: string[], env: NodeJS.ProcessEnv, options: { input?: string; cwd?: string } = {}) {
+  return execa(process.execPath, [CLI, ...args], {
+    env,
+    extendEnv: false,
+    reject: false,
+    all: true,
+    input: '',
+    ...options,
+  });
+}
+
+/** Starts `tempeh worker` as a process, and waits until it polls. */
+export async function spawnWorker(env: NodeJS.ProcessEnv, args: string[] = []) {
+  const child = spawn(process.execPath, [CLI, 'worker', ...args], { env, stdio: ['ignore', 'ignore', 'pipe'] });
+  let log = '';
+  child.stderr.on('data', (chunk) => {
+    log += chunk;
+  });
+  const exited = new Promise<number | null>((resolve) => child.once('close', resolve));
+  const kill = (signal: NodeJS.Signals = 'SIGKILL') => {
+    child.kill(signal);
+    return exited;
+  };
+  cleanups.push(() => kill());
+  await until('the worker has started', () => {
+    if (child.exitCode !== null) throw new Error(`The worker exited: ${log}`);
+    return log.includes('Worker started');
+  });
+  return { pid: child.pid as number, log: () => log, exited, kill };
+}
+
+/** A Temporal server, a home and a worker of their own, ended with the test file. Share one among a file's tests. */
+export async function startWorld(options: { env?: NodeJS.ProcessEnv; worker?: false; dbFile?: string } = {}) {
+  const home = scratch();
+  const server = await startTemporal({ binary: tools.temporal, dbFile: options.dbFile });
+  cleanups.push(() => server.stop());
+  const env: NodeJS.ProcessEnv = { ...tools.env, TEMPEH_HOME: home, TEMPORAL_ADDRESS: server.address, ...options.env };
+  const tempeh = await Tempeh.connect({ env });
+  const temporal = new Client({ connection: Connection.lazy({ address: server.address }) });
+  cleanups.push(() => Promise.all([tempeh.close(), temporal.connection.close()]));
+  const startWorker = (more: NodeJS.ProcessEnv = {}, args: string[] = []) => spawnWorker({ ...env, ...more }, args);
+
+  return {
+    home,
+    env,
+    server,
+    tempeh,
+    temporal,
+    worker: options.worker === false ? undefined : await startWorker(),
+    startWorker,
+    cli: (args: string[], more: { env?: NodeJS.ProcessEnv; input?: string; cwd?: string } = {}) => {
+      const { env: extra, ...rest } = more;
+      return runCli(args, { ...env, ...extra }, rest);
+    },
+    /** The events of every run of a workflow, oldest first. */
+    async events(workflowId: string) {
+      const events = [];
+      for (let runId: string | undefined; ; ) {
+        const run = (await temporal.workflow.getHandle(workflowId, runId).fetchHistory()).events ?? [];
+        events.unshift(...run);
+        runId = run[0]?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId || undefined;
+        if (!runId) return events;
+      }
+    },
+  };
+}
+
+export type World = Awaited<ReturnType<typeof startWorld>>;
+
+/** Events as text, with every payload decoded. */
+export function textOf(value: unknown): string {
+  if (value instanceof Uint8Array) return Buffer.from(value).toString();
+  return typeof value === 'object' && value !== null ? Object.values(value).map(textOf).join('\n') : String(value);
+}
+
+export function activitiesIn(events: Awaited<ReturnType<World['events']>>): string[] {
+  return events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType?.name ?? []);
+}
