@@ -1,0 +1,128 @@
+// Fifteen AWS resources on moto, against plain tofu and Terragrunt.
+import { spawn } from 'node:child_process';
+import { cpSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { tryPort } from '../dist/worker/embedded/ports.js';
+import { compare, HEADER, plainRoot, terragrunt } from './compare.mjs';
+import { bytesUnder, environment, moduleDir, run, scratch, seconds, startRig } from './support.mjs';
+
+const CONCURRENCY = 2;
+const FLEET = 10;
+const PROVIDER = {
+  region: 'us-east-1',
+  access_key: 'mock-access',
+  secret_key: 'mock-secret',
+  skip_credentials_validation: true,
+  skip_metadata_api_check: true,
+  skip_requesting_account_id: true,
+};
+
+async function startMoto() {
+  const port = await tryPort(0);
+  const child = spawn('moto_server', ['-H', '127.0.0.1', '-p', String(port)], { env: environment(), stdio: 'ignore' });
+  process.on('exit', () => child.kill());
+  const url = `http://127.0.0.1:${port}`;
+  const answers = () =>
+    fetch(`${url}/moto-api/data.json`).then(
+      () => true,
+      () => false,
+    );
+  for (let tries = 0; !(await answers()); tries += 1) {
+    if (tries === 600) throw new Error('moto did not start.');
+    await sleep(100);
+  }
+  return { url, stop: () => child.kill() };
+}
+
+export async function aws({ rounds }) {
+  const moto = await startMoto();
+  const rig = await startRig({ env: { AWS_ENDPOINT_URL: moto.url }, concurrency: CONCURRENCY });
+  const { env, cli } = rig;
+  const dir = scratch();
+  const providers = join(dir, 'providers.json');
+  writeFileSync(providers, JSON.stringify({ aws: PROVIDER }));
+  const files = { 'provider.tf.json': JSON.stringify({ provider: { aws: PROVIDER } }), 'terragrunt.hcl': '' };
+  const tofu = (cwd, ...args) => run('tofu', args, env, cwd);
+  const create = (name) =>
+    cli('apply', name, '--module', moduleDir('aws'), '--provider-file', providers, '--label', 'set=aws', '--yes');
+  const createPlain = async (name) => {
+    const cwd = plainRoot(join(dir, 'units', name), 'aws', files);
+    await tofu(cwd, 'init');
+    await tofu(cwd, 'apply', '-auto-approve');
+  };
+
+  // moto loads its EC2 data on the first call, which neither side should pay for.
+  await fetch(moto.url, {
+    method: 'POST',
+    headers: { authorization: 'AWS4-HMAC-SHA256 Credential=mock/20260101/us-east-1/ec2/aws4_request' },
+    body: new URLSearchParams({ Action: 'DescribeVpcs', Version: '2016-11-15' }),
+  });
+  const cold = [await seconds(() => create('n0')), await seconds(() => createPlain('n0'))];
+  const plain = join(dir, 'units', 'n0');
+  const rows = [
+    await compare(rig, {
+      name: 'refresh, against `tofu plan -refresh-only`',
+      goal: 0.5,
+      rounds,
+      ours: () => cli('refresh', 'n0'),
+      theirs: () => tofu(plain, 'plan', '-refresh-only'),
+    }),
+    await compare(rig, {
+      name: 'apply of one change, against `tofu apply`',
+      goal: 0.8,
+      rounds,
+      ours: (n) =>
+        cli(
+          'apply',
+          'n0',
+          '--module',
+          moduleDir('aws'),
+          '--provider-file',
+          providers,
+          '--var',
+          `release=${n}`,
+          '--yes',
+        ),
+      theirs: (n) => tofu(plain, 'apply', '-auto-approve', `-var=release=${n}`),
+    }),
+    await compare(rig, {
+      name: 'new instance, against `tofu init` and `apply`',
+      goal: 0.6,
+      rounds,
+      ours: (n) => create(`n${n}`),
+      theirs: (n) => createPlain(`n${n}`),
+    }),
+  ];
+
+  // Terragrunt only reads, so its further units can be copies of the first.
+  for (let n = rounds + 2; n < FLEET; n += 1) {
+    await create(`n${n}`);
+    cpSync(join(dir, 'units', 'n1'), join(dir, 'units', `n${n}`), { recursive: true, verbatimSymlinks: true });
+  }
+  const count = Math.max(FLEET, rounds + 2);
+  const stored = bytesUnder(join(rig.home, 'store')) / count;
+  rows.push(
+    await compare(rig, {
+      name: `${count} refreshed, against \`terragrunt run --all\``,
+      goal: 0.4,
+      rounds: Math.ceil(rounds / 2),
+      ours: () => cli('refresh', '--label', 'set=aws'),
+      theirs: () => terragrunt(join(dir, 'units'), env, CONCURRENCY, 'plan', '-refresh-only'),
+    }),
+    [
+      'first instance, on a cold cache',
+      ...cold.map((time) => `${time.toFixed(2)} s`),
+      (cold[0] / cold[1]).toFixed(2),
+      '',
+      '',
+      '',
+    ],
+  );
+  const kib = (bytes) => `${Math.round(bytes / 1024)} KiB`;
+  const peer = bytesUnder(join(dir, 'units', 'n1'));
+  rows.push(['disk per instance, providers apart', kib(stored), kib(peer), (stored / peer).toFixed(2), '', '', '']);
+  await rig.stop();
+  moto.stop();
+  return { title: 'AWS provider, 15 resources on moto', header: HEADER, rows };
+}

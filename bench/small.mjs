@@ -1,0 +1,65 @@
+// Small modules, where the engine has little to waste and Tempeh's own cost shows.
+import { join } from 'node:path';
+import { compare, HEADER, plainRoot, terragrunt } from './compare.mjs';
+import { CLI, environment, median, moduleDir, run, scratch, seconds, startRig } from './support.mjs';
+
+const CONCURRENCY = 2;
+const FLEET = 30;
+
+export async function small({ rounds }) {
+  const rig = await startRig({ concurrency: CONCURRENCY });
+  const dir = scratch();
+  const names = Array.from({ length: FLEET }, (_, index) => `n${index}`);
+  const settings = { labels: { set: 'small' } };
+  await Promise.all(
+    names.map((name) =>
+      rig.tempeh
+        .instance(name)
+        .apply({ module: moduleDir('small'), inputs: { file: join(dir, `${name}.ours`) }, settings }),
+    ),
+  );
+  for (const name of names) {
+    const variables = JSON.stringify({ file: join(dir, `${name}.theirs`) });
+    plainRoot(join(dir, 'units', name), 'small', { 'terraform.tfvars.json': variables, 'terragrunt.hcl': '' });
+  }
+  await terragrunt(join(dir, 'units'), rig.env, CONCURRENCY, 'apply');
+
+  const rows = [
+    await compare(rig, {
+      name: `${FLEET} refreshed, against \`terragrunt run --all\``,
+      goal: 1.5,
+      rounds,
+      ours: () => rig.cli('refresh', '--label', 'set=small'),
+      theirs: () => terragrunt(join(dir, 'units'), rig.env, CONCURRENCY, 'plan', '-refresh-only'),
+    }),
+    await compare(rig, {
+      name: 'one refreshed, against `tofu plan -refresh-only`',
+      goal: '',
+      rounds,
+      ours: () => rig.cli('refresh', 'n0'),
+      theirs: () => run('tofu', ['plan', '-refresh-only'], rig.env, join(dir, 'units', 'n0')),
+    }),
+  ];
+  await rig.stop();
+  return { title: 'A module of two resources (random, local)', header: HEADER, rows };
+}
+
+export async function start({ rounds }) {
+  const times = new Map();
+  const time = async (name, work) => times.set(name, [...(times.get(name) ?? []), await seconds(work)]);
+  for (let round = 0; round < rounds; round += 1) {
+    const home = scratch();
+    const env = environment({ TEMPEH_HOME: home, TEMPEH_IDLE_SECONDS: '3' });
+    const cli = (...args) => run(process.execPath, [CLI, ...args], env);
+    await time('`node -e 0`', () => run(process.execPath, ['-e', '0'], env));
+    await time('`tempeh --help`', () => cli('--help'));
+    await time('first `apply` in a new home, starting the embedded server', () =>
+      cli('apply', 'a', '--module', moduleDir('small'), '--var', `file=${home}/page`, '--yes'),
+    );
+    await time('`refresh`, with the embedded server up', () => cli('refresh', 'a'));
+    await time('`tempeh status`', () => cli('status', 'a'));
+  }
+  const bare = median(times.get('`node -e 0`'));
+  const rows = [...times].map(([name, all]) => [name, `${median(all).toFixed(2)} s`, (median(all) / bare).toFixed(1)]);
+  return { title: 'Starting', header: ['Command', 'Time', 'Ratio to bare Node'], rows };
+}
