@@ -3,13 +3,12 @@ export const REDACTED = '(redacted)';
 /** Shorter text turns up by chance in every message. Values that the engine marks are masked at any length. */
 const SHORTEST = 4;
 const COMMONPLACE = new Set(['true', 'false', 'null']);
-/** A long secret is recognised by its start, which keeps the search quick. */
-const PROBE_LENGTH = 256;
 
 /** Known secret values, and the means to keep them out of text. */
 export class Secrets {
   readonly #values = new Set<string>();
-  #forms: string[] | undefined;
+  /** Every form of every value, by its first characters, so a search costs the same however many there are. */
+  readonly #forms = new Map<number, string[]>();
 
   constructor(values: Iterable<string> = []) {
     this.add(values);
@@ -19,7 +18,12 @@ export class Secrets {
     for (const value of values) {
       if (!isTelling(value) || this.#values.has(value)) continue;
       this.#values.add(value);
-      this.#forms = undefined;
+      for (const form of new Set(formsOf(value))) {
+        const key = keyAt(form, 0);
+        const forms = this.#forms.get(key);
+        if (forms) forms.push(form);
+        else this.#forms.set(key, [form]);
+      }
     }
   }
 
@@ -28,24 +32,37 @@ export class Secrets {
   }
 
   foundIn(text: string): boolean {
-    return this.#allForms().some((form) => holds(text, form));
+    return !this.#find(text).next().done;
   }
 
   scrub(text: string): string {
-    let clean = text;
-    for (const form of this.#allForms()) if (holds(clean, form)) clean = clean.replaceAll(form, '\0');
-    return clean.replaceAll('\0', REDACTED);
+    let clean = '';
+    let shown = 0;
+    for (const [start, end] of this.#find(text)) {
+      // Secrets that overlap go as one.
+      if (start >= shown) clean += text.slice(shown, start) + REDACTED;
+      shown = Math.max(shown, end);
+    }
+    return clean + text.slice(shown);
   }
 
-  /** Longest first, so that a secret which contains another goes whole. */
-  #allForms(): string[] {
-    this.#forms ??= [...new Set([...this.#values].flatMap(formsOf))].sort((a, b) => b.length - a.length);
-    return this.#forms;
+  /** The start and end of each secret in the text, by start. */
+  *#find(text: string): Generator<[number, number]> {
+    if (this.#forms.size === 0) return;
+    for (let start = 0; start + SHORTEST <= text.length; start += 1) {
+      for (const form of this.#forms.get(keyAt(text, start)) ?? NONE) {
+        if (start + form.length <= text.length && text.startsWith(form, start)) yield [start, start + form.length];
+      }
+    }
   }
 }
 
-function holds(text: string, form: string): boolean {
-  return form.length <= text.length && text.includes(form.slice(0, PROBE_LENGTH)) && text.includes(form);
+const NONE: string[] = [];
+
+function keyAt(text: string, start: number): number {
+  let key = 0;
+  for (let index = start; index < start + SHORTEST; index += 1) key = (key * 131 + text.charCodeAt(index)) & 0x3fffffff;
+  return key;
 }
 
 function isTelling(value: string): boolean {

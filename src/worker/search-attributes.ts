@@ -22,26 +22,17 @@ export async function registerSearchAttributes({ target }: Temporal, log: Log): 
     const query = wanted.map(([name]) => `${name} = 'x'`).join(' AND ');
     return call(() => connection.workflowService.countWorkflowExecutions({ namespace, query }));
   };
-  try {
+  const register = async () => {
     const searchAttributes = Object.fromEntries(await missing());
-    if (Object.keys(searchAttributes).length > 0) {
-      await call(() => connection.operatorService.addSearchAttributes({ namespace, searchAttributes }));
-    }
-    return true;
-  } catch {
-    if (
-      await queryable().then(
-        () => true,
-        () => false,
-      )
-    )
-      return true;
-    log(
-      'warn',
-      'Search attributes could not be registered, so the Temporal UI cannot filter instances by status, module or label',
-    );
-    return false;
-  } finally {
-    await connection.close();
+    if (Object.keys(searchAttributes).length === 0) return true;
+    await call(() => connection.operatorService.addSearchAttributes({ namespace, searchAttributes }));
+    // A name that is taken for another type is passed over with no error.
+    return (await missing()).length === 0;
+  };
+  const searchable = await register().catch(() => queryable().then(Boolean, () => false));
+  await connection.close();
+  if (!searchable) {
+    log('warn', 'Search attributes could not be registered, so the UI cannot filter by status, module or label');
   }
+  return searchable;
 }
