@@ -7,7 +7,7 @@
 #
 #   export TEMPORAL_ADDRESS=127.0.0.1:7233
 #   export TEMPEH_STORE=s3://tempeh/store TEMPEH_STORE_ENDPOINT=http://127.0.0.1:8333
-#   export AWS_ACCESS_KEY_ID=tempeh AWS_SECRET_ACCESS_KEY=tempeh-local
+#   export TEMPEH_STORE_ACCESS_KEY_ID=tempeh TEMPEH_STORE_SECRET_ACCESS_KEY=tempeh-local
 #
 # Temporal has no authentication here, and the passwords have defaults: set POSTGRES_PASSWORD and S3_SECRET_KEY.
 name: tempeh
@@ -18,10 +18,6 @@ x-checks: &checks
   retries: 12
   start_period: 60s
 
-x-s3-credentials: &s3-credentials
-  AWS_ACCESS_KEY_ID: tempeh
-  AWS_SECRET_ACCESS_KEY: ${S3_SECRET_KEY:-tempeh-local}
-
 x-worker: &worker
   build: .
   command: [tempeh, worker]
@@ -29,11 +25,13 @@ x-worker: &worker
   # A supervisor dies with its container, and its apply is then recovered as after a crash.
   stop_grace_period: 10m
   environment:
-    <<: *s3-credentials
     TEMPORAL_ADDRESS: temporal:7233
     TEMPEH_KEY: ${TEMPEH_KEY:?set it to the key of the store. For a new store run openssl rand -base64 32}
     TEMPEH_STORE: s3://tempeh/store
     TEMPEH_STORE_ENDPOINT: http://s3:8333
+    # Modules never see these, so AWS_* is free for their own credentials.
+    TEMPEH_STORE_ACCESS_KEY_ID: tempeh
+    TEMPEH_STORE_SECRET_ACCESS_KEY: &s3-secret ${S3_SECRET_KEY:-tempeh-local}
     TEMPEH_METRICS_ADDRESS: 127.0.0.1:9464
   depends_on:
     temporal-namespace: { condition: service_completed_successfully }
@@ -136,7 +134,9 @@ services:
       - -s3.port.iceberg=0
       - -master.telemetry=false
       - -master.volumePreallocate=false
-    environment: *s3-credentials
+    environment:
+      AWS_ACCESS_KEY_ID: tempeh
+      AWS_SECRET_ACCESS_KEY: *s3-secret
     volumes: [s3:/data]
     ports: ["127.0.0.1:8333:8333"]
     healthcheck:

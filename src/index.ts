@@ -23,6 +23,8 @@ export type {
 export type { Change, Drift } from './model/changes.js';
 export { type ErrorCode, TempehError } from './model/errors.js';
 export type { Status } from './model/status.js';
+export type { GcOptions, GcReport } from './store/gc.js';
+export type { RotateOptions, Rotation } from './store/rotate.js';
 
 /** The library's entry point. Everything that the CLI does, it does through this. */
 export class Tempeh extends Client {

@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { addChangeCommands } from './commands/change.js';
 import { addControlCommands } from './commands/control.js';
 import { addInspectCommands } from './commands/inspect.js';
+import { addMaintainCommands } from './commands/maintain.js';
 import { addServeCommands } from './commands/serve.js';
 import { addStateCommands } from './commands/state.js';
 
@@ -21,5 +22,6 @@ export function buildProgram(): Command {
   addInspectCommands(program.commandsGroup('Look at instances:'));
   addStateCommands(program);
   addServeCommands(program.commandsGroup('Run Tempeh:'));
+  addMaintainCommands(program);
   return program;
 }

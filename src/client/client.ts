@@ -1,5 +1,7 @@
 import { readSettings } from '../model/settings.js';
+import type { GcOptions, GcReport } from '../store/gc.js';
 import { openStore } from '../store/open.js';
+import type { RotateOptions, Rotation } from '../store/rotate.js';
 import { Instance } from './instance.js';
 import { type RefreshedInstance, type RefreshManyOptions, refreshMany } from './refresh-many.js';
 import { Session, type SessionOptions } from './session.js';
@@ -39,6 +41,16 @@ export class Client {
   /** Refreshes every live instance with these labels, side by side. One that fails does not stop the others. */
   refresh(options: RefreshManyOptions): Promise<RefreshedInstance[]> {
     return refreshMany(this.session, options);
+  }
+
+  /** Removes old logs, journals and unused blobs. Every state version stays, and operations may run meanwhile. */
+  async gc(options: GcOptions = {}): Promise<GcReport> {
+    return (await import('../store/gc.js')).collectGarbage(this.session.store, options);
+  }
+
+  /** Encrypts the store with a new key, or carries on a rotation that has yet to retire the old one. */
+  async rotateKey(options: RotateOptions = {}): Promise<Rotation> {
+    return (await import('../store/rotate.js')).rotateKey(this.session.store, this.session.settings, options);
   }
 
   /** Drops the connections. A script ends without it. */

@@ -213,5 +213,7 @@ export interface OperationResult {
   drift?: Listing | undefined;
   outputsChanged?: string[] | undefined;
   healed?: boolean | undefined;
+  /** How long it took from the start of its turn. */
+  seconds?: number | undefined;
   partial?: boolean | undefined;
 }

@@ -46,7 +46,7 @@ export async function unseal(keys: Keyring, name: string, sealed: Uint8Array): P
   if (!key) {
     throw new TempehError(
       'key',
-      `The store's blob ${name} is sealed with key ${id}, and this process has key ${keys.newest.id}. Give it the store's key in TEMPEH_KEY or TEMPEH_KEY_FILE, which may list several.`,
+      `The store's blob ${name} is sealed with key ${id}, and this process has key ${keys.first.id}. Give it the store's key in TEMPEH_KEY or TEMPEH_KEY_FILE, which may list several.`,
     );
   }
   const header = sealed.subarray(0, AT.body);

@@ -46,7 +46,7 @@ export function keyOf(text: string): Key {
   return { id: createHmac('sha256', bytes).update('tempeh key id').digest('hex').slice(0, 16), bytes };
 }
 
-/** The keys that a process knows, newest first. The newest seals, and any of them opens. */
+/** The keys that a process knows. The first seals, and any of them opens. */
 export class Keyring {
   #keys: Key[];
 
@@ -54,7 +54,7 @@ export class Keyring {
     this.#keys = keys.map(keyOf);
   }
 
-  get newest(): Key {
+  get first(): Key {
     const [key] = this.#keys;
     if (!key) throw new TempehError('key', 'There is no key for the store. Set TEMPEH_KEY or TEMPEH_KEY_FILE.');
     return key;
@@ -64,16 +64,14 @@ export class Keyring {
     return this.#keys.find((key) => key.id === id);
   }
 
-  /**
-   * Merges another newest-first list. What it ranks above every known key becomes the newest, so a rotation spreads,
-   * while a peer that knows only older keys never makes this process seal with one of them.
-   */
+  /** Adds keys that open. Which one seals stays as it is. */
   add(texts: string[]): void {
-    const keys = texts.map(keyOf);
-    const firstKnown = keys.findIndex((key) => this.find(key.id));
-    const newer = firstKnown < 0 ? keys : keys.slice(0, firstKnown);
-    const older = keys.slice(newer.length).filter((key) => !this.find(key.id));
-    this.#keys = [...newer, ...this.#keys, ...older];
+    for (const key of texts.map(keyOf)) if (!this.find(key.id)) this.#keys.push(key);
+  }
+
+  /** Makes this key the one that seals, if it is known. */
+  prefer(id: string): void {
+    this.#keys.sort((a, b) => Number(b.id === id) - Number(a.id === id));
   }
 
   texts(): string[] {

@@ -1,17 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, TempehError } from '../model/errors.js';
+import { invalid, messageOf, TempehError } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
 import type { Blobs } from './blobs.js';
 import { keyIdOf, seal, unseal } from './cipher.js';
 import { DirectoryBlobs } from './directory.js';
 import { createFile, makeFolders } from './durable.js';
+import { followLinks } from './key-links.js';
 import { generateKey, HOW_TO_MAKE_A_KEY, Keyring, parseKeys, readKeyFile } from './keys.js';
 import { S3Blobs } from './s3.js';
 import { decodeJson, encodeJson, isRemote, MARKER, type Marker, Store, type StoreAccess } from './store.js';
 
-type KeySource = Pick<StoreAccess, 'keys' | 'keyFile'>;
+export type KeySource = Pick<StoreAccess, 'keys' | 'keyFile'>;
+
+const CREDENTIAL = /^(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|PROFILE)$/;
 
 /** Opens the store, making it if it is missing. Any number of processes may do so at once. */
 export async function openStore(settings: Settings): Promise<Store> {
@@ -23,10 +26,18 @@ export async function openStore(settings: Settings): Promise<Store> {
   const blobs = s3 ?? (await DirectoryBlobs.make(location));
 
   const found = await blobs.get(MARKER);
-  const existing = found && (await readMarker(found, keys, source, location));
+  const existing = found && (await readMarker(blobs, found, keys, source, location));
   await s3?.requireConditionalWrites();
-  const marker = existing ?? (await readMarker(await makeMarker(blobs, keys, location), keys, source, location));
-  return new Store(blobs, { id: marker.id, secret: marker.secret, location, endpoint, env, ...source });
+  const marker = existing ?? (await readMarker(blobs, await makeMarker(blobs, keys, location), keys, source, location));
+  return new Store(blobs, {
+    id: marker.id,
+    secret: marker.secret,
+    location,
+    endpoint,
+    env,
+    ...source,
+    keys: keys.texts(),
+  });
 }
 
 /** Opens the store that another process has open. It makes nothing, and reads nothing until it is used. */
@@ -40,7 +51,8 @@ export function keyFileOf(settings: Settings): string {
   return settings.keyFile ?? join(settings.home, 'key');
 }
 
-async function findKeys(settings: Settings): Promise<KeySource> {
+/** The keys that the settings give just now. */
+export async function findKeys(settings: Settings): Promise<KeySource> {
   if (settings.keys) return { keys: parseKeys(settings.keys, 'TEMPEH_KEY') };
   const keyFile = keyFileOf(settings);
   // Whoever makes a store writes its key first. Looking in the other order could miss the key of a store just made.
@@ -78,7 +90,7 @@ async function makeMarker(blobs: Blobs, keys: Keyring, location: string): Promis
   // A second marker over old data would give the same content other digests, and might have another key.
   if ((await blobs.list('blobs/')).length === 0) {
     const marker: Marker = { id: randomBytes(8).toString('hex'), secret: randomBytes(32).toString('base64') };
-    await blobs.create(MARKER, await seal(keys.newest, MARKER, encodeJson(marker)));
+    await blobs.create(MARKER, await seal(keys.first, MARKER, encodeJson(marker)));
   }
   const sealed = await blobs.get(MARKER);
   if (sealed) return sealed;
@@ -88,19 +100,39 @@ async function makeMarker(blobs: Blobs, keys: Keyring, location: string): Promis
   );
 }
 
-async function readMarker(sealed: Uint8Array, keys: Keyring, source: KeySource, location: string): Promise<Marker> {
+async function readMarker(
+  blobs: Blobs,
+  sealed: Uint8Array,
+  keys: Keyring,
+  source: KeySource,
+  location: string,
+): Promise<Marker> {
   const id = keyIdOf(MARKER, sealed);
+  // While a rotation is under way, the old key leads to the new one.
+  if (!keys.find(id)) await followLinks(blobs, keys);
   if (!keys.find(id)) {
     throw new TempehError(
       'key',
-      `The key in ${source.keyFile ?? 'TEMPEH_KEY'} is the wrong key for the store at ${location}: its id is ${keys.newest.id}, and the store is sealed with ${id}. Set TEMPEH_KEY or TEMPEH_KEY_FILE to the store's key.`,
+      `The key in ${source.keyFile ?? 'TEMPEH_KEY'} is the wrong key for the store at ${location}: its id is ${keys.first.id}, and the store is sealed with ${id}. Set TEMPEH_KEY or TEMPEH_KEY_FILE to the store's key.`,
     );
   }
+  keys.prefer(id);
   return decodeJson<Marker>(MARKER, await unseal(keys, MARKER, sealed));
 }
 
+/** Modules inherit a worker's `AWS_*` variables and none of its `TEMPEH_*` ones, so the store can have its own. */
 function awsSettings(env: NodeJS.ProcessEnv): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(env).flatMap(([name, value]) => (name.startsWith('AWS_') && value ? [[name, value]] : [])),
-  );
+  const named = (prefix: string, wanted: RegExp) =>
+    Object.entries(env).flatMap(([name, value]) =>
+      value && name.startsWith(prefix) && wanted.test(name.slice(prefix.length))
+        ? [[`AWS_${name.slice(prefix.length)}`, value] as const]
+        : [],
+    );
+  const own = named('TEMPEH_STORE_', CREDENTIAL);
+  if (!env.TEMPEH_STORE_ACCESS_KEY_ID !== !env.TEMPEH_STORE_SECRET_ACCESS_KEY) {
+    throw invalid('Set both TEMPEH_STORE_ACCESS_KEY_ID and TEMPEH_STORE_SECRET_ACCESS_KEY, or neither.');
+  }
+  // Parts of two identities must not mix, as one's session token with the other's key.
+  const shared = named('AWS_', /./).filter(([name]) => own.length === 0 || !CREDENTIAL.test(name.slice('AWS_'.length)));
+  return Object.fromEntries([...shared, ...own, ...named('TEMPEH_STORE_', /^REGION$/)]);
 }

@@ -2,8 +2,12 @@ import { createHmac } from 'node:crypto';
 import { invalid, TempehError } from '../model/errors.js';
 import type { BlobId } from '../model/spec.js';
 import type { BlobEntry, Blobs } from './blobs.js';
-import { damaged, keyIdOf, newerFormat, seal, unseal } from './cipher.js';
-import { Keyring, keyOf, parseKeys, readKeyFile } from './keys.js';
+import { keyIdOf, seal, unseal } from './cipher.js';
+import { decodeJson, encodeJson } from './json.js';
+import { followLinks } from './key-links.js';
+import { Keyring, parseKeys, readKeyFile } from './keys.js';
+
+export { decodeJson, encodeJson };
 
 /** The key of the blob that makes a place a store. */
 export const MARKER = 'tempeh-store';
@@ -20,12 +24,17 @@ export interface StoreAccess extends Marker {
   endpoint?: string;
   /** The `AWS_*` settings of an S3 store. */
   env: Record<string, string>;
+  /** The one that seals comes first. */
   keys: string[];
   /** Where the keys came from, if from a file. */
   keyFile?: string;
 }
 
-const JSON_FORMAT = 1;
+/** Where gc keeps a blob for a while before it removes it. */
+export const TRASH = 'trash/';
+/** How long a writer to a remote store may go without looking whether its key has changed. */
+export const REMOTE_MARKER_MS = 5000;
+
 /** A smaller blob is as quick to send again as to touch on a remote store. */
 const REMOTE_TOUCH_FROM_BYTES = 256 * 1024;
 const UNANSWERED_CREATES = 64;
@@ -41,6 +50,7 @@ export class Store {
   readonly #keys: Keyring;
   /** Creates that threw and so may have landed. Sending the same sealed bytes again is how a retry finds out. */
   readonly #unanswered = new Map<string, { digest: string; sealed: Uint8Array }>();
+  #markerReadAt = -Infinity;
 
   constructor(blobs: Blobs, access: StoreAccess) {
     this.id = access.id;
@@ -53,9 +63,11 @@ export class Store {
 
   async get(key: string): Promise<Uint8Array | undefined> {
     const sealed = await this.blobs.get(key);
-    if (!sealed) return undefined;
-    const keyId = keyIdOf(key, sealed);
-    if (!this.#keys.find(keyId)) await this.#rereadKeyFile(keyId);
+    return sealed && this.unseal(key, sealed);
+  }
+
+  async unseal(key: string, sealed: Uint8Array): Promise<Uint8Array> {
+    await this.#learn(keyIdOf(key, sealed));
     return unseal(this.#keys, key, sealed);
   }
 
@@ -114,7 +126,7 @@ export class Store {
   }
 
   async getBlob(id: BlobId): Promise<Uint8Array> {
-    const bytes = await this.get(blobKey(id));
+    const bytes = (await this.get(blobKey(id))) ?? (await this.get(TRASH + id));
     if (bytes) return bytes;
     throw new TempehError(
       'damaged',
@@ -130,7 +142,7 @@ export class Store {
     return decodeJson<T>(blobKey(id), await this.getBlob(id));
   }
 
-  /** Learns the keys of a peer that has opened this store, newest first. */
+  /** Learns the keys of a peer that has opened this store. */
   addKeys(keys: string[]): void {
     if (keys.length > 0) this.#keys.add(parseKeys(keys.join(), 'the added keys'));
   }
@@ -139,23 +151,30 @@ export class Store {
     return { ...this.#access, keys: this.#keys.texts() };
   }
 
-  /** Looks at the key file first, or a long-lived worker would go on sealing with a key that has been retired. */
+  /** The marker's key is the store's key. So a new key can be handed out host by host before anything uses it. */
   async #seal(key: string, bytes: Uint8Array): Promise<Uint8Array> {
-    await this.#rereadKeyFile();
-    return seal(this.#keys.newest, key, bytes);
+    if (!this.remote || performance.now() - this.#markerReadAt > REMOTE_MARKER_MS) {
+      this.#markerReadAt = performance.now();
+      // Failing that, the last key known will do: whoever has a later one can read what it sealed.
+      await this.#followMarker().catch(() => undefined);
+    }
+    return seal(this.#keys.first, key, bytes);
   }
 
-  /** Takes up the file's keys only if they belong to this store, so that a wrong file never splits it in two. */
-  async #rereadKeyFile(wantedId?: string): Promise<void> {
+  async #followMarker(): Promise<void> {
+    const marker = await this.blobs.get(MARKER);
+    if (!marker) return;
+    const id = keyIdOf(MARKER, marker);
+    await this.#learn(id);
+    this.#keys.prefer(id);
+  }
+
+  /** Looks for a key that this process lacks: in its key file, and then through the store's links. */
+  async #learn(id: string): Promise<void> {
+    if (this.#keys.find(id)) return;
     const { keyFile } = this.#access;
-    const keys = keyFile ? await readKeyFile(keyFile).catch(() => undefined) : undefined;
-    if (!keys) return;
-    const ids = keys.map((key) => keyOf(key).id);
-    if (!ids.some((id) => id === wantedId || this.#keys.find(id))) {
-      const marker = await this.blobs.get(MARKER);
-      if (!marker || !ids.includes(keyIdOf(MARKER, marker))) return;
-    }
-    this.#keys.add(keys);
+    this.#keys.add((keyFile && (await readKeyFile(keyFile).catch(() => undefined))) || []);
+    if (!this.#keys.find(id)) await followLinks(this.blobs, this.#keys);
   }
 }
 
@@ -171,21 +190,4 @@ export function isBlobId(id: unknown): id is BlobId {
 export function blobKey(id: BlobId): string {
   if (!isBlobId(id)) throw invalid('A reference to the store is malformed: a blob id is 32 hexadecimal digits.');
   return `blobs/${id}`;
-}
-
-export function encodeJson(value: unknown): Uint8Array {
-  return Buffer.from(JSON.stringify({ format: JSON_FORMAT, value }));
-}
-
-export function decodeJson<T>(key: string, bytes: Uint8Array): T {
-  let document: { format?: unknown; value: T } | null;
-  try {
-    document = JSON.parse(new TextDecoder().decode(bytes));
-  } catch {
-    // The parser's message would quote the plaintext.
-    document = null;
-  }
-  if (typeof document?.format !== 'number') throw damaged(key, 'it is not the kind of record expected there');
-  if (document.format > JSON_FORMAT) throw newerFormat(key, document.format, JSON_FORMAT);
-  return document.value;
 }

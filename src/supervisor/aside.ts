@@ -2,7 +2,7 @@ import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ASIDE_FILE, type Workdir } from '../engine/workdir.js';
 import { errnoOf } from '../model/errors.js';
-import { seal, unseal } from '../store/cipher.js';
+import { seal } from '../store/cipher.js';
 import { replaceFile } from '../store/durable.js';
 import { type Aside, Journal } from '../store/journal.js';
 import { Keyring } from '../store/keys.js';
@@ -12,8 +12,8 @@ const fileOf = (workdir: Workdir) => join(workdir.scratch, ASIDE_FILE);
 
 /** Keeps records that the store lacks on this host's disk, encrypted like the store. */
 export async function keepLocally(store: Store, workdir: Workdir, aside: Aside): Promise<void> {
-  const { newest } = new Keyring(store.access().keys);
-  await replaceFile(fileOf(workdir), await seal(newest, ASIDE_FILE, encodeJson(aside)));
+  const { first } = new Keyring(store.access().keys);
+  await replaceFile(fileOf(workdir), await seal(first, ASIDE_FILE, encodeJson(aside)));
 }
 
 /** Moves what a dead supervisor kept locally to the store, where `recover` finds it. Returns whether there was any. */
@@ -22,7 +22,7 @@ export async function handOver(store: Store, workdir: Workdir, journal: string):
     if (errnoOf(error) !== 'ENOENT') throw error;
   });
   if (!sealed) return false;
-  const aside = decodeJson<Aside>(ASIDE_FILE, await unseal(new Keyring(store.access().keys), ASIDE_FILE, sealed));
+  const aside = decodeJson<Aside>(ASIDE_FILE, await store.unseal(ASIDE_FILE, sealed));
   await new Journal(store, workdir.instance, journal).putAside(aside);
   await rm(fileOf(workdir));
   return true;

@@ -1,19 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
 import type { Host } from '../activities/host.js';
-import { poolActivities } from '../activities/index.js';
+import { type AdmitRequest, poolActivities } from '../activities/index.js';
 import type { TemporalTarget } from '../client/temporal-target.js';
 import { invalid } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { checkName, DEFAULT_POOL, poolQueue } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
 import { readResult } from '../store/operations.js';
-import type { Store } from '../store/store.js';
+import { MARKER, type Store } from '../store/store.js';
 import { whileHostHasRoom } from './capacity.js';
 import { coordinate, temporalOver } from './coordinator.js';
 import { createHost, DEFAULT_CONCURRENCY, serveHost } from './hosting.js';
+import { Metrics } from './metrics.js';
+import { type Monitor, readMonitorAddress, startMonitor } from './monitor.js';
 import { readWebhook } from './options.js';
 import { requireSameStore } from './peers.js';
 import { type Polling, poll } from './polling.js';
+import { stayPresent } from './presence.js';
 import { resumeInstances } from './resume.js';
 import { connectWorker, type Log } from './runtime.js';
 import { locateTool } from './tools/find.js';
@@ -53,28 +57,58 @@ export async function startStandingWorker(
   if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 1000)
     throw invalid('--concurrency must be a whole number from 1 to 1000.');
   const webhook = readWebhook(settings.env);
+  const monitorAddress = readMonitorAddress(settings.env);
+  const metrics = new Metrics(store);
   const host = createHost(settings, store, concurrency, log);
   const { namespace } = target;
 
   const connection = await connectWorker(target, log);
   const temporal = temporalOver(connection, target);
   const pollings: Polling[] = [];
+  let monitor: Monitor | undefined;
+  let leave: (() => Promise<void>) | undefined;
   const close = async () => {
     await Promise.all([...pollings.map((polling) => polling.stop()), host.closeAll()]);
+    await Promise.all([monitor?.close(), leave?.()]);
     await connection.close();
   };
-  const onResult = (instance: string, { id, kind, outcome, error }: OperationResult) =>
-    log(error ? 'warn' : 'info', 'Operation ended', { instance, operation: id, kind, outcome, cause: error?.message });
+  const onResult = (instance: string, result: OperationResult) => {
+    const { id: operation, kind, outcome, seconds, error } = result;
+    metrics.ended(result);
+    log(error ? 'warn' : 'info', 'Operation ended', {
+      instance,
+      operation,
+      kind,
+      outcome,
+      seconds,
+      cause: error?.message,
+    });
+  };
+  const admit = async (request: AdmitRequest) => {
+    const admission = await poolActivities(host).admit(request);
+    metrics.admitted(pool, (Date.now() - Context.current().info.scheduledTimestampMs) / 1000);
+    return admission;
+  };
   try {
     const [engines] = await Promise.all([enginesOf(host), requireSameStore(temporal, store), host.options.sweep()]);
     const identity = { host: host.options.id, storeId: store.id, pool, engines };
+    const checks = { store: () => store.get(MARKER), temporal: () => temporal.workers() };
+    const render = () => metrics.render({ busy: host.busy, capacity: concurrency });
+    monitor = monitorAddress && (await startMonitor(monitorAddress, { checks, metrics: render }));
+    leave = await stayPresent(store, settings, identity.host);
     pollings.push(await serveHost(host, connection, namespace));
     pollings.push(await coordinate({ connection, temporal, settings, store, identity, log, webhook, onResult }));
-    const admitting = { connection, namespace, taskQueue: poolQueue(pool), activities: poolActivities(host) };
+    const admitting = { connection, namespace, taskQueue: poolQueue(pool), activities: { admit } };
     pollings.push(
       await poll({ ...admitting, tuner: whileHostHasRoom(host), maxConcurrentActivityTaskPolls: 2 }, settings.leaseMs),
     );
-    log('info', 'Worker started', { ...identity, concurrency, address: target.connection.address, namespace });
+    log('info', 'Worker started', {
+      ...identity,
+      concurrency,
+      address: target.connection.address,
+      namespace,
+      monitor: monitor?.url,
+    });
   } catch (error) {
     await close();
     throw error;

@@ -113,6 +113,7 @@ export class Turns {
     this.current = op;
     let outcome: Outcome;
     let allowed = false;
+    const turnAt = Date.now();
     try {
       if (orphan) op.began = true;
       else await this.#begin(request);
@@ -129,7 +130,8 @@ export class Turns {
     if (offer && error) this.signals.refuse(offer, error.message);
 
     const change = instance.record.life === 'unborn' ? { settings, lastPlan: undefined, lastOperation: undefined } : {};
-    await this.finish(request, { changed: op.changed, ...outcome }, { ...change, running: undefined });
+    const seconds = (Date.now() - turnAt) / 1000;
+    await this.finish(request, { changed: op.changed, seconds, ...outcome }, { ...change, running: undefined });
     this.current = undefined;
   }
 

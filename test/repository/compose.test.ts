@@ -49,6 +49,8 @@ test('two workers share one S3 store, in settings that Tempeh accepts', () => {
   const workers = Object.values(services()).filter((service) => service.command?.join(' ') === 'tempeh worker');
   const expected = { store: 's3://tempeh/store', storeEndpoint: 'http://s3:8333', keys: 'key' };
   expect(workers.map((worker) => readSettings(worker.environment ?? {}))).toMatchObject([expected, expected]);
+  // Modules would inherit these.
+  expect(workers.flatMap((worker) => Object.keys(worker.environment ?? {})).join()).not.toContain('AWS_');
 });
 
 test('the image runs the pinned OpenTofu under an init process, and not as root', () => {

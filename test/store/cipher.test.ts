@@ -5,7 +5,7 @@ import { generateKey, Keyring } from '../../src/store/keys.js';
 
 const keys = new Keyring([generateKey()]);
 const secret = Buffer.from('a very secret value');
-const sealed = async (plain: Uint8Array = secret) => Buffer.from(await seal(keys.newest, 'name', plain));
+const sealed = async (plain: Uint8Array = secret) => Buffer.from(await seal(keys.first, 'name', plain));
 
 test.each([0, 1, 4096, 1_000_000])('%i bytes come back, whether or not they compress', async (size) => {
   for (const plain of [randomBytes(size), Buffer.alloc(size, 'state')]) {
@@ -15,7 +15,7 @@ test.each([0, 1, 4096, 1_000_000])('%i bytes come back, whether or not they comp
 
 test('a blob starts with the magic, the format and the key id, and shows nothing else', async () => {
   const blob = await sealed();
-  expect(blob.toString('hex', 0, 15)).toBe(`${Buffer.from('TEMPEH').toString('hex')}01${keys.newest.id}`);
+  expect(blob.toString('hex', 0, 15)).toBe(`${Buffer.from('TEMPEH').toString('hex')}01${keys.first.id}`);
   expect(blob.includes(secret)).toBe(false);
   expect(blob.subarray(-30)).not.toEqual((await sealed()).subarray(-30));
 });

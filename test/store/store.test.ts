@@ -113,19 +113,12 @@ describe('changing keys', () => {
     return { home, store, old, fresh, withOnly, keyFile: join(home, 'key') };
   }
 
-  test('an open store finds a new key in its file, and digests stay', async () => {
-    const { home, store, old, fresh, keyFile } = await openWithNewKey();
-    writeFileSync(keyFile, `${fresh}\n${old}\n`);
-    const id = await (await open(home)).putBlob(content);
-    expect(await store.getBlob(id)).toEqual(content);
-    expect(store.digest(content)).toBe(id);
-  });
-
-  test('an open store seals with the newest key in its file', async () => {
-    const { store, old, fresh, keyFile, withOnly } = await openWithNewKey();
+  test('a new key seals nothing until a rotation, so it can be handed out host by host', async () => {
+    const { home, store, old, fresh, keyFile, withOnly } = await openWithNewKey();
     writeFileSync(keyFile, `${fresh}\n${old}\n`);
     await store.put('a', content);
-    expect(await (await withOnly(fresh)).get('a')).toEqual(content);
+    await (await open(home)).put('b', content);
+    for (const key of ['a', 'b']) expect(await (await withOnly(old)).get(key)).toEqual(content);
   });
 
   test("an open store never seals with a stranger's key put in its file", async () => {
@@ -135,12 +128,10 @@ describe('changing keys', () => {
     expect(await (await withOnly(old)).get('a')).toEqual(content);
   });
 
-  test('added keys move sealing forward and never back', async () => {
+  test("a peer's keys never change which one seals", async () => {
     const { old, fresh, withOnly } = await openWithNewKey();
     const store = await withOnly(old);
-    const ancient = generateKey();
     store.addKeys([fresh, old]);
-    store.addKeys([old, ancient]);
-    expect(store.access().keys).toEqual([fresh, old, ancient]);
+    expect(store.access().keys).toEqual([old, fresh]);
   });
 });

@@ -1,0 +1,32 @@
+import { hostname } from 'node:os';
+import type { Settings } from '../model/settings.js';
+import { keyOf } from './keys.js';
+import { findKeys } from './open.js';
+import type { Store } from './store.js';
+
+export const WORKERS = 'workers/';
+export const ANNOUNCE_MS = 60_000;
+/** A worker that has missed this many announcements is taken for dead. */
+const MISSED = 5;
+
+/** What a worker tells a rotation: the keys that it would still have after a restart. */
+export interface Presence {
+  host: string;
+  keyIds: string[];
+  keyFile?: string | undefined;
+}
+
+/** Names a file among all hosts. */
+export const placeOf = (file: string): string => `${hostname()}:${file}`;
+
+export async function announce(store: Store, settings: Settings, host: string): Promise<void> {
+  const { keys, keyFile } = await findKeys(settings);
+  const presence: Presence = { host, keyIds: keys.map((key) => keyOf(key).id), keyFile: keyFile && placeOf(keyFile) };
+  await store.putJson(WORKERS + host, presence);
+}
+
+export async function presentWorkers(store: Store): Promise<Presence[]> {
+  const recent = (await store.list(WORKERS)).filter(({ modifiedMs }) => Date.now() - modifiedMs < MISSED * ANNOUNCE_MS);
+  const found = await Promise.all(recent.map(({ key }) => store.getJson<Presence>(key)));
+  return found.filter((presence) => presence !== undefined);
+}
