@@ -24,7 +24,8 @@ export async function startAndFollow(workspace: Workspace, request: RunRequest):
   if (config.request.plan) await writeFile(planFile, await store.getBlob(plan.file), { mode: 0o600 });
   await workspace.log.flush();
 
-  const supervisor = workspace.supervisor ?? launchSupervisor(settings.env);
+  workspace.supervisor ??= launchSupervisor(settings.env);
+  const { supervisor } = workspace;
   if (supervisor.pid) {
     workdir.own({ pid: supervisor.pid, instance, journal: request.journal });
     workspace.handedOver = true;

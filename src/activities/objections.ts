@@ -1,8 +1,9 @@
 import { healObjection } from '../formats/plan/heal.js';
-import type { Drift, PlanView } from '../model/changes.js';
+import type { Change, Drift, PlanView } from '../model/changes.js';
 import type { PlanOptions, SavedPlan } from '../model/deployment.js';
-import { beyondApproval, type DoubtReport, needsDecision } from '../model/doubt.js';
+import { beyondApproval, type DoubtReport, mayBeHalfMade, needsDecision } from '../model/doubt.js';
 import { invalid } from '../model/errors.js';
+import type { Store } from '../store/store.js';
 import type { PlanRequest } from './contracts.js';
 import type { Workspace } from './workspace.js';
 
@@ -22,9 +23,15 @@ export async function optionsToResume({ store, config, id }: Workspace, resume: 
     );
   }
   // Importing an object whose provisioner never finished would pass it off as healthy.
-  const halfMade = report.inDoubt.filter((doubt) => doubt.provisioner && imported.has(doubt.address));
-  const asked = (config.options.replace ?? []).filter((address) => !report.finished.includes(address));
-  return { ...config.options, replace: [...asked, ...halfMade.map(({ address }) => address)] };
+  const halfMade = report.inDoubt.filter((doubt) => mayBeHalfMade(doubt) && imported.has(doubt.address));
+  // The change that set off a `replace_triggered_by` may be done, and then a new plan would drop the replacement.
+  const triggered = (await approvedChanges(store, resume)).filter(({ reason }) => reason === 'replace_by_triggers');
+  const owed = [...(config.options.replace ?? []), ...[...triggered, ...halfMade].map(({ address }) => address)];
+  return { ...config.options, replace: [...new Set(owed)].filter((address) => !report.finished.includes(address)) };
+}
+
+async function approvedChanges(store: Store, resume: Resume): Promise<Change[]> {
+  return (await store.getJsonBlob<PlanView>((await store.getJsonBlob<SavedPlan>(resume.plan)).view)).changes;
 }
 
 /** Why a plan that nobody asked for, a heal or the rest of a crashed run, may not go ahead by itself. */
@@ -38,8 +45,8 @@ export async function objectionTo(
     return healObjection({ plan, drift, state, addressing: view });
   }
   if (!resume) return undefined;
-  const approved = await store.getJsonBlob<PlanView>((await store.getJsonBlob<SavedPlan>(resume.plan)).view);
-  const beyond = beyondApproval(approved.changes, await store.getJsonBlob<DoubtReport>(resume.doubt), plan.changes);
+  const approved = await approvedChanges(store, resume);
+  const beyond = beyondApproval(approved, await store.getJsonBlob<DoubtReport>(resume.doubt), plan.changes);
   const named = beyond.slice(0, 5).map(({ action, address }) => `${action} ${address}`);
   return named.length > 0 ? `what is left to do goes beyond the approved plan (${named.join(', ')})` : undefined;
 }

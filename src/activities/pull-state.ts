@@ -4,7 +4,7 @@ import { toUser } from '../model/address.js';
 import type { PlannedStep } from '../model/changes.js';
 import { addressingOf, type Deployment, type SavedPlan } from '../model/deployment.js';
 import { type DoubtReport, needsDecision } from '../model/doubt.js';
-import type { Ending } from '../model/journal.js';
+import { type Ending, withAside } from '../model/journal.js';
 import type { StateSignal } from '../model/messages.js';
 import { workflowIdOf } from '../model/names.js';
 import { listing } from '../model/record.js';
@@ -28,12 +28,12 @@ export async function pullFromJournal(store: Store, id: ChainId, source: Journal
   const plan = await store.getJsonBlob<SavedPlan>(source.plan);
   const [written, aside, stop, steps, base] = await Promise.all([
     journal.readAll(),
-    source.aside && journal.readAside(),
+    journal.readAside(),
     journal.requestedStop(),
     store.getJsonBlob<PlannedStep[]>(plan.steps),
     plan.base ? store.getBlob(plan.base.blob) : undefined,
   ]);
-  const records = aside ? [...written.slice(0, aside.slot), ...aside.records] : written;
+  const records = withAside(written, aside);
   const reached = replayJournal({ base, steps, records, destroyProvisioners: plan.destroyProvisioners });
 
   const ending = records.at(-1)?.ending;
@@ -44,10 +44,10 @@ export async function pullFromJournal(store: Store, id: ChainId, source: Journal
     finished: end === 'crashed' ? reached.finished.map((address) => toUser(address, addressing)) : [],
   };
   const addresses = [...new Set(report.inDoubt.map(({ address }) => address))];
-  const cause = causeOf(ending);
-  if (end === 'crashed' && (aside || !source.aside)) {
+  const cause = causeOf(written.at(-1)?.ending);
+  if (end === 'crashed' && (records !== written || !source.aside)) {
     const log = new LogWriter(store, id.instance, id.operation);
-    const what = aside
+    const what = source.aside
       ? 'The supervisor that was cut off has since told what it knew'
       : `The run was cut off: ${cause}`;
     log.say(`${what}. In doubt: ${addresses.join(', ') || 'nothing'}.`);
@@ -87,7 +87,7 @@ function endOf(ending: Ending | undefined, inDoubt: number): Pulled['end'] {
 function causeOf(ending: Ending | undefined): string {
   if (!ending) return 'its supervisor or its host was lost';
   if (ending.stopped === 'store') return 'its supervisor could not write to the store';
-  if (ending.stopped === 'signal') return 'its supervisor was told to stop';
+  if (ending.stopped === 'signal') return 'a signal told its supervisor or its engine to stop';
   return ending.killed ? 'its engine was killed' : 'a provider died before it answered';
 }
 

@@ -18,6 +18,8 @@ const PANIC_EXIT_CODE = 11;
 export interface RunOptions {
   args: string[];
   state: Uint8Array | undefined;
+  /** Told whether every provider is behind the proxy. The engine starts only once this resolves. */
+  beforeStart?(proxied: boolean): Promise<void>;
   /** If it throws, the engine is interrupted, no further change starts, and `done` rejects. */
   onEvent?(event: EngineEvent): void;
   /** The engine waits until this resolves. A rejection fails that save, but does not stop the engine. */
@@ -95,6 +97,8 @@ export async function startEngine(ctx: EngineContext, options: RunOptions): Prom
       await options.beforeChange?.(type);
     };
     if (ctx.proxy) proxy = await startProxy(ctx, { tether, state: options.state, beforeChange });
+    const proxied = proxy?.complete ?? false;
+    await options.beforeStart?.(proxied);
     throwIfCancelled(ctx);
 
     const env: Record<string, string> = { ...ctx.env, ...proxy?.env, TF_HTTP_ADDRESS: backend.address };
@@ -124,7 +128,7 @@ export async function startEngine(ctx: EngineContext, options: RunOptions): Prom
       const stderr = scrub(end.stderr);
       return { code: end.code, killed: wasKilled(end), diagnostics, stderr, unanswered, state: backend?.state() };
     });
-    run = { done, proxied: proxy?.complete ?? false, interrupt, kill: engine.kill, drainEvents: () => output.drain() };
+    run = { done, proxied, interrupt, kill: engine.kill, drainEvents: () => output.drain() };
     return run;
   } catch (error) {
     await release({ gently: false });

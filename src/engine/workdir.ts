@@ -61,7 +61,7 @@ export class Workdir {
 
   /** Removes the clear text that a kept run no longer needs. */
   shred(): void {
-    for (const name of readdirSync(this.scratch)) {
+    for (const name of orAbsent(() => readdirSync(this.scratch)) ?? []) {
       const keep = name === OWNER || name === ASIDE_FILE || name.startsWith('workdir-');
       if (!keep) rmSync(join(this.scratch, name), { recursive: true, force: true });
     }
@@ -73,9 +73,8 @@ export class Workdir {
     return (
       orAbsent(() => readdirSync(runs))?.map((name) => {
         const scratch = join(runs, name);
-        const text = orAbsent(() => readFileSync(join(scratch, OWNER), 'utf8'));
-        if (!text) return { scratch };
-        const owner = JSON.parse(text) as Owner;
+        const owner = readOwner(scratch);
+        if (!owner) return { scratch };
         const run = name.replace(/\+([a-z])/g, (_, letter: string) => letter.toUpperCase());
         return { scratch, owner, workdir: new Workdir(root, owner.instance, run) };
       }) ?? []
@@ -92,6 +91,17 @@ export class Workdir {
       return true;
     };
     return orAbsent(move) ?? false;
+  }
+}
+
+/** A power cut can leave the file empty or garbled. */
+function readOwner(scratch: string): Owner | undefined {
+  const text = orAbsent(() => readFileSync(join(scratch, OWNER), 'utf8')) ?? '';
+  try {
+    const owner = JSON.parse(text) as Owner;
+    return owner.pid > 0 && typeof owner.instance === 'string' ? owner : undefined;
+  } catch {
+    return undefined;
   }
 }
 

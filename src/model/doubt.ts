@@ -20,6 +20,8 @@ export interface DoubtReport {
 /** A refresh settles updates and deletes. It cannot find an unrecorded object, or tell what a provisioner did. */
 export const needsDecision = (doubt: Doubt): boolean => doubt.provisioner || creates(doubt.action);
 
+export const mayBeHalfMade = (doubt: Doubt): boolean => doubt.provisioner && creates(doubt.action);
+
 const creates = (action: Action): boolean => action === 'create' || action === 'replace';
 
 /** What the states in a journal show of its objects, by the engine's addresses. */
@@ -49,7 +51,7 @@ export interface Run {
 export function judgeDoubt({ steps, records, destroyProvisioners }: Run, evidence: Evidence): Judgement {
   const ending = records.findLast((record) => record.ending)?.ending;
   const orderly = ending !== undefined && !ending.killed;
-  const began = records[0]?.kind === 'start';
+  const began = records.some((record) => record.holding !== undefined);
   const holding = records.some((record) => record.holding);
   const started = new Set(records.flatMap((record) => record.started ?? []).map((event) => event.address));
   const completions = records.flatMap((record) => record.completed ?? []);
@@ -64,7 +66,8 @@ export function judgeDoubt({ steps, records, destroyProvisioners }: Run, evidenc
       return orderly ? created.has(step.address) : isMade(step) && (!step.provisioned || created.has(step.address));
     }
     // An update's `apply_complete` comes before its save, and the state cannot show whether that save was made.
-    return step.action === 'delete' && !evidence.present(step.address, step.deposed);
+    const places = [step.address, step.previousAddress ?? step.address];
+    return step.action === 'delete' && !places.some((address) => evidence.present(address, step.deposed));
   };
   const runsProvisioner = (step: PlannedStep) =>
     step.provisioned && (creates(step.action) || (step.action === 'delete' && destroyProvisioners));
@@ -82,17 +85,19 @@ export function judgeDoubt({ steps, records, destroyProvisioners }: Run, evidenc
     step.builtin ? runsProvisioner(step) : ['create', 'replace', 'update', 'delete'].includes(step.action);
 
   const doubted = steps.filter((step) => hasEffect(step) && mayHaveBegun(step) && !isFinished(step));
-  const halfMade = doubted.filter((step) => creates(step.action) && step.provisioned && isMade(step));
+  // A new object may have the old one's id, so whatever is there is suspect. An old one was to go anyway.
+  const suspects = doubted.filter((step) => creates(step.action) && step.provisioned && evidence.present(step.address));
+  const halfMade = new Set(suspects.filter(isMade));
   const planned = new Set(steps.map((step) => step.address));
   return {
     inDoubt: doubted.map((step) => ({
       address: step.address,
       action: step.action,
       provisioner: runsProvisioner(step),
-      recorded: halfMade.includes(step),
+      recorded: halfMade.has(step),
     })),
     finished: steps.filter((step) => creates(step.action) && isFinished(step)).map((step) => step.address),
-    taint: orderly ? [] : halfMade.map((step) => step.address),
+    taint: orderly ? [] : suspects.map((step) => step.address),
     remove: steps.flatMap(({ address, previousAddress: from }) =>
       !orderly && from && !planned.has(from) && evidence.present(from) && evidence.present(address) ? [from] : [],
     ),
@@ -116,12 +121,12 @@ export function beyondApproval(approved: Change[], report: DoubtReport, changes:
   const byAddress = new Map<string, Change[]>();
   for (const change of approved) byAddress.set(change.address, [...(byAddress.get(change.address) ?? []), change]);
   const finished = new Set(report.finished);
-  const tainted = new Set(report.inDoubt.filter((doubt) => doubt.recorded).map((doubt) => doubt.address));
+  const tainted = new Set(report.inDoubt.filter(mayBeHalfMade).map((doubt) => doubt.address));
   const topLevel = (change: Change) => change.attributes.map(({ path }) => path.split(/[.[]/)[0]);
 
   const covers = (first: Change, change: Change): boolean => {
     if (creates(change.action) && finished.has(change.address)) return false;
-    if (change.action === 'replace' && tainted.has(change.address)) return true;
+    if (change.action === 'replace' && tainted.has(change.address) && !change.importing) return true;
     if (first.action === 'update' && change.action === 'update') {
       return topLevel(change).every((name) => topLevel(first).includes(name));
     }

@@ -14,7 +14,7 @@ export interface StepEvent {
 export interface Ending {
   /** The engine was killed or panicked, so it may have done more than it saved. */
   killed: boolean;
-  /** Changes that a provider was sent and never answered. */
+  /** Failed changes that may have taken effect all the same: the provider died, or was stopped by nobody's wish. */
   unanswered: string[];
   /** It was asked to stop: by a person, because the store was lost, or by a signal to the supervisor. */
   stopped?: Stop | 'store' | 'signal' | undefined;
@@ -27,7 +27,7 @@ export interface JournalRecord {
   kind: 'start' | 'intent' | 'checkpoint' | 'alive' | 'end' | 'seal';
   /** Tells one writer's record from another's. */
   writer: string;
-  /** The proxy holds every provider call until its intent is here. Until a record says so, assume that it does not. */
+  /** Set once, before the engine starts: whether the proxy holds every provider call until its intent is here. */
   holding?: boolean;
   started?: StepEvent[];
   completed?: StepEvent[];
@@ -36,6 +36,22 @@ export interface JournalRecord {
 }
 
 export const isFinal = (record: JournalRecord): boolean => record.kind === 'end' || record.kind === 'seal';
+
+/** The records that a supervisor could not write, and the slot that the first was meant for. */
+export interface Aside {
+  slot: number;
+  records: JournalRecord[];
+}
+
+export const reachOf = ({ slot, records }: Aside): number => slot + records.length;
+
+/** All that a supervisor is known to have recorded. What it put aside counts only where that goes further. */
+export function withAside(written: JournalRecord[], aside: Aside | undefined): JournalRecord[] {
+  const own = written.filter(({ kind }) => kind !== 'seal').length;
+  return aside && aside.slot <= own && reachOf(aside) > own
+    ? [...written.slice(0, aside.slot), ...aside.records]
+    : written;
+}
 
 /** Each object of a state has this key once. Any cut gives the same bytes back; this one makes deltas small. */
 const CUT = '"schema_version"';

@@ -1,13 +1,7 @@
-import { isFinal, type JournalRecord } from '../model/journal.js';
+import { type Aside, isFinal, type JournalRecord } from '../model/journal.js';
 import type { Stop } from '../model/messages.js';
 import { keys, lastSegment, numbered } from './layout.js';
 import type { Store } from './store.js';
-
-/** The records that a supervisor could not write, and the slot that the first was meant for. */
-export interface Aside {
-  slot: number;
-  records: JournalRecord[];
-}
 
 /**
  * The record of one supervised run: numbered slots, each written at most once. Whoever takes a slot owns it,

@@ -2,9 +2,10 @@ import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ASIDE_FILE, type Workdir } from '../engine/workdir.js';
 import { errnoOf } from '../model/errors.js';
+import { type Aside, reachOf } from '../model/journal.js';
 import { seal } from '../store/cipher.js';
 import { replaceFile } from '../store/durable.js';
-import { type Aside, Journal } from '../store/journal.js';
+import { Journal } from '../store/journal.js';
 import { Keyring } from '../store/keys.js';
 import { decodeJson, encodeJson, type Store } from '../store/store.js';
 
@@ -23,7 +24,10 @@ export async function handOver(store: Store, workdir: Workdir, journal: string):
   });
   if (!sealed) return false;
   const aside = decodeJson<Aside>(ASIDE_FILE, await store.unseal(ASIDE_FILE, sealed));
-  await new Journal(store, workdir.instance, journal).putAside(aside);
+  const target = new Journal(store, workdir.instance, journal);
+  const stored = await target.readAside();
+  // A full disk may have kept the local copy behind the store's.
+  if (!stored || reachOf(stored) < reachOf(aside)) await target.putAside(aside);
   await rm(fileOf(workdir));
   return true;
 }

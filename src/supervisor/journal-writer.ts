@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cutState, deltaBetween, type JournalRecord, type StepEvent } from '../model/journal.js';
-import type { Aside, Journal } from '../store/journal.js';
+import { type Aside, cutState, deltaBetween, type JournalRecord, type StepEvent } from '../model/journal.js';
+import type { Journal } from '../store/journal.js';
 
 /** How many leases the engine waits for a store that does not answer, before it is stopped. */
 const PATIENCE_LEASES = 4;
@@ -52,7 +52,7 @@ export class JournalWriter {
     // After a long pause the journal may have been sealed, and only a write can tell.
     const stale = performance.now() - this.#writtenAt > this.leaseMs / 2;
     if (!this.cutoff) await (this.#started.length > 0 || stale ? this.append({ kind: 'intent' }) : this.#settled());
-    if (this.cutoff) throw new Error('Tempeh refused this change, because it cannot be recorded in the journal.');
+    if (this.cutoff) throw new Error('It cannot be recorded in the journal.');
   }
 
   checkpoint(state: Uint8Array): Promise<void> {

@@ -7,11 +7,9 @@ import type { EngineEvent } from '../model/events.js';
 import type { LogWriter } from '../store/operations.js';
 
 const PHASES = { apply_start: 'started', apply_complete: 'done', apply_errored: 'failed' } as const;
-const PROVIDER_LOST = /Plugin did not respond|Plugin error|Request cancelled|rpc error|plugin exited/;
 
 /** Turns the engine's events into the operation's log. Ids are left out, since a secret can be one. */
 export class Narrator {
-  readonly #errored = new Map<string, string>();
   #unread: Uint8Array | undefined;
   #suppressed = false;
 
@@ -31,18 +29,17 @@ export class Narrator {
     if (Object.hasOwn(PHASES, type)) {
       const phase = PHASES[type as keyof typeof PHASES];
       this.log.add({ type: 'progress', address, action: hook.action ?? '', phase, seconds: hook.elapsed_seconds ?? 0 });
-      if (phase === 'failed') this.#errored.set(hook.resource.addr, hook.resource.resource_type);
     } else if (type === 'provision_progress' && hook.output) {
       this.#suppressed ||= hook.output.includes('output suppressed');
       this.log.say(`${address} (${hook.provisioner}): ${this.#current().secrets.scrub(hook.output)}`);
     }
   }
 
-  /** The failed changes whose provider may have died before it answered. */
-  unanswered({ unanswered, diagnostics }: EngineExit): string[] {
-    const lost = diagnostics.some(({ summary }) => PROVIDER_LOST.test(summary));
-    const suspect = (type: string) => (unanswered.length > 0 ? unanswered.includes(type) : lost);
-    return [...this.#errored].filter(([, type]) => suspect(type)).map(([address]) => address);
+  /** Nobody is asked to decide after a cancel, which a person chose, but they should know what it cut short. */
+  warnOfCutShort(addresses: string[]): void {
+    if (addresses.length === 0) return;
+    const names = addresses.map((address) => toUser(address, this.view)).join(', ');
+    this.log.say(`Stopped while being created: ${names}. If one exists and is not in the state, apply with --import.`);
   }
 
   /** Logs the run's warnings, and explains its failure if it failed. */

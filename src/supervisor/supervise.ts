@@ -17,6 +17,7 @@ import { keepLocally } from './aside.js';
 import type { Job } from './job.js';
 import { JournalWriter } from './journal-writer.js';
 import { Narrator } from './narrator.js';
+import { Witness } from './witness.js';
 
 /** Runs one apply or destroy to its end, whatever becomes of the worker, and journals all that it does. */
 export async function supervise(job: Job): Promise<void> {
@@ -36,6 +37,7 @@ class Supervision {
   readonly #log: LogWriter;
   readonly #narrator: Narrator;
   readonly #secrets: Secrets;
+  readonly #witness = new Witness();
   /** By resource type: changes announced by the engine, less those that it has sent to a provider. */
   readonly #announced = new Map<string, number>();
   #engine: EngineRun | undefined;
@@ -111,6 +113,10 @@ class Supervision {
       parallelism: plan.options.parallelism,
       state: this.base,
       saveEveryChange: plan.saveEveryChange,
+      beforeStart: async (holding) => {
+        await this.#writer.append({ kind: 'alive', holding });
+        if (this.#writer.cutoff) throw new Error('Its journal cannot be written, so the engine was not started.');
+      },
       onEvent: (event) => this.#onEvent(event),
       beforeChange: (type) => this.#beforeChange(type),
       onSave: (state) => {
@@ -119,22 +125,31 @@ class Supervision {
       },
     });
     this.#engine = engine;
-    if (engine.proxied) void this.#writer.append({ kind: 'alive', holding: true });
     if (this.#stopped) this.#stop(this.#stopped);
 
     const exit = await engine.done;
+    const { killed, unanswered, cutShort } = this.#witness.judge(exit, engine.proxied);
+    // After these stops the run may carry on by itself, and must not make again what a provider gave up half-way.
+    if (this.#stoppedUnasked()) unanswered.push(...cutShort);
+    else if (!killed) this.#narrator.warnOfCutShort(cutShort);
     const explained = this.#narrator.conclude(`The ${plan.destroy ? 'destroy' : 'apply'} of ${job.instance}`, exit);
     const detail = explained?.detail ? await this.#tryToStore(Buffer.from(explained.detail)) : undefined;
     return {
-      killed: exit.killed,
-      unanswered: this.#narrator.unanswered(exit),
+      killed,
+      unanswered,
       failure: explained && { code: 'engine', message: explained.message, detail },
       files: await this.#keepFiles(),
     };
   }
 
+  #stoppedUnasked(): boolean {
+    return this.#stopped === 'store' || this.#stopped === 'signal';
+  }
+
   #onEvent(event: EngineEvent): void {
     this.#narrator.tell(event);
+    this.#witness.see(event);
+    if (this.#witness.interrupted) this.#stopped ??= 'signal';
     const { resource, action = '' } = event.hook ?? {};
     if (!resource || action === 'read') return;
     if (event.type === 'apply_complete') this.#writer.completed({ address: resource.addr, action });
@@ -183,7 +198,10 @@ class Supervision {
   #stop(why: NonNullable<Ending['stopped']>): void {
     if (!this.#stopped || why === 'kill' || why === 'stop') this.#stopped = why;
     if (why === 'kill') this.#engine?.kill();
-    else this.#engine?.interrupt();
+    else if (this.#engine) {
+      this.#witness.stopping();
+      this.#engine.interrupt();
+    }
     // Nobody can reach a supervisor that is cut off, so it must not wait on a hung provider for ever.
     if (why === 'store') setTimeout(() => this.#engine?.kill(), Math.max(10 * this.job.leaseMs, 60_000)).unref();
   }

@@ -1,5 +1,6 @@
-import { statSync } from 'node:fs';
-import { isAlive, removeTree, Workdir } from '../engine/workdir.js';
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { ASIDE_FILE, isAlive, removeTree, Workdir } from '../engine/workdir.js';
 import { errnoOf, messageOf } from '../model/errors.js';
 import type { Store } from '../store/store.js';
 import { handOver } from '../supervisor/aside.js';
@@ -21,6 +22,7 @@ export async function cleanUp(workDir: string, store: Store, log: Log): Promise<
     for (const { scratch, workdir, owner } of Workdir.list(workDir)) {
       await attempt(scratch, async () => {
         if (!owner || !workdir) {
+          if (existsSync(join(scratch, ASIDE_FILE))) throw new Error('It holds state, and its owner cannot be read.');
           if (Date.now() - statSync(scratch).mtimeMs > OWNERLESS_MS) await removeTree(scratch);
         } else if (!isAlive(owner)) {
           if (owner.journal && (await handOver(store, workdir, owner.journal))) {

@@ -1,0 +1,71 @@
+import type { EngineExit } from '../engine/run.js';
+import type { EngineEvent } from '../model/events.js';
+
+const PROVIDER_LOST = /Plugin did not respond|Plugin error|Request cancelled|rpc error|plugin exited/;
+/** How the proxy's gate begins each refusal. */
+const REFUSED = 'Tempeh did not start this change';
+
+interface Failed {
+  type: string;
+  /** It was a create, and failed after the engine had been told to stop. */
+  cutShort: boolean;
+}
+
+export interface Testimony {
+  /** The engine had no chance to save all that it did. */
+  killed: boolean;
+  /** Failed changes whose provider may have died before it answered. */
+  unanswered: string[];
+  /** Creates that a stop made their provider give up. The object may exist all the same. */
+  cutShort: string[];
+}
+
+/** Follows the engine's events, to say at the end how far its exit can be taken at its word. */
+export class Witness {
+  /** The engine said that it had been sent a signal, by whomever. */
+  interrupted = false;
+  readonly #open = new Set<string>();
+  readonly #failed = new Map<string, Failed>();
+  #stopping = false;
+  #aborted = false;
+
+  stopping(): void {
+    this.#stopping = true;
+  }
+
+  see({ type, hook, '@message': message = '' }: EngineEvent): void {
+    if (type === 'log') {
+      this.interrupted ||= /^\s*Interrupt received/.test(message);
+      this.#aborted ||= /^\s*Two interrupts received/.test(message);
+    }
+    if (!hook?.resource || hook.action === 'read') return;
+    const { addr, resource_type } = hook.resource;
+    const stopping = this.#stopping || this.interrupted;
+    // An engine that is stopping may announce a change and then drop it.
+    if (type === 'apply_start' && !stopping) this.#open.add(addr);
+    if (type === 'apply_complete' || type === 'apply_errored') this.#open.delete(addr);
+    if (type !== 'apply_errored') return;
+    const cutShort = stopping && hook.action !== 'update' && hook.action !== 'delete';
+    this.#failed.set(addr, { type: resource_type, cutShort });
+  }
+
+  judge(exit: EngineExit, proxied: boolean): Testimony {
+    const { diagnostics } = exit;
+    const refused = new Set(
+      diagnostics.filter(({ detail }) => detail?.includes(REFUSED)).map(({ address }) => address),
+    );
+    const failed = [...this.#failed].filter(([address]) => !refused.has(address));
+    const lost = !proxied && diagnostics.some(({ summary }) => PROVIDER_LOST.test(summary));
+    // A change that never ended has no diagnostic, and no save that could hold it.
+    const open = exit.code === 0 ? [] : [...this.#open];
+    return {
+      // A second signal makes it exit at once, with the code of an ordinary failure.
+      killed: exit.killed || this.#aborted,
+      unanswered: [
+        ...failed.filter(([, { type }]) => lost || exit.unanswered.includes(type)).map(([at]) => at),
+        ...open,
+      ],
+      cutShort: failed.filter(([, { cutShort }]) => cutShort).map(([address]) => address),
+    };
+  }
+}
