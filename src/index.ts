@@ -10,6 +10,7 @@ export type {
   RecoverOptions,
   RefreshOptions,
 } from './client/instance.js';
+export type { Schedule, Schedules } from './client/schedules.js';
 export type {
   ApplyResult,
   HistoryEntry,
@@ -22,7 +23,9 @@ export type {
 } from './client/types.js';
 export type { Change, Drift } from './model/changes.js';
 export { type ErrorCode, TempehError } from './model/errors.js';
+export type { ScheduleOptions } from './model/schedule.js';
 export type { Status } from './model/status.js';
+export type { SweepResult } from './model/sweep.js';
 export type { GcOptions, GcReport } from './store/gc.js';
 export type { RotateOptions, Rotation } from './store/rotate.js';
 

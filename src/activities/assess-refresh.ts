@@ -2,8 +2,8 @@ import { EngineFailure } from '../engine/failure.js';
 import { showPlan } from '../engine/show.js';
 import { explainFailure } from '../formats/failure.js';
 import { findDrift } from '../formats/plan/drift.js';
-import { diffStates } from '../formats/state/diff.js';
-import { listObjects } from '../formats/state/objects.js';
+import { diffStates, hasLostObjects } from '../formats/state/diff.js';
+import { secretsInState } from '../formats/state/secrets.js';
 import type { Drift } from '../model/changes.js';
 import { listing } from '../model/record.js';
 import type { BlobId } from '../model/spec.js';
@@ -33,7 +33,7 @@ export async function assessRefresh(
     ...found,
     files: differs ? await keepWrittenFiles(workspace) : undefined,
     drift: drift.length > 0 ? listing(await store.putJsonBlob(drift), addresses) : undefined,
-    vanished: listObjects(after).length < listObjects(before).length,
+    vanished: hasLostObjects(before, after),
     outputsChanged: diff.outputs.slice(0, 100),
   };
 }
@@ -50,6 +50,7 @@ async function driftOf(workspace: Workspace, before: Uint8Array, earlier: Drift[
     if (!(error instanceof EngineFailure) || workspace.signal.aborted) throw error;
     const { detail } = explainFailure('The plan', error, workspace.learnSecrets());
     workspace.log.say(`A normal plan fails, so every object that moved counts as drift:\n${detail}`);
+    workspace.view.secrets.add(secretsInState(before));
     const { changed, removed } = diffStates(before, after, workspace.view);
     const moved = [
       ...changed.map((address): Drift => ({ address, kind: 'changed', attributes: [] })),

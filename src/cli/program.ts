@@ -4,6 +4,7 @@ import { addChangeCommands } from './commands/change.js';
 import { addControlCommands } from './commands/control.js';
 import { addInspectCommands } from './commands/inspect.js';
 import { addMaintainCommands } from './commands/maintain.js';
+import { addScheduleCommands } from './commands/schedule.js';
 import { addServeCommands } from './commands/serve.js';
 import { addStateCommands } from './commands/state.js';
 
@@ -21,6 +22,7 @@ export function buildProgram(): Command {
   addControlCommands(program);
   addInspectCommands(program.commandsGroup('Look at instances:'));
   addStateCommands(program);
+  addScheduleCommands(program);
   addServeCommands(program.commandsGroup('Run Tempeh:'));
   addMaintainCommands(program);
   return program;

@@ -4,6 +4,7 @@ import { openStore } from '../store/open.js';
 import type { RotateOptions, Rotation } from '../store/rotate.js';
 import { Instance } from './instance.js';
 import { type RefreshedInstance, type RefreshManyOptions, refreshMany } from './refresh-many.js';
+import { Schedules } from './schedules.js';
 import { Session, type SessionOptions } from './session.js';
 import { type ListFilter, listInstances } from './status.js';
 import type { AnyModule, InstanceSummary, ModuleTypes } from './types.js';
@@ -28,6 +29,11 @@ export async function openSession(
 export class Client {
   /** @internal */
   constructor(protected readonly session: Session) {}
+
+  /** Drift checks on a schedule. */
+  get schedules(): Schedules {
+    return new Schedules(this.session);
+  }
 
   instance<M extends ModuleTypes = AnyModule>(name: string): Instance<M> {
     return new Instance<M>(this.session, name);

@@ -68,40 +68,20 @@ export async function readOutputValues(
 
 export async function readHistory(store: Store, name: string): Promise<HistoryEntry[]> {
   const { diffStates } = await import('../formats/state/diff.js');
-  const addressings = new Map<BlobId, ReturnType<typeof addressingOf>>();
   const entries: HistoryEntry[] = [];
-  let before: Uint8Array | undefined;
-  for (const {
-    version,
-    state,
-    deployment,
-    operation,
-    at,
-    by,
-    why,
-    stateChanged,
-    inputsChanged,
-    forced,
-    partial,
-  } of await listVersions(store, name)) {
-    if (deployment && !addressings.has(deployment))
-      addressings.set(deployment, addressingOf(await readDeployment(store, deployment)));
-    const after = await store.getBlob(state.blob);
-    const diff = diffStates(before, after, addressings.get(deployment ?? '') ?? {});
+  let before: { state: Uint8Array; secrets: string[] } | undefined;
+  for (const stored of await listVersions(store, name)) {
+    const { version, at, by, why, operation: operationId, stateChanged, inputsChanged, forced, partial } = stored;
+    const { state, view } = await openVersion(store, stored);
+    const secrets = view.secrets.values();
+    // The key in a removed address may be a secret that only the version before knew.
+    view.secrets.add(before?.secrets ?? []);
     entries.push({
-      version,
-      serial: state.serial,
-      at,
-      by,
-      why,
-      operationId: operation,
-      stateChanged,
-      inputsChanged,
-      forced,
-      partial,
-      ...diff,
+      ...{ version, serial: stored.state.serial, at, by, why, operationId },
+      ...{ stateChanged, inputsChanged, forced, partial },
+      ...diffStates(before?.state, state, view),
     });
-    before = after;
+    before = { state, secrets };
   }
   return entries;
 }

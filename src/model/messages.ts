@@ -102,6 +102,8 @@ export interface CancelRequest {
   force?: boolean | undefined;
   /** Leave it alone if its apply or destroy has begun. */
   unlessChanging?: boolean | undefined;
+  /** What a running operation's failure says in place of "was cancelled". */
+  reason?: string | undefined;
 }
 
 export interface CancelReply {
@@ -118,6 +120,7 @@ export function parseCancelRequest(value: unknown): CancelRequest {
     operation: fields.name('operation'),
     force: fields.flag('force'),
     unlessChanging: fields.flag('unlessChanging'),
+    reason: fields.text('reason'),
   });
 }
 

@@ -25,6 +25,8 @@ export interface PlanRef {
   partial: boolean;
   /** It carries on an apply or destroy that was cut off. */
   resumes: boolean;
+  /** A scheduled check made it, to heal drift. */
+  heals?: boolean | undefined;
   by: string;
   at: string;
 }

@@ -10,6 +10,9 @@ export const keys = {
   operation: (name: string, id: string) => `instances/${name}/operations/${id}/`,
   journal: (name: string, id: string) => `instances/${name}/journals/${id}/`,
   dependants: (name: string) => `instances/${name}/dependants/`,
+  schedules: 'schedules/',
+  scheduleRevisions: (id: string) => `schedules/${id}/revisions/`,
+  sweeps: (id: string) => `schedules/${id}/sweeps/`,
   parsedModule: (key: string) => `cache/modules/${key}`,
 };
 

@@ -3,7 +3,9 @@ import { Client } from '@temporalio/client';
 import type { NativeConnection } from '@temporalio/worker';
 import { bookkeepingActivities } from '../activities/bookkeeping.js';
 import { sharedActivities } from '../activities/index.js';
+import { sweepActivities } from '../activities/sweep.js';
 import type { Webhook } from '../activities/webhook.js';
+import { Session } from '../client/session.js';
 import { Temporal } from '../client/temporal.js';
 import { localTarget, type TemporalTarget } from '../client/temporal-target.js';
 import type { OperationResult } from '../model/messages.js';
@@ -40,6 +42,13 @@ export async function coordinate(options: CoordinatorOptions): Promise<Polling> 
   const { leaseMs } = settings;
   const searchable = await registerSearchAttributes(temporal, log);
   const facts = { storeId: store.id, leaseMs, searchable, webhook: webhook !== undefined };
+  const session = new Session({
+    settings,
+    store,
+    temporal,
+    notice: (text) => log('warn', text),
+    bringWorker: () => Promise.reject(new Error('A worker never brings another.')),
+  });
   return poll(
     {
       connection,
@@ -50,6 +59,7 @@ export async function coordinate(options: CoordinatorOptions): Promise<Polling> 
       activities: {
         ...bookkeepingActivities(store, facts, options.onResult),
         ...sharedActivities(store, leaseMs, webhook),
+        ...sweepActivities(session),
       },
       // An idle instance drops out of this cache, and then costs the worker nothing.
       maxCachedWorkflows: 100,

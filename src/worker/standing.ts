@@ -18,7 +18,7 @@ import { readWebhook } from './options.js';
 import { requireSameStore } from './peers.js';
 import { type Polling, poll } from './polling.js';
 import { stayPresent } from './presence.js';
-import { resumeInstances } from './resume.js';
+import { resumeInstances, resumeSchedules } from './resume.js';
 import { connectWorker, type Log } from './runtime.js';
 import { locateTool } from './tools/find.js';
 
@@ -113,7 +113,7 @@ export async function startStandingWorker(
     await close();
     throw error;
   }
-  const resuming = resumeInstances(temporal, store, log);
+  const resuming = Promise.all([resumeInstances(temporal, store, log), resumeSchedules(temporal, store, log)]);
 
   const hurry = new AbortController();
   let stopping: Promise<void> | undefined;

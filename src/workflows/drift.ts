@@ -8,10 +8,12 @@ import type { Operation } from './operation.js';
 
 /** Records a good check. `found` is absent for an empty state, and `before` is the state that it started from. */
 export function noteDrift(op: Operation, found: Refreshed | undefined, before?: StateRef): Outcome {
-  const { drift: earlier, check } = op.instance.record;
+  const { drift: earlier, check, pending } = op.instance.record;
   const drift = found?.drift && before && { since: now(), applied: before, ...earlier, ...found.drift };
   // A targeted refresh has not looked at everything, so it vouches for nothing.
   op.instance.change({ drift, check: found?.partial ? check : { at: now(), lastGoodAt: now() } });
+  // A plan to heal other drift than there is now could make again what has turned out to exist.
+  if (pending?.heals && drift?.blob !== earlier?.blob) op.instance.change({ pending: undefined });
   return { drift: found?.drift, outputsChanged: found?.outputsChanged ?? [], partial: found?.partial };
 }
 

@@ -121,7 +121,10 @@ async function set(turns: Turns, { id, settings }: SetRequest): Promise<null> {
   return null;
 }
 
-async function cancel(turns: Turns, { id, operation, force, unlessChanging }: CancelRequest): Promise<CancelReply> {
+async function cancel(
+  turns: Turns,
+  { id, operation, force, unlessChanging, reason }: CancelRequest,
+): Promise<CancelReply> {
   await claimFor(turns, id);
   const { instance, current } = turns;
   const waiting = turns.queue.find((request) => request.id === operation);
@@ -132,7 +135,7 @@ async function cancel(turns: Turns, { id, operation, force, unlessChanging }: Ca
     return { operation: waiting.id };
   }
   if (current && (operation ?? current.id) === current.id && !(unlessChanging && current.began)) {
-    await current.stop(force ? 'kill' : 'stop', 'was cancelled');
+    await current.stop(force ? 'kill' : 'stop', reason ?? 'was cancelled');
     return { operation: current.id };
   }
   if (operation !== undefined || !instance.record.checkout) return {};

@@ -1,3 +1,4 @@
 export { moduleLifecycle } from './module-lifecycle.js';
 export { notifyWebhook } from './notify-webhook.js';
+export { scheduledRefresh } from './scheduled-refresh.js';
 export { whichStore } from './which-store.js';

@@ -175,7 +175,13 @@ async function makePlan(op: Operation, chain: Chain, source: ConfigSource, reque
   const planned: Planned = await op.unlessStopped(() =>
     chain.host.plan({ ...chain.id, ...request, preview: op.request.preview }),
   );
-  const plan: PlanRef = { ...planned.plan, forced: op.forced, by: op.request.by, at: now() };
+  const plan: PlanRef = {
+    ...planned.plan,
+    heals: request.heal && true,
+    forced: op.forced,
+    by: op.request.by,
+    at: now(),
+  };
   if (!op.request.preview) op.instance.change({ lastPlan: plan });
   return { ...planned, plan };
 }

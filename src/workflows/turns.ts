@@ -197,13 +197,13 @@ export class Turns {
   #noteFailure(op: Operation, { code, message }: Failure): void {
     const { instance, request } = op;
     if (code === 'interrupted') return;
-    const checking = request.kind === 'refresh' || request.kind === 'check';
-    if (op.began || (request.unattended && !checking)) {
+    const scheduled = request.kind === 'check';
+    // A refresh that its caller stopped or got wrong says nothing about the instance.
+    const callersFault = ['cancelled', 'refused'].includes(code) || (code === 'invalid-input' && request.input);
+    if (op.began || (request.unattended && !scheduled)) {
       instance.change({ failure: { operation: op.id, at: now(), message }, lastOperation: op.id });
-    } else if (checking && !['cancelled', 'refused'].includes(code) && !(code === 'invalid-input' && request.input)) {
+    } else if (scheduled || (request.kind === 'refresh' && !callersFault)) {
       instance.change({ check: { ...instance.record.check, at: now(), error: message }, lastOperation: op.id });
-    } else if (request.kind === 'check' && code === 'cancelled') {
-      instance.change({ check: { ...instance.record.check, at: now(), error: message } });
     }
   }
 

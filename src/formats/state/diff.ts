@@ -2,6 +2,7 @@ import { compareAddresses, toUser } from '../../model/address.js';
 import type { Addressing } from '../../model/spec.js';
 import { objectsOf, parseState, type StateFile, type StateOutput } from './file.js';
 import { canonicalJson } from './json.js';
+import { Mask, type View } from './mask.js';
 import { userOutputs } from './outputs.js';
 
 /** Users' addresses, and the names of outputs that came, went or changed. */
@@ -12,13 +13,18 @@ export interface StateDiff {
   outputs: string[];
 }
 
-/** An instance has changed when its current object or any deposed one has. */
-export function diffStates(before: Uint8Array | undefined, after: Uint8Array, addressing: Addressing): StateDiff {
+/** An instance has changed when its current object or any deposed one has. A `View` masks the addresses. */
+export function diffStates(
+  before: Uint8Array | undefined,
+  after: Uint8Array,
+  addressing: Addressing | View,
+): StateDiff {
   const [old, now] = [before && parseState(before), parseState(after)];
   const [was, is] = [instancePrints(old), instancePrints(now)];
   const addresses = differing(was, is);
+  const mask = 'secrets' in addressing ? new Mask(addressing) : undefined;
   const pick = (keep: (address: string) => boolean) =>
-    addresses.filter(keep).map((address) => toUser(address, addressing));
+    addresses.filter(keep).map((address) => mask?.address(address) ?? toUser(address, addressing));
   return {
     added: pick((address) => !was.has(address)),
     changed: pick((address) => was.has(address) && is.has(address)),
@@ -42,6 +48,16 @@ export function sameState(a: Uint8Array, b: Uint8Array): boolean {
     differing(outputs(left), outputs(right)).length === 0 &&
     differing(instancePrints(left), instancePrints(right)).length === 0
   );
+}
+
+/** Whether a managed object, current or deposed, has left the state. Data sources come and go harmlessly. */
+export function hasLostObjects(before: Uint8Array, after: Uint8Array): boolean {
+  const managed = (bytes: Uint8Array) =>
+    objectsOf(parseState(bytes))
+      .filter(({ resource }) => resource.mode === 'managed')
+      .map(({ address, instance }) => `${address} ${instance.deposed ?? ''}`);
+  const left = new Set(managed(after));
+  return managed(before).some((object) => !left.has(object));
 }
 
 function instancePrints(state: StateFile | undefined): Map<string, string> {

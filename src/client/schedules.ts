@@ -1,0 +1,135 @@
+import { formatDuration } from '../model/duration.js';
+import { invalid, messageOf, TempehError } from '../model/errors.js';
+import { checkName } from '../model/names.js';
+import { parseSchedule, type ScheduleOptions, type ScheduleSpec, type StoredSchedule } from '../model/schedule.js';
+import type { SweepResult } from '../model/sweep.js';
+import { listScheduleIds, readLastSweep, readSchedule, removeSweeps, writeSchedule } from '../store/schedules.js';
+import type { Session } from './session.js';
+import { listInstances } from './status.js';
+import type { Temporal } from './temporal.js';
+
+export interface Schedule {
+  id: string;
+  every: string | null;
+  cron: string | null;
+  timeZone: string | null;
+  instance: string | null;
+  labels: Record<string, string>;
+  concurrency: number;
+  spread: string | null;
+  timeout: string;
+  /** `missing` until a worker has brought it back to a new Temporal, and `unknown` while Temporal cannot be reached. */
+  status: 'active' | 'sweeping' | 'paused' | 'missing' | 'unknown';
+  nextSweepAt: string | null;
+  /** The last sweep that ended. */
+  lastSweep: SweepResult | null;
+}
+
+const loadTemporalSide = () => import('./temporal-schedules.js');
+
+/** Drift checks on a schedule: `tempeh.schedules`. The store has each schedule, and Temporal a copy that runs it. */
+export class Schedules {
+  readonly #session: Session;
+
+  /** @internal */
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** Creates a schedule, or replaces all of one. */
+  async set(id: string, options: ScheduleOptions): Promise<Schedule> {
+    const session = this.#session;
+    const { store } = session;
+    checkName(id, 'schedule id');
+    const spec = parseSchedule(options ?? {});
+    if (spec.instance) await session.record(spec.instance);
+    await session.requireStanding('A schedule');
+    const [temporal, { syncSchedule }] = await Promise.all([session.temporal(), loadTemporalSide()]);
+    await this.#checkWorkers(temporal);
+
+    const earlier = await readSchedule(store, id);
+    const stored = await writeSchedule(store, id, spec, session.by);
+    try {
+      await syncSchedule(temporal, store, id);
+    } catch (error) {
+      // Or the next worker to start would set up a schedule that its author saw fail.
+      await writeSchedule(store, id, earlier?.spec, session.by);
+      if (error instanceof TempehError) throw error;
+      const cause = messageOf((error as Error).cause ?? error);
+      throw new TempehError('refused', `Temporal did not take the schedule ${id}, so nothing was changed: ${cause}`);
+    }
+    const { labels } = spec;
+    if (Object.keys(labels).length > 0 && (await listInstances(store, { labels })).length === 0) {
+      session.notice('No instance has those labels yet. Each sweep looks again.');
+    }
+    return this.#view(stored, spec, temporal);
+  }
+
+  /** Schedules by id. All but `status` and `nextSweepAt` comes from the store, so it works while Temporal is down. */
+  async list(): Promise<Schedule[]> {
+    const { store } = this.#session;
+    const schedules: Schedule[] = [];
+    let temporal: Promise<Temporal | undefined> | undefined;
+    for (const id of await listScheduleIds(store)) {
+      const stored = await readSchedule(store, id);
+      if (!stored?.spec) continue;
+      temporal ??= this.#session.temporal().catch((error) => this.#noteOutage(error, 'This is what the store has.'));
+      schedules.push(await this.#view(stored, stored.spec, await temporal));
+    }
+    return schedules;
+  }
+
+  /** Removes a schedule and ends its sweep. Checks that have begun run to their end. */
+  async remove(id: string): Promise<void> {
+    const session = this.#session;
+    const { store } = session;
+    if (!(await readSchedule(store, checkName(id, 'schedule id')))?.spec) {
+      throw invalid(`There is no schedule named ${id}. See \`tempeh schedule list\`.`);
+    }
+    await writeSchedule(store, id, undefined, session.by);
+    await Promise.all([session.temporal(), loadTemporalSide()])
+      .then(([temporal, { syncSchedule }]) => syncSchedule(temporal, store, id))
+      .catch((error) => this.#noteOutage(error, 'The schedule is removed all the same, and starts no more sweeps.'));
+    await removeSweeps(store, id);
+  }
+
+  async #checkWorkers(temporal: Temporal): Promise<void> {
+    const { store, notice } = this.#session;
+    const { address } = temporal.target.connection;
+    const workers = await temporal.workers();
+    if (workers.length === 0) {
+      notice(`No worker is running at ${address}, and a schedule needs one. Start it with \`tempeh worker\`.`);
+    } else if (!workers.some(({ storeId }) => storeId === store.id)) {
+      throw new TempehError(
+        'refused',
+        `The workers at ${address} use another store than yours. Set TEMPEH_STORE and TEMPEH_KEY as they have them.`,
+      );
+    }
+  }
+
+  #noteOutage(error: unknown, consequence: string): undefined {
+    if (!(error instanceof TempehError && error.code === 'unavailable')) throw error;
+    this.#session.notice(`${error.message} ${consequence}`);
+    return undefined;
+  }
+
+  async #view({ id }: StoredSchedule, spec: ScheduleSpec, temporal: Temporal | undefined): Promise<Schedule> {
+    const { when, instance = null, labels, concurrency, spreadMs, timeoutMs } = spec;
+    const live = temporal && (await (await loadTemporalSide()).describeSchedule(temporal, id));
+    const presence = live?.state.paused ? 'paused' : live?.info.runningActions.length ? 'sweeping' : 'active';
+    return {
+      id,
+      every: 'everyMs' in when ? formatDuration(when.everyMs) : null,
+      cron: 'cron' in when ? when.cron : null,
+      timeZone: 'cron' in when ? when.timeZone : null,
+      instance,
+      labels,
+      concurrency,
+      spread: spreadMs === undefined ? null : formatDuration(spreadMs),
+      timeout: formatDuration(timeoutMs),
+      status: live ? presence : temporal ? 'missing' : 'unknown',
+      nextSweepAt: (presence !== 'paused' && live?.info.nextActionTimes[0]?.toISOString()) || null,
+      lastSweep: (await readLastSweep(this.#session.store, id)) ?? null,
+    };
+  }
+}
