@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { sameState } from '../formats/state/diff.js';
+import { Mask } from '../formats/state/mask.js';
 import { toUser } from '../model/address.js';
 import type { PlannedStep } from '../model/changes.js';
 import { addressingOf, type Deployment, type SavedPlan } from '../model/deployment.js';
@@ -8,6 +9,7 @@ import { type Ending, withAside } from '../model/journal.js';
 import type { StateSignal } from '../model/messages.js';
 import { workflowIdOf } from '../model/names.js';
 import { listing } from '../model/record.js';
+import { Secrets } from '../model/secrets.js';
 import type { StateRef } from '../model/succession.js';
 import { Journal } from '../store/journal.js';
 import { LogWriter } from '../store/operations.js';
@@ -43,7 +45,9 @@ export async function pullFromJournal(store: Store, id: ChainId, source: Journal
     inDoubt: reached.inDoubt.map((doubt) => ({ ...doubt, address: toUser(doubt.address, addressing) })),
     finished: end === 'crashed' ? reached.finished.map((address) => toUser(address, addressing)) : [],
   };
-  const addresses = [...new Set(report.inDoubt.map(({ address }) => address))];
+  // These reach Temporal's history and the webhook, and a key may be a secret.
+  const mask = new Mask({ ...addressing, secrets: new Secrets(plan.secrets) });
+  const addresses = [...new Set(reached.inDoubt.map(({ address }) => mask.address(address)))];
   const cause = causeOf(written.at(-1)?.ending);
   if (end === 'crashed' && (records !== written || !source.aside)) {
     const log = new LogWriter(store, id.instance, id.operation);

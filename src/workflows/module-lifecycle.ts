@@ -114,6 +114,7 @@ async function refresh(op: Operation): Promise<Outcome> {
   const heal = scheduled ? wantsHealing(op) : undefined;
   if (!heal) return outcome;
   const healing = await planAndApply(op, heal);
+  if (healing.reason) await op.say(`The heal waits for approval: ${healing.reason}.`);
   return { ...outcome, ...healing, healed: healing.outcome === undefined };
 }
 
