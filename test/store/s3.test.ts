@@ -48,6 +48,22 @@ test('a create whose answer was lost still wins', async () => {
   expect(await blobs.create('slot', Buffer.from('ours'))).toBe(true);
 });
 
+test("the store's own credentials are used in place of those that modules get", async () => {
+  let headers = {};
+  const note: Fault = (response) => {
+    headers = response.req.headers;
+    refuse(404, 'NoSuchKey')(response);
+  };
+  const { endpoint } = await faultyS3([note]);
+  const own = { TEMPEH_STORE_ACCESS_KEY_ID: 'own', TEMPEH_STORE_SECRET_ACCESS_KEY: 's', TEMPEH_STORE_REGION: 'r-1' };
+  const store = { TEMPEH_STORE: 's3://bucket', TEMPEH_STORE_ENDPOINT: endpoint, TEMPEH_KEY: generateKey() };
+  const open = (more: object) => openStore(readSettings({ ...env, AWS_SESSION_TOKEN: 'theirs', ...store, ...more }));
+  await open(own);
+  expect(headers).toMatchObject({ authorization: expect.stringMatching(/Credential=own\/\d+\/r-1\//) });
+  expect(headers).not.toHaveProperty('x-amz-security-token');
+  await expect(open({ TEMPEH_STORE_ACCESS_KEY_ID: 'own' })).rejects.toThrow('or neither');
+});
+
 test('a conflict is retried, and may then be won or lost', async () => {
   const faults: Fault[] = [refuse(409, 'ConditionalRequestConflict')];
   const { blobs } = await faultyS3(faults);

@@ -1,0 +1,95 @@
+// Writes docs/api-report.txt: every type that the package's entry points reach, and every command and flag.
+// Usage: node scripts/api-report.mjs [--check]. Build first. With --check it only shows how the report would change.
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { buildProgram } from '../dist/cli/program.js';
+
+const ROOT = fileURLToPath(new URL('..', import.meta.url));
+const REPORT = join(ROOT, 'docs/api-report.txt');
+const DECLARATION = /^(?:export )?(?:declare )?(?:abstract )?(?:class|interface|type|const|function|enum) (\w+)/;
+const LINK = /^(?:import|export) (?:type )?(?:\{([^}]*)\}|\* as (\w+)|\*) from ['"](.+)['"]/;
+
+const types = mkdtempSync(join(tmpdir(), 'tempeh-api-'));
+process.on('exit', () => rmSync(types, { recursive: true, force: true }));
+const flags = ['--emitDeclarationOnly', '--stripInternal', '--removeComments', '--outDir', types];
+if (spawnSync(join(ROOT, 'node_modules/.bin/tsc'), flags, { cwd: ROOT, stdio: 'inherit' }).status !== 0) process.exit(1);
+
+const beside = (file, specifier) => join(dirname(file), specifier.replace(/\.js$/, '.d.ts'));
+
+/** The compiler starts each statement of a declaration file on a new line, and indents or closes all other lines. */
+function parse(file) {
+  const module = { own: new Map(), links: new Map(), exported: new Set() };
+  for (const statement of readFileSync(file, 'utf8').split(/\n(?=[a-z])/)) {
+    const declared = DECLARATION.exec(statement)?.[1];
+    const [, list, namespace, from] = LINK.exec(statement) ?? [];
+    const named = (list?.match(/[^,\s][^,]*/g) ?? []).map((item) => item.replace(/^type /, '').trim().split(' as '));
+    if (declared) module.own.set(declared, `${module.own.get(declared) ?? ''}${statement.trim()}\n`);
+    if (from?.startsWith('.')) {
+      if (!list && !namespace) module.wildcard = from;
+      if (namespace) module.links.set(namespace, { file: beside(file, from) });
+      for (const [name, alias = name] of named) module.links.set(alias, { file: beside(file, from), name });
+    }
+    const names = declared ? [declared] : named.map((pair) => pair.at(-1));
+    if (statement.startsWith('export ')) for (const name of names) module.exported.add(name);
+  }
+  return module;
+}
+
+const modules = new Map();
+const moduleOf = (file) => modules.get(file) ?? modules.set(file, parse(file)).get(file);
+const reached = new Map();
+
+function reach(file, name, member) {
+  const { own, links } = moduleOf(file);
+  const link = links.get(name);
+  if (link) return reach(link.file, link.name ?? member);
+  if (!own.has(name) || reached.has(`${name} ${file}`)) return;
+  const text = own.get(name).replace(/^ +(#private|private .*|protected .*);\n/gm, '');
+  reached.set(`${name} ${file}`, text.replace(/^(export )?(declare )?|import\(.+?\)\.|\bT\./gm, ''));
+  for (const [, from, imported] of text.matchAll(/import\(['"](\..+?)['"]\)\.(\w+)/g)) reach(beside(file, from), imported);
+  const code = text.replace(/'.*?'|".*?"/g, '');
+  for (const [, word, next] of code.matchAll(/\b([A-Za-z]\w*)\b(?![?]?[:(])(?:\.(\w+))?/g)) reach(file, word, next);
+}
+
+function describeEntry(name, file) {
+  const { exported, wildcard } = moduleOf(file);
+  if (wildcard) throw new Error(`${name} exports all of ${wildcard}. Name each export, so that none is released unseen.`);
+  for (const each of exported) reach(file, each);
+  return [`## Exports of ${name}`, '', ...[...exported].sort(), ''];
+}
+
+function describeCommand(command, path) {
+  const choices = ({ argChoices }) => (argChoices ? ` (${argChoices.join('|')})` : '');
+  const options = command.options.map((option) => `  ${option.flags}${choices(option)}${option.mandatory ? ' required' : ''}`);
+  const usage = command.registeredArguments.map((one) => (one.required ? `<${one.name()}>` : `[${one.name()}]`));
+  const children = command.commands.toSorted((a, b) => (a.name() < b.name() ? -1 : 1));
+  return [
+    [path, ...usage].join(' '),
+    ...options.sort(),
+    ...children.flatMap((child) => describeCommand(child, `${path} ${child.name()}`)),
+  ];
+}
+
+const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const entries = Object.entries(manifest.exports).filter(([, entry]) => entry.types);
+const report = [
+  'Written by `node scripts/api-report.mjs`. A line that goes or changes here may break a user.',
+  '',
+  '## Commands',
+  '',
+  ...describeCommand(buildProgram(), 'tempeh'),
+  '',
+  ...entries.flatMap(([path, entry]) => describeEntry(join(manifest.name, path), entry.types.replace('./dist', types))),
+  '## Declarations',
+  '',
+  ...[...reached.keys()].sort().map((key) => reached.get(key)),
+].join('\n');
+
+if (!process.argv.includes('--check')) writeFileSync(REPORT, report);
+else if (spawnSync('diff', ['-u', REPORT, '-'], { input: report, stdio: ['pipe', 1, 2] }).status !== 0) {
+  console.error('The public API has changed. If that is meant, run `node scripts/api-report.mjs` and commit the report.');
+  process.exit(1);
+}

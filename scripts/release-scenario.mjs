@@ -1,0 +1,92 @@
+// What record-release.mjs records: every workflow, down as many of its paths as is quick.
+import { rejects } from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** It needs no provider, so its pins hold on every platform. It waits only while the file `hold` exists. */
+const MODULE = `variable "value" { default = "one" }
+variable "hold" { default = "" }
+variable "script" { default = "true" }
+
+resource "terraform_data" "value" { input = var.value }
+
+resource "terraform_data" "step" {
+  provisioner "local-exec" {
+    command = "while [ -f '\${var.hold}' ]; do touch '\${var.hold}.reached'; sleep 0.1; done; \${var.script}"
+  }
+  depends_on = [terraform_data.value]
+}
+
+output "value" { value = terraform_data.value.output }
+`;
+
+async function until(what, holds) {
+  for (const deadline = Date.now() + 180_000; !(await holds()); await sleep(100)) {
+    if (Date.now() > deadline) throw new Error(`Gave up waiting until ${what}.`);
+  }
+}
+
+export async function playScenario({ tempeh, temporal, dir }) {
+  const module = join(dir, 'module');
+  mkdirSync(module);
+  writeFileSync(join(module, 'main.tf'), MODULE);
+
+  async function kept(instance) {
+    const { planId } = await instance.plan({ module, settings: { labels: { tier: 'prod' } } });
+    await instance.approve(planId);
+    await instance.apply({ inputs: { value: 'two' } });
+    await instance.refresh();
+    await instance.state.restore(1);
+    await instance.state.push(await instance.state.pull());
+    await instance.reject((await instance.plan()).planId);
+    await instance.set({ protect: true });
+    await instance.plan({ inputs: { value: 'pending' } });
+  }
+
+  async function interrupt(instance) {
+    const hold = join(dir, instance.name);
+    writeFileSync(hold, '');
+    await instance.apply({ module, inputs: { hold }, detach: true });
+    await until('the provisioner runs', () => existsSync(`${hold}.reached`));
+    await instance.cancel({ force: true });
+    rmSync(hold);
+  }
+
+  async function recovered(instance) {
+    await interrupt(instance);
+    await instance.recover({ retry: true });
+    await instance.set({ ttl: '1s' });
+    await until('it has expired', async () => (await instance.status()).status === 'destroyed');
+  }
+
+  async function failed(instance) {
+    await rejects(instance.apply({ module, inputs: { script: 'exit 1' } }), { code: 'engine' });
+    await instance.forget();
+  }
+
+  const lives = { kept, interrupted: interrupt, recovered, failed };
+  await Promise.all(Object.entries(lives).map(([name, live]) => live(tempeh.instance(name))));
+  await temporal.workflow.execute('whichStore', { taskQueue: 'tempeh', workflowId: 'tempeh-which-store/recorded' });
+}
+
+/** What a store tells through the library, as plain data. */
+export async function readEverything(tempeh) {
+  const seen = {};
+  for (const { name } of await tempeh.list()) {
+    const instance = tempeh.instance(name);
+    const history = await instance.history();
+    const states = await Promise.all(history.map(({ version }) => instance.state.pull({ version })));
+    const { status, stateVersion, labels, protect, inDoubt } = await instance.status();
+    seen[name] = {
+      ...{ status, stateVersion, labels, protect, inDoubt },
+      outputs: await instance.outputs(),
+      versions: history.map(({ version, serial, at, by, why }) => `${version} ${serial} ${at} ${by} ${why}`),
+      states: states.map((state) => createHash('sha256').update(state).digest('hex')),
+      pending: (await instance.pendingPlan())?.changes.map(({ action, address }) => `${action} ${address}`) ?? null,
+      log: (await instance.logs()).map(({ type }) => type).join(),
+    };
+  }
+  return seen;
+}

@@ -1,0 +1,39 @@
+import { fileURLToPath } from 'node:url';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { expect, test } from 'vitest';
+import * as workflows from '../../src/workflows/index.js';
+import { RELEASES, recorded } from './releases.js';
+
+interface Run {
+  type: string;
+  workflowId: string;
+  history: { events: object[] };
+}
+
+const workflowBundle = { codePath: fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url)) };
+const runsOf = (release: string) => recorded<Run[]>(release, 'histories.json.gz');
+Runtime.install({ logger: new DefaultLogger('ERROR') });
+
+async function failuresOf(runs: Run[]): Promise<string[]> {
+  const failures: string[] = [];
+  for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, runs)) {
+    if (error) failures.push(`${workflowId}: ${error.message}`);
+  }
+  return failures;
+}
+
+test('every workflow has a recorded history', () => {
+  const types = RELEASES.flatMap(runsOf).map(({ type }) => type);
+  const missing = Object.keys(workflows).filter((name) => !types.includes(name));
+  expect(missing, 'Run it in scripts/release-scenario.mjs, and record again').toEqual([]);
+});
+
+test.each(RELEASES)('the histories of %s replay', async (release) => {
+  expect(await failuresOf(runsOf(release))).toEqual([]);
+});
+
+test('a history that took another path does not', async () => {
+  const run = RELEASES.flatMap(runsOf).find((each) => JSON.stringify(each).includes('"pushState"'));
+  const altered = JSON.parse(JSON.stringify(run).replace('"name":"pushState"', '"name":"another"'));
+  expect(await failuresOf([altered])).toHaveLength(1);
+});
