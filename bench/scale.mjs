@@ -37,7 +37,11 @@ async function original(rig) {
       const serial = record.head.state.serial + version - 1;
       const bytes = withSerial(first, serial);
       const ids = { blob: await store.putBlob(bytes), digest: store.digest(canonicalState(bytes)) };
-      head = await addVersion(store, name, { ...record.head, version, state: { ...record.head.state, ...ids, serial } });
+      head = await addVersion(store, name, {
+        ...record.head,
+        version,
+        state: { ...record.head.state, ...ids, serial },
+      });
     }
     await writeRecord(store, { ...record, name, head, settings: { labels: { set: 'clones' } } });
   };

@@ -124,7 +124,8 @@ async function startFleet() {
     async killWorker() {
       const index = victim++ % workers.length;
       await (await workers[index]).kill();
-      const restart = async (tries) => start(index).catch((error) => (tries ? restart(tries - 1) : Promise.reject(error)));
+      const restart = async (tries) =>
+        start(index).catch((error) => (tries ? restart(tries - 1) : Promise.reject(error)));
       workers[index] = restart(TRIES);
       return { restarted: workers[index] };
     },
@@ -190,7 +191,14 @@ async function soak({ instances, kills, outage }) {
   }
 
   async function compareWithWorld() {
-    const outputs = await Promise.all(names.map((name) => operator.instance(name).outputs().catch(() => ({}))));
+    const outputs = await Promise.all(
+      names.map((name) =>
+        operator
+          .instance(name)
+          .outputs()
+          .catch(() => ({})),
+      ),
+    );
     const known = new Set(outputs.flatMap(({ ids }) => ids?.value ?? []));
     const lost = [...api.objects.values()].filter(({ id }) => !known.has(id)).map(({ name }) => name);
     const phantoms = [...known].filter((id) => !api.objects.has(id));

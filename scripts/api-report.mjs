@@ -15,7 +15,8 @@ const LINK = /^(?:import|export) (?:type )?(?:\{([^}]*)\}|\* as (\w+)|\*) from [
 const types = mkdtempSync(join(tmpdir(), 'tempeh-api-'));
 process.on('exit', () => rmSync(types, { recursive: true, force: true }));
 const flags = ['--emitDeclarationOnly', '--stripInternal', '--removeComments', '--outDir', types];
-if (spawnSync(join(ROOT, 'node_modules/.bin/tsc'), flags, { cwd: ROOT, stdio: 'inherit' }).status !== 0) process.exit(1);
+if (spawnSync(join(ROOT, 'node_modules/.bin/tsc'), flags, { cwd: ROOT, stdio: 'inherit' }).status !== 0)
+  process.exit(1);
 
 const beside = (file, specifier) => join(dirname(file), specifier.replace(/\.js$/, '.d.ts'));
 
@@ -25,7 +26,12 @@ function parse(file) {
   for (const statement of readFileSync(file, 'utf8').split(/\n(?=[a-z])/)) {
     const declared = DECLARATION.exec(statement)?.[1];
     const [, list, namespace, from] = LINK.exec(statement) ?? [];
-    const named = (list?.match(/[^,\s][^,]*/g) ?? []).map((item) => item.replace(/^type /, '').trim().split(' as '));
+    const named = (list?.match(/[^,\s][^,]*/g) ?? []).map((item) =>
+      item
+        .replace(/^type /, '')
+        .trim()
+        .split(' as '),
+    );
     if (declared) module.own.set(declared, `${module.own.get(declared) ?? ''}${statement.trim()}\n`);
     if (from?.startsWith('.')) {
       if (!list && !namespace) module.wildcard = from;
@@ -49,21 +55,25 @@ function reach(file, name, member) {
   if (!own.has(name) || reached.has(`${name} ${file}`)) return;
   const text = own.get(name).replace(/^ +(#private|private .*|protected .*);\n/gm, '');
   reached.set(`${name} ${file}`, text.replace(/^(export )?(declare )?|import\(.+?\)\.|\bT\./gm, ''));
-  for (const [, from, imported] of text.matchAll(/import\(['"](\..+?)['"]\)\.(\w+)/g)) reach(beside(file, from), imported);
+  for (const [, from, imported] of text.matchAll(/import\(['"](\..+?)['"]\)\.(\w+)/g))
+    reach(beside(file, from), imported);
   const code = text.replace(/'.*?'|".*?"/g, '');
   for (const [, word, next] of code.matchAll(/\b([A-Za-z]\w*)\b(?![?]?[:(])(?:\.(\w+))?/g)) reach(file, word, next);
 }
 
 function describeEntry(name, file) {
   const { exported, wildcard } = moduleOf(file);
-  if (wildcard) throw new Error(`${name} exports all of ${wildcard}. Name each export, so that none is released unseen.`);
+  if (wildcard)
+    throw new Error(`${name} exports all of ${wildcard}. Name each export, so that none is released unseen.`);
   for (const each of exported) reach(file, each);
   return [`## Exports of ${name}`, '', ...[...exported].sort(), ''];
 }
 
 function describeCommand(command, path) {
   const choices = ({ argChoices }) => (argChoices ? ` (${argChoices.join('|')})` : '');
-  const options = command.options.map((option) => `  ${option.flags}${choices(option)}${option.mandatory ? ' required' : ''}`);
+  const options = command.options.map(
+    (option) => `  ${option.flags}${choices(option)}${option.mandatory ? ' required' : ''}`,
+  );
   const usage = command.registeredArguments.map((one) => (one.required ? `<${one.name()}>` : `[${one.name()}]`));
   const children = command.commands.toSorted((a, b) => (a.name() < b.name() ? -1 : 1));
   return [
@@ -90,6 +100,8 @@ const report = [
 
 if (!process.argv.includes('--check')) writeFileSync(REPORT, report);
 else if (spawnSync('diff', ['-u', REPORT, '-'], { input: report, stdio: ['pipe', 1, 2] }).status !== 0) {
-  console.error('The public API has changed. If that is meant, run `node scripts/api-report.mjs` and commit the report.');
+  console.error(
+    'The public API has changed. If that is meant, run `node scripts/api-report.mjs` and commit the report.',
+  );
   process.exit(1);
 }

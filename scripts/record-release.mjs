@@ -28,7 +28,9 @@ function textOf(value) {
 
 function requireAnonymous(what, value) {
   const text = textOf(value);
-  const found = [ROOT, `${os.homedir()}/`, `@${hostname}`, `${hostname}-${process.pid}`].find((own) => text.includes(own));
+  const found = [ROOT, `${os.homedir()}/`, `@${hostname}`, `${hostname}-${process.pid}`].find((own) =>
+    text.includes(own),
+  );
   if (found) throw new Error(`${what} holds ${found}, which belongs to this machine. Nothing was recorded.`);
 }
 

@@ -68,6 +68,9 @@ export async function playScenario({ tempeh, temporal, dir }) {
 
   const lives = { kept, interrupted: interrupt, recovered, failed };
   await Promise.all(Object.entries(lives).map(([name, live]) => live(tempeh.instance(name))));
+  await tempeh.schedules.set('daily', { every: '1d', instance: 'kept' });
+  const sweep = { taskQueue: 'tempeh', workflowId: 'recorded-sweep', args: [{ schedule: 'daily' }] };
+  await temporal.workflow.execute('scheduledRefresh', sweep);
   await temporal.workflow.execute('whichStore', { taskQueue: 'tempeh', workflowId: 'tempeh-which-store/recorded' });
 }
 

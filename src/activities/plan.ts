@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { runPlan } from '../engine/plan.js';
 import { savesEveryChange } from '../engine/probe.js';
+import { PLATFORM } from '../engine/providers/package.js';
 import { showPlan } from '../engine/show.js';
 import { collectWrittenFiles } from '../engine/written-files.js';
 import { displaySource } from '../formats/module/source.js';
@@ -59,7 +60,7 @@ export async function plan(workspace: Workspace, request: PlanRequest): Promise<
     keepWrittenFiles(workspace),
   ]);
   const { base } = config.request;
-  const engine = { name: context.engine.name, version: context.engine.version };
+  const engine = { name: context.engine.name, version: context.engine.version, platform: PLATFORM };
   const saved: SavedPlan = {
     deployment,
     base,

@@ -14,7 +14,7 @@ export interface PlanRef {
   /** The `Deployment` that it applies. */
   deployment: BlobId;
   module: string;
-  engine: { name: EngineName; version: string };
+  engine: { name: EngineName; version: string; platform: string };
   /** The state that it starts from, and whether that was forced over the stored one. */
   base: StateRef | null;
   forced: boolean;

@@ -1,11 +1,17 @@
+import type { PlanRef } from './record.js';
+
 /** What a worker says of itself when it polls. Temporal lists it for some minutes, to anyone who asks. */
 export interface WorkerIdentity {
   host: string;
   storeId: string;
   /** Absent for a worker that takes no chains from a pool. */
   pool?: string | undefined;
-  /** Such as `tofu@1.11.5`. */
+  /** Such as `tofu@1.11.5/linux_amd64`. */
   engines: string[];
+}
+
+export function buildOf({ name, version, platform }: PlanRef['engine']): string {
+  return `${name}@${version}/${platform}`;
 }
 
 export function formatIdentity({ host, storeId, pool, engines }: WorkerIdentity): string {

@@ -3,10 +3,12 @@ import { Context } from '@temporalio/activity';
 import type { Host } from '../activities/host.js';
 import { type AdmitRequest, poolActivities } from '../activities/index.js';
 import type { TemporalTarget } from '../client/temporal-target.js';
+import { PLATFORM } from '../engine/providers/package.js';
 import { invalid } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { checkName, DEFAULT_POOL, poolQueue } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
+import { buildOf } from '../model/worker-identity.js';
 import { readResult } from '../store/operations.js';
 import { MARKER, type Store } from '../store/store.js';
 import { whileHostHasRoom } from './capacity.js';
@@ -149,5 +151,5 @@ async function finishChains(host: Host, signal: AbortSignal): Promise<void> {
 async function enginesOf(host: Host): Promise<string[]> {
   const present = (['tofu', 'terraform'] as const).filter((name) => locateTool(name, host.options.settings));
   const engines = await Promise.all(present.map((name) => host.engine(name, () => undefined).catch(() => undefined)));
-  return engines.flatMap((engine) => (engine ? [`${engine.name}@${engine.version}`] : []));
+  return engines.flatMap((engine) => (engine ? [buildOf({ ...engine, platform: PLATFORM })] : []));
 }

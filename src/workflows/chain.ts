@@ -86,7 +86,7 @@ async function admit(op: Operation, id: ChainId, plan: PlanRef | undefined): Pro
   }
   throw new TempehError(
     'refused',
-    `Plan ${plan?.id} of ${instance.name} was made by ${plan?.engine.name} ${plan?.engine.version}, and no worker ` +
-      `has that version (one has ${answer.has}). Start such a worker, or plan again with \`tempeh plan ${instance.name}\`.`,
+    `Plan ${plan?.id} of ${instance.name} was made by ${plan?.engine.name} ${plan?.engine.version} on ${plan?.engine.platform}, ` +
+      `and no worker has that (one has ${answer.has}). Start such a worker, or plan again with \`tempeh plan ${instance.name}\`.`,
   );
 }

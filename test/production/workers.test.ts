@@ -1,4 +1,5 @@
 import { chmodSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { delimiter, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { generateKey } from '../../src/store/keys.js';
@@ -65,7 +66,7 @@ test('a client or worker with another store or key is told so, and changes nothi
   expect(await world.tempeh.list()).toEqual(before);
 });
 
-test("a pool's instances run on its workers alone, and a saved plan where its engine version is", async () => {
+test("a pool's instances run on its workers alone, and a saved plan where its engine version and platform are", async () => {
   const inPool = (more = {}) => world.startWorker({ TEMPEH_WORK_DIR: scratch(), ...more }, ['--pool', 'prod']);
   const instance = world.tempeh.instance('pooled');
   const maker = await inPool();
@@ -75,8 +76,14 @@ test("a pool's instances run on its workers alone, and a saved plan where its en
   const script = `#!/bin/sh\n[ "$1" = version ] && echo '{"terraform_version": "1.9.0"}'\n`;
   const older = folderWith({ tofu: script });
   chmodSync(join(older, 'tofu'), 0o755);
-  await inPool({ PATH: [older, tools.env.PATH].join(delimiter) });
-  await expect(instance.approve(planId as string)).rejects.toThrow(/no worker.*tofu 1\.9\.0/);
+  // Temporal's native code has to load before the platform is disguised.
+  const disguise = `require(${JSON.stringify(createRequire(import.meta.url).resolve('@temporalio/worker'))});
+    Object.defineProperty(process, 'arch', { value: 'mips' });`;
+  await Promise.all([
+    inPool({ PATH: [older, tools.env.PATH].join(delimiter) }),
+    inPool({ NODE_OPTIONS: `--require ${folderWith({ 'mips.cjs': disguise })}/mips.cjs` }),
+  ]);
+  await expect(instance.approve(planId as string)).rejects.toThrow(/no worker has that.*(tofu 1\.9\.0|mips)/);
 
   await inPool();
   expect((await instance.approve(planId as string)).outputs).toEqual({ value: 'one' });
