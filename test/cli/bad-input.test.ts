@@ -108,7 +108,7 @@ it('tells a wrong key from a missing one', async () => {
 
 it.each([
   ['damaged', -1, /damaged/],
-  ['of a newer format', 4, /newer.*[Uu]pgrade/],
+  ['of a newer format', 6, /newer.*[Uu]pgrade/],
 ])('says when a blob is %s', async (_, offset, message) => {
   const home = copyOfHome();
   const blobs = join(home, 'store', 'blobs');
