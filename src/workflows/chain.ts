@@ -49,11 +49,11 @@ export async function onSomeHost<T>(op: Operation, work: (chain: Chain) => Promi
   }
 }
 
-/** Nothing waits for this: a host frees a chain by itself when it hears no more, or when the instance returns. */
+/** No result waits for this: a host frees a chain by itself when it hears no more, or when the instance returns. */
 function release(op: Operation, id: ChainId, host: string, lost: boolean): void {
   if (lost) return;
   const released = CancellationScope.nonCancellable(() => onHost(host, op.instance.worker.leaseMs).release(id));
-  released.catch(() => undefined);
+  op.releases.push(released.catch(() => undefined));
 }
 
 async function admit(op: Operation, id: ChainId, plan: PlanRef | undefined): Promise<string> {

@@ -29,6 +29,8 @@ export class Operation {
   /** It is a check that gave way. */
   preempted = false;
   stopped: { how: Stop; why: string } | undefined;
+  /** The hosts that it has given back. Each settles when its host has heard. */
+  readonly releases: Promise<unknown>[] = [];
   readonly #since = now();
   readonly #scopes = new Set<CancellationScope>();
 

@@ -38,6 +38,7 @@ export class Turns {
   current: Operation | undefined;
   readonly signals: StateSignals;
   readonly #expiry: Expiry;
+  #releasing = 0;
 
   private constructor(
     readonly instance: Instance,
@@ -86,8 +87,7 @@ export class Turns {
   async next(): Promise<Operation | undefined> {
     const { instance, signals } = this;
     for (;;) {
-      const info = workflowInfo();
-      if (info.historyLength > EVENTS_PER_RUN || info.continueAsNewSuggested) await this.#continueAsNew();
+      if (this.#shouldContinue()) await this.#continueAsNew();
       const request = this.queue.shift();
       if (request) return new Operation(instance, signals, request);
 
@@ -97,8 +97,7 @@ export class Turns {
         if (destroy) this.queue.push(destroy);
         continue;
       }
-      const stirred = () =>
-        this.queue.length > 0 || this.#expiry.dueAt() !== dueAt || workflowInfo().historyLength > EVENTS_PER_RUN;
+      const stirred = () => this.queue.length > 0 || this.#expiry.dueAt() !== dueAt || this.#shouldContinue();
       if (dueAt !== undefined) await condition(stirred, dueAt - Date.now());
       else if (instance.record.life !== 'unborn') await condition(stirred);
       else if (!(await condition(stirred, UNBORN_MS)) && allHandlersFinished()) return undefined;
@@ -133,6 +132,10 @@ export class Turns {
     const seconds = (Date.now() - turnAt) / 1000;
     await this.finish(request, { changed: op.changed, seconds, ...outcome }, { ...change, running: undefined });
     this.current = undefined;
+    this.#releasing += 1;
+    void Promise.all(op.releases).then(() => {
+      this.#releasing -= 1;
+    });
   }
 
   /** Stores an operation's result, and answers the signals that came too late for it. */
@@ -205,6 +208,12 @@ export class Turns {
     } else if (scheduled || (request.kind === 'refresh' && !callersFault)) {
       instance.change({ check: { ...instance.record.check, at: now(), error: message }, lastOperation: op.id });
     }
+  }
+
+  /** A new run would drop a release that is on its way, and its host would hold the slot for two leases. */
+  #shouldContinue(): boolean {
+    const { historyLength, continueAsNewSuggested } = workflowInfo();
+    return continueAsNewSuggested || (historyLength > EVENTS_PER_RUN && this.#releasing === 0);
   }
 
   async #continueAsNew(): Promise<never> {
