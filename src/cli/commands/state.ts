@@ -14,10 +14,15 @@ interface Flags {
 const VERSION = ['--state-version <n>', 'an earlier version, from `tempeh history`', wholeNumber] as const;
 const FORCE = ['--force', 'even if it does not follow the stored state; this is recorded'] as const;
 
-/** Reads a state from a file, or from standard input for `-`. */
-export async function readStateFile(file: string): Promise<string> {
-  const { readText } = await import('../../formats/files/text.js');
-  return readText(file === '-' ? '/dev/stdin' : file, { limit: LIMITS.stateBytes, what: 'state file' });
+/** Reads a state from a file, or from standard input for `-`. A refusal names the file. */
+export async function readStateFile(file: string): Promise<Uint8Array> {
+  const { plainState } = await import('../../formats/state/saved.js');
+  return plainState(await readGiven(file, 'state file'), file === '-' ? 'Standard input' : file);
+}
+
+export async function readGiven(file: string, what: string): Promise<Uint8Array> {
+  const { readBytes } = await import('../../formats/files/text.js');
+  return readBytes(file === '-' ? '/dev/stdin' : file, { limit: LIMITS.stateBytes, what });
 }
 
 export function addStateCommands(program: Command): void {

@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { invalid } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
-import { readAssignments } from './hcl-values.js';
+import { type Assignment, readAssignments } from './hcl-values.js';
 import { readJson } from './json.js';
 import { faultIn, readText } from './text.js';
 import type { Tree } from './tree.js';
@@ -13,13 +13,18 @@ const FORMATS: Record<string, Format> = { '.json': 'json', '.yaml': 'yaml', '.ym
 const LINE_COMMENT = /^[ \t]*(?:#|\/\/).*/gm;
 
 /** The top-level names and values of a JSON, YAML or `.tfvars` file. `what` names the file in errors. */
-export async function readDocument(path: string, what: string): Promise<Map<string, Tree>> {
+export function readDocument(path: string, what: string): Promise<Map<string, Tree>> {
+  return readEntries(path, what, (assignment) => assignment.literal());
+}
+
+/** The same, where `take` says how to read an assignment in HCL. */
+export async function readEntries<T>(path: string, what: string, take: (assignment: Assignment) => T): Promise<Map<string, Tree | T>> {
   const text = await readText(path, { limit: LIMITS.inputBytes, what });
   const content = text.replace(LINE_COMMENT, '').trim();
   if (content === '') return new Map();
   const fault = faultIn(path);
   const format = FORMATS[extname(path).toLowerCase()] ?? formatOf(content);
-  if (format === 'hcl') return new Map([...(await readAssignments(text, fault))].map(([name, read]) => [name, read()]));
+  if (format === 'hcl') return new Map([...(await readAssignments(text, fault))].map(([name, assignment]) => [name, take(assignment)]));
   const tree = (await (format === 'json' ? readJson : readYaml)(text, fault)) ?? new Map<string, Tree>();
   if (!(tree instanceof Map)) {
     const example = format === 'json' ? '{"NAME": VALUE}' : 'NAME: VALUE';

@@ -5,7 +5,8 @@ import { type Fault, lineAt } from './text.js';
 import { TOO_DEEP } from './tree.js';
 
 const LONG = 1024;
-const TOKEN =
+/** Comments, strings, heredocs and brackets. */
+export const TOKEN =
   /#.*|\/\/.*|\/\*[\s\S]*?(?:\*\/|$(?![\s\S]))|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|<<-?([\p{L}_][\p{L}\p{N}_-]*)\n[\s\S]*?(?:^[ \t]*\1[ \t]*$|$(?![\s\S]))|[[\]{}()]/gmu;
 const INTERPOLATION = /(?<!\$)\$\{|(?<!%)%\{/;
 const ESCAPE = /\\(?:u([\da-fA-F]{4})|U(000[\da-fA-F]{5}|0010[\da-fA-F]{4})|(.))|([$%])\4\{/g;

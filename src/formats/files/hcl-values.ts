@@ -1,5 +1,5 @@
 import { mebibytes } from '../../model/limits.js';
-import { type Expression, pairsOf, parseHclExpression, sourceOf } from './hcl.js';
+import { type Expression, escapeTemplate, pairsOf, parseHclExpression, sourceOf } from './hcl.js';
 import { liftLongStrings, literalText } from './hcl-strings.js';
 import { type Fault, lineAt } from './text.js';
 import { Digits, decimal, setTwice, type Tree } from './tree.js';
@@ -7,22 +7,37 @@ import { Digits, decimal, setTwice, type Tree } from './tree.js';
 /** Of a text apart from its long strings. The parser needs about seven seconds for this much. */
 const MOST_SYNTAX_BYTES = 1024 * 1024;
 const NOT_LITERAL =
-  'this is not a literal value. Put text in double quotes, write ${ as $${, and write out the result of an expression.';
+  'this is not a literal value. Put text in double quotes, write ${ as $${, and use no function or reference.';
 
-/** The assignments of a `.tfvars` file. Each value is read, and may be refused, only when it is asked for. */
-export async function readAssignments(source: string, fault: Fault): Promise<Map<string, () => Tree>> {
+/** A constant expression such as `60 * 60`. It stays source, and the engine works it out. */
+export class Computed {
+  constructor(
+    readonly source: string,
+    /** The literal strings in it, for masking. */
+    readonly texts: string[],
+  ) {}
+}
+
+/** Reads one value, and may refuse it, only when it is asked for. */
+export interface Assignment {
+  literal(): Tree;
+  constant(): Tree | Computed;
+}
+
+/** The assignments of a `.tfvars` file. */
+export async function readAssignments(source: string, fault: Fault): Promise<Map<string, Assignment>> {
   // Only the parser's expression mode keeps digits, so the file is read as one object. Its first key is ours,
   // because an object that began with a variable named `for` would be a loop.
   const { node, reader } = await parse(source, (text) => `{0=0\n${text}\n}`, fault);
   if (node.type !== 'object') throw fault(1, 'the braces do not match. Write one NAME = VALUE for each variable.');
   const pairs = reader.named(pairsOf(node).slice(1), true);
-  return new Map([...pairs].map(([name, value]) => [name, () => reader.value(value)]));
+  return new Map([...pairs].map(([name, value]) => [name, { literal: () => reader.value(value), constant: () => reader.constant(value) }]));
 }
 
-/** One literal HCL value. */
-export async function readHclValue(source: string, fault: Fault): Promise<Tree> {
+/** One constant HCL value. */
+export async function readHclValue(source: string, fault: Fault): Promise<Tree | Computed> {
   const { node, reader } = await parse(source, (text) => `\n${text}\n`, fault);
-  return reader.value(node);
+  return reader.constant(node);
 }
 
 async function parse(source: string, wrap: (text: string) => string, fault: Fault) {
@@ -37,6 +52,18 @@ async function parse(source: string, wrap: (text: string) => string, fault: Faul
   return { node, reader: new Reader(Buffer.from(wrapped), lifted, fault) };
 }
 
+function isLiteral({ type, meta, children }: Expression): boolean {
+  if (type === 'template') return literalText(meta?.value ?? '') !== undefined;
+  if (type === 'unaryOp') return meta?.operator === 'negate' && children[0]?.meta?.type === 'number';
+  return ['literalValue', 'tuple', 'object', 'templateWrap', ''].includes(type) && children.every(isLiteral);
+}
+
+/** HCL has JSON's escapes but for these two. */
+function quote(text: string): string {
+  const spelled: Record<string, string> = { '\\b': '\\u0008', '\\f': '\\u000c' };
+  return JSON.stringify(escapeTemplate(text)).replace(/\\./g, (pair) => spelled[pair] ?? pair);
+}
+
 class Reader {
   constructor(
     private readonly bytes: Buffer,
@@ -48,6 +75,23 @@ class Reader {
     const value = this.#literal(node);
     if (value === undefined) throw this.fault(node.range.start.line, NOT_LITERAL);
     return value;
+  }
+
+  constant(node: Expression): Tree | Computed {
+    if (isLiteral(node)) return this.value(node);
+    const texts: string[] = [];
+    const visit = (part: Expression, bound: string[]): void => {
+      const { type, meta = {}, children } = part;
+      const isFree = type === 'scopeTraversal' && !bound.includes(meta.traversal?.[0]?.segment ?? '');
+      if (type === 'function' || isFree) throw this.fault(part.range.start.line, NOT_LITERAL);
+      if (type === 'object') this.named(pairsOf(part).filter(([key]) => isLiteral(key)), false);
+      if (type === 'literalValue' && meta.type === 'string') texts.push(this.lifted.get(meta.value ?? '') ?? meta.value ?? '');
+      for (const child of children) visit(child, [...bound, meta.keyVar ?? '', meta.valVar ?? '']);
+    };
+    visit(node, []);
+    let source = sourceOf(node, this.bytes);
+    for (const [standIn, text] of this.lifted) source = source.replace(`"${standIn}"`, () => quote(text));
+    return new Computed(source, texts);
   }
 
   named(pairs: [Expression, Expression][], topLevel: boolean): Map<string, Expression> {

@@ -10,7 +10,7 @@ const SCALAR = new RegExp(String.raw`${STRING}|-?\d[\d.eE+-]*`, 'g');
 
 /** Reads JSON as people write it, with comments and trailing commas, and refuses a key that is set twice. */
 export async function readJson(source: string, fault: Fault): Promise<Tree> {
-  const text = blank(blank(source, COMMENT), TRAILING_COMMA);
+  const text = strictJson(source);
   checkStructure(text, fault);
   try {
     JSON.parse(text);
@@ -18,6 +18,11 @@ export async function readJson(source: string, fault: Fault): Promise<Tree> {
     throw fault(await lineOfError(text), 'this is not valid JSON. Check the quotes, commas and brackets there.');
   }
   return jsonTree(text);
+}
+
+/** Blanks comments and trailing commas. */
+export function strictJson(source: string): string {
+  return blank(blank(source, COMMENT), TRAILING_COMMA);
 }
 
 /** The tree of text that is known to be valid JSON. */

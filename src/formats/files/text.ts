@@ -16,13 +16,23 @@ export function decodeText(bytes: Uint8Array, file: string): string {
   return text.replace(/^\uFEFF+/, '').replace(/\r\r\n|\r\n?/g, '\n');
 }
 
-/** Reads a file or a pipe, and stops at `limit` bytes. `what` names it in errors, such as `variable file`. */
-export async function readText(path: string, { limit, what }: { limit: number; what: string }): Promise<string> {
+interface ReadOptions {
+  limit: number;
+  /** Names the file in errors, such as `variable file`. */
+  what: string;
+}
+
+export async function readText(path: string, options: ReadOptions): Promise<string> {
+  return decodeText(await readBytes(path, options), path);
+}
+
+/** Reads a file or a pipe, and stops at `limit` bytes. */
+export async function readBytes(path: string, { limit, what }: ReadOptions): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     // Node gives its children sockets for pipes, and a socket cannot be opened by name.
-    const stream = path === '/dev/stdin' ? process.stdin : createReadStream(path, { highWaterMark: 1 << 20 });
+    const stream = ['/dev/stdin', '/dev/fd/0'].includes(path) ? process.stdin : createReadStream(path, { highWaterMark: 1 << 20 });
     for await (const chunk of stream as AsyncIterable<Buffer>) {
       size += chunk.length;
       if (size > limit) {
@@ -33,7 +43,7 @@ export async function readText(path: string, { limit, what }: { limit: number; w
   } catch (error) {
     throw error instanceof TempehError ? error : unreadable(error, path, what);
   }
-  return decodeText(Buffer.concat(chunks), path);
+  return Buffer.concat(chunks);
 }
 
 export function lineAt(text: string, offset: number): number {

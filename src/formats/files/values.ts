@@ -3,7 +3,7 @@ import { LIMITS } from '../../model/limits.js';
 import type { InputValue } from '../../model/spec.js';
 import { conform } from './conform.js';
 import { type Constraint, parseConstraint } from './constraint.js';
-import { readHclValue } from './hcl-values.js';
+import { Computed, readHclValue } from './hcl-values.js';
 import { readJson } from './json.js';
 import { type Fault, faultIn } from './text.js';
 import { Digits, decimal, JSON_NUMBER, leavesOf, Plain, stringify, TOO_DEEP, type Tree } from './tree.js';
@@ -20,23 +20,24 @@ export function inputFromTree(tree: Tree): InputValue {
   return { json: stringify(tree) };
 }
 
-/** Any input as JSON text, read by and checked against the variable's declared type. */
+/** Any input as JSON text, or an expression as its source, read by and checked against the declared type. */
 export async function inputJson(value: InputValue, type: string | undefined, name: string): Promise<string> {
-  return stringify(await inputTree(value, type, name));
+  const read = await inputTree(value, type, name);
+  return read instanceof Computed ? read.source : stringify(read);
 }
 
-export async function inputTree(value: InputValue, type: string | undefined, name: string): Promise<Tree> {
+export async function inputTree(value: InputValue, type: string | undefined, name: string): Promise<Tree | Computed> {
   const constraint = await parseConstraint(type);
   const fault = faultIn(`The value of variable ${name}`);
-  let tree: Tree;
+  let tree: Tree | Computed;
   if ('json' in value) tree = await readJson(value.json, fault);
   else if ('yaml' in value) tree = await readYaml(value.yaml, fault);
   else if ('hcl' in value) tree = await readHclValue(value.hcl, fault);
   else tree = type === undefined ? value.text : await readByType(value.text, constraint, fault);
-  return conform(tree, constraint, name);
+  return tree instanceof Computed ? tree : conform(tree, constraint, name);
 }
 
-async function readByType(text: string, { kind }: Constraint, fault: Fault): Promise<Tree> {
+async function readByType(text: string, { kind }: Constraint, fault: Fault): Promise<Tree | Computed> {
   if (kind === 'string') return text;
   const word = text.trim();
   if (kind === 'number') return decimal(word) ?? text;

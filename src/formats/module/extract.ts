@@ -59,7 +59,7 @@ function bodies(value: unknown): Body[] {
   return typeof value === 'object' && value !== null ? [value as Body] : [];
 }
 
-function blocks(parent: unknown, type: string): Body[] {
+export function blocks(parent: unknown, type: string): Body[] {
   return bodies(parent).flatMap((body) => bodies(body[type]));
 }
 

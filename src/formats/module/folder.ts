@@ -41,7 +41,7 @@ export async function readFolder(
   return JSON.parse(json) as FolderFacts;
 }
 
-async function parseConfig(path: string, bytes: Uint8Array): Promise<unknown> {
+export async function parseConfig(path: string, bytes: Uint8Array): Promise<unknown> {
   const text = decodeText(bytes, path);
   if (!path.endsWith('.json')) return parseHclFile(text, faultIn(path));
   try {

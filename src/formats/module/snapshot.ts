@@ -4,6 +4,7 @@ import { invalid } from '../../model/errors.js';
 import type { ArchiveEntry, EngineName, Layout } from '../../model/spec.js';
 import { isConfigFile } from './config-files.js';
 import { below, Copy, isWithin, type Location, namesIn, statOf } from './copy.js';
+import { withoutEncryption } from './encryption.js';
 import type { FolderFacts } from './extract.js';
 import { type FactsCache, readFolder } from './folder.js';
 import { follow, type Surroundings } from './follow.js';
@@ -74,7 +75,8 @@ export async function snapshotModule(dir: string, options: SnapshotOptions): Pro
     await copy.add(at(dirname(inner)), "the module's package", [inner]);
   }
   for (const path of include) await copy.add(at(path), '--include');
-  return { entries: copy.entries(), folder, info: combineFacts(facts, nested) };
+  const entries = facts.info.hasEncryption ? await withoutEncryption(copy.entries(), engine) : copy.entries();
+  return { entries, folder, info: combineFacts(facts, nested) };
 }
 
 async function requireConfig(folder: string, what: string): Promise<void> {

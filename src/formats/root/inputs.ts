@@ -3,18 +3,23 @@ import { LIMITS, mebibytes } from '../../model/limits.js';
 import type { ArchiveEntry, Input, ModuleInfo, Spec } from '../../model/spec.js';
 import { conform } from '../files/conform.js';
 import { parseConstraint } from '../files/constraint.js';
+import { Computed } from '../files/hcl-values.js';
 import { jsonTree } from '../files/json.js';
 import { inputTree } from '../files/values.js';
 import { nearest } from './nearest.js';
 import { readOwnValues } from './own-values.js';
 import { type RootVariable, textsOf } from './variables.js';
 
-/** Checks a spec's inputs against what the module declares. An unset input is left out, so its default holds. */
+/**
+ * Checks a spec's inputs against what the module declares. An unset input is left out, so its default holds.
+ * A `standalone` root is run without the spec's environment.
+ */
 export async function resolveInputs(
   spec: Spec,
   info: ModuleInfo,
   ownFiles: ArchiveEntry[],
   env: Record<string, string>,
+  standalone: boolean,
 ): Promise<{ variables: RootVariable[]; secrets: string[] }> {
   const inputs = new Map(Object.entries(spec.inputs));
   checkSize(inputs);
@@ -38,7 +43,7 @@ export async function resolveInputs(
     if (input) {
       const value = await inputTree(input.value, declared.type, name);
       const overrides = inFiles.length > 0 || (fromEnv ?? inherited) !== undefined;
-      if (inputs.has(name) || !isRoot) {
+      if (inputs.has(name) || !isRoot || standalone) {
         variables.push({
           name,
           value,
@@ -47,7 +52,7 @@ export async function resolveInputs(
           overrides: overrides && inputs.has(name),
         });
       }
-      values.push(value);
+      values.push(value instanceof Computed ? value.texts : value);
     } else if (inFiles.length > 0) {
       conform(values.at(-1) ?? null, await parseConstraint(declared.type), name);
     } else if (isRoot && inherited !== undefined) {

@@ -61,12 +61,6 @@ export function wrappedFiles(parts: RootParts): ArchiveEntry[] {
 /** What turns the user's own root module into one whose state Tempeh holds. */
 export function rootFiles(parts: RootParts): ArchiveEntry[] {
   const { cwd, info, inputs, providers } = parts;
-  if (info.hasEncryption) {
-    throw invalid(
-      'The module has an encryption block, so the engine would hand Tempeh a state that it cannot read. ' +
-        "Remove the block: Tempeh's store encrypts states and plans itself.",
-    );
-  }
   const hasBlock = ({ key }: { key: string }) => info.emptyProviderBlocks?.includes(key);
   const undeclared = providers.blocks.filter(({ name }) => !Object.hasOwn(info.requiredProviders, name));
   // An export keeps its state in its own folder, and must not go back to the backend that the module names.

@@ -27,7 +27,7 @@ export async function readOwnValues(files: ArchiveEntry[]): Promise<OwnValue[]> 
       const tree = await readJson(text, faultIn(path));
       if (tree instanceof Map) for (const [name, value] of tree) values.push({ name, value });
     } else {
-      for (const [name, read] of await readAssignments(text, faultIn(path)))
+      for (const [name, { literal: read }] of await readAssignments(text, faultIn(path)))
         values.push({ name, value: literal(read) });
     }
   }

@@ -45,7 +45,7 @@ export async function renderRoot(options: RenderOptions): Promise<RenderedRoot> 
   const isRoot = spec.layout === 'root';
   const { cwd, moduleDir } = place(spec.layout, folder, entries);
   const ownFiles = ownVariableFiles(entries);
-  const inputs = await resolveInputs(spec, info, ownFiles, env);
+  const inputs = await resolveInputs(spec, info, ownFiles, env, !backend);
   const providers = resolveProviders(spec, info, env, engine.supportsEphemeral);
   const overrideName = lastOverrideName(entries.map(({ path }) => path).filter((path) => !path.includes('/')));
   const parts = {

@@ -1,9 +1,10 @@
+import { Computed } from '../files/hcl-values.js';
 import { Digits, leavesOf, stringify, type Tree } from '../files/tree.js';
 
 /** A variable of the root module, with the value that Tempeh gives it. */
 export interface RootVariable {
   name: string;
-  value: Tree;
+  value: Tree | Computed;
   sensitive: boolean;
   ephemeral: boolean;
   /** It overrides a value that the engine finds by itself, in the root's own files or the environment. */
@@ -35,13 +36,18 @@ export function variableFiles(variables: RootVariable[], ownFiles: string[], rea
   const last = ownFiles.at(-1);
   const stem = last === undefined || last < usual ? usual : `${last}_${usual}`;
   return [false, true].flatMap((ephemeral) => {
-    const lines = variables
-      .filter((variable) => neededAtApply(variable) === ephemeral)
-      .map(({ name, value }) => `  ${JSON.stringify(name)}: ${stringify(value)}`);
-    if (lines.length === 0) return [];
-    const name = `${stem}${ephemeral ? '_ephemeral' : ''}.auto.tfvars.json`;
+    const json: string[] = [];
+    const hcl: string[] = [];
+    for (const { name, value } of variables.filter((variable) => neededAtApply(variable) === ephemeral)) {
+      if (value instanceof Computed) hcl.push(`${name} = ${value.source}\n`);
+      else json.push(`  ${JSON.stringify(name)}: ${stringify(value)}`);
+    }
+    const name = `${stem}${ephemeral ? '_ephemeral' : ''}.auto.tfvars`;
     // One to a line, because the engine's errors quote the line.
-    return [{ name, content: `{\n${lines.join(',\n')}\n}\n`, ephemeral }];
+    return [
+      ...(json.length > 0 ? [{ name: `${name}.json`, content: `{\n${json.join(',\n')}\n}\n`, ephemeral }] : []),
+      ...(hcl.length > 0 ? [{ name, content: hcl.join(''), ephemeral }] : []),
+    ];
   });
 }
 

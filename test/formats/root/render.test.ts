@@ -16,7 +16,6 @@ it.each<[string, Partial<Spec>, RegExp]>([
   ['variable "a" { type = number }', { inputs: { a: text('hunter2') } }, /Variable a must be a number/],
   ['variable "a" { type = list(string) }', { inputs: { a: text('hunter2') } }, /variable a, line 1/],
   ['import {\nto = a.b\nid = "1"\n}', {}, /import blocks.*--root/],
-  ['terraform {\nencryption {}\n}', { layout: 'root' }, /encryption block/],
   ['provider "aws" { region = "x" }', aws('aws'), /configures the provider aws itself, in main.tf/],
   ['module "s" { source = "./sub" }', aws('google'), /itself, in sub\/main.tf/],
   [ALIASED, aws('aws'), /needs the provider aws.eu/],
