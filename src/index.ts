@@ -1,7 +1,11 @@
 import { Client, type ConnectOptions, openSession } from './client/client.js';
 import type { Check } from './model/check.js';
+import { invalid } from './model/errors.js';
+import type { EngineName } from './model/spec.js';
 
+export type { AdoptOptions, AdoptResult } from './client/adopt.js';
 export type { ConnectOptions } from './client/client.js';
+export type { ExportOptions, ExportResult } from './client/export.js';
 export type {
   ApplyOptions,
   DestroyOptions,
@@ -39,6 +43,22 @@ export class Tempeh extends Client {
       return (await import('./worker/own-worker.js')).startOwnWorker(owner, target);
     });
     return new Tempeh(session);
+  }
+
+  /** TypeScript source for a module's inputs and outputs. Its `Module` is the type that `instance` takes. */
+  static async types(
+    module: string,
+    options: ConnectOptions & { version?: string | undefined; engine?: EngineName | undefined } = {},
+  ): Promise<string> {
+    const { version, engine = 'tofu', env = process.env, onNotice: notice = () => undefined } = options;
+    const { typesOfFolder } = await import('./client/module-types.js');
+    if ((await import('./formats/module/source.js')).isLocalSource(module)) {
+      if (version !== undefined)
+        throw invalid('--module-version is for a registry module. A local folder has no version.');
+      return typesOfFolder(module, engine);
+    }
+    const { withDownloadedModule } = await import('./worker/download-module.js');
+    return withDownloadedModule({ source: module, version, engine, env, notice }, (dir) => typesOfFolder(dir, engine));
   }
 
   /** Checks the engine, Temporal, workers, store, key and disk. It reports what is wrong rather than throwing. */

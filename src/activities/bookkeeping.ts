@@ -1,3 +1,4 @@
+import { plainState } from '../formats/state/saved.js';
 import type { Deployment } from '../model/deployment.js';
 import { invalid, TempehError } from '../model/errors.js';
 import type { OperationResult, StateSignal, Stop } from '../model/messages.js';
@@ -63,7 +64,7 @@ export function bookkeepingActivities(
 
     /** A signal's own word on its state is not taken: all is read from the bytes. */
     async inspectState({ state, inline }: Pick<StateSignal, 'state' | 'inline'>): Promise<StateRef> {
-      if (!state) return sealState(store, Buffer.from(inline ?? ''));
+      if (!state) return sealState(store, await plainState(inline ?? ''));
       const ref = describeState(store, await store.getBlob(state.blob));
       const wrong = (['digest', 'lineage', 'serial'] as const).find((key) => (state[key] ?? ref[key]) !== ref[key]);
       if (wrong) throw invalid(`The signal's ${wrong} is not that of the state in blob ${state.blob}.`);

@@ -5,6 +5,7 @@ import { engineEnvironment } from '../engine/environment.js';
 import { unpackArchive, writeEntries } from '../formats/archive.js';
 import { sourceSecrets } from '../formats/module/source.js';
 import { renderRoot } from '../formats/root/render.js';
+import { withAdoptedInputs } from '../model/adoption.js';
 import { addressingOf, DEFAULT_CALL } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
 import { Secrets } from '../model/secrets.js';
@@ -37,6 +38,7 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
   const { snapshot } = module;
   if (snapshot.info.backend && !request.base) throw hasOwnBackend(request.instance, snapshot.info.backend);
 
+  if (intent.adoptedInputs) spec.inputs = withAdoptedInputs(spec.inputs, intent.adoptedInputs, snapshot.info);
   const call = intent.call ?? DEFAULT_CALL;
   const entries = unpackArchive(await store.getBlob(snapshot.archive));
   const { engine, env } = context;

@@ -59,8 +59,16 @@ export function createActivities(options: ConnectOptions = {}): TempehActivities
       const session = await open();
       const result = await perform(session, 'apply', request);
       const { operationId, changed, stateVersion, outputs } = await applyResultOf(session.store, request.name, result);
-      const sensitiveOutputs = Object.getOwnPropertyNames(outputs).filter((name) => !Object.keys(outputs).includes(name));
-      return { operationId, changed, stateVersion, outputs: forHistory(outputs) as Applied['outputs'], sensitiveOutputs };
+      const sensitiveOutputs = Object.getOwnPropertyNames(outputs).filter(
+        (name) => !Object.keys(outputs).includes(name),
+      );
+      return {
+        operationId,
+        changed,
+        stateVersion,
+        outputs: forHistory(outputs) as Applied['outputs'],
+        sensitiveOutputs,
+      };
     },
     async refreshInstance(request: InstanceRequest) {
       const session = await open();
@@ -78,13 +86,26 @@ export function createActivities(options: ConnectOptions = {}): TempehActivities
   return guarded(activities, ({ code }) => code === 'unavailable');
 }
 
-function perform(session: Session, kind: 'apply' | 'refresh' | 'destroy', request: ApplyRequest): Promise<OperationResult> {
+function perform(
+  session: Session,
+  kind: 'apply' | 'refresh' | 'destroy',
+  request: ApplyRequest,
+): Promise<OperationResult> {
   const name = checkName(request?.name);
   const context = Context.current();
   return heartbeating(async (signal) => {
     let id = await operationId(session, name);
     let result = await readResult(session.store, name, id);
-    if (!result) id = await start(session, { kind, id, by: `workflow ${context.info.workflowExecution?.workflowId}`.replace(/\p{Cc}/gu, ' ').slice(0, 200) }, request);
+    if (!result)
+      id = await start(
+        session,
+        {
+          kind,
+          id,
+          by: `workflow ${context.info.workflowExecution?.workflowId}`.replace(/\p{Cc}/gu, ' ').slice(0, 200),
+        },
+        request,
+      );
     try {
       result ??= await awaitResult(session, name, id, { signal });
     } catch (error) {
@@ -103,7 +124,13 @@ function perform(session: Session, kind: 'apply' | 'refresh' | 'destroy', reques
 async function operationId({ store }: Session, name: string): Promise<string> {
   const { namespace, workflowExecution, activityId } = Context.current().info;
   for (let withdrawn = 0; ; withdrawn += 1) {
-    const seed = JSON.stringify([namespace, workflowExecution?.workflowId, workflowExecution?.runId, activityId, withdrawn]);
+    const seed = JSON.stringify([
+      namespace,
+      workflowExecution?.workflowId,
+      workflowExecution?.runId,
+      activityId,
+      withdrawn,
+    ]);
     const id = `activity-${store.digest(Buffer.from(seed)).slice(0, 24)}`;
     if ((await store.getJson(`${keys.operation(name, id)}claim`)) !== 'caller') return id;
   }
@@ -113,10 +140,12 @@ async function start(session: Session, submission: Submission, request: ApplyReq
   const { store } = session;
   const { name, secretsFromEnv = {}, settings, ...spec } = request;
   const unsafe = ['secrets', 'env', 'state'].find((key) => key in spec);
-  if (unsafe) throw invalid(`"${unsafe}" would put secrets in the workflow's history. Use secretsFromEnv or providerFiles.`);
+  if (unsafe)
+    throw invalid(`"${unsafe}" would put secrets in the workflow's history. Use secretsFromEnv or providerFiles.`);
   const secrets = Object.entries(secretsFromEnv).map(([input, variable]) => {
     const value = session.settings.env[variable];
-    if (value === undefined) throw invalid(`The secret ${input} reads ${variable}, which this worker's environment lacks.`);
+    if (value === undefined)
+      throw invalid(`The secret ${input} reads ${variable}, which this worker's environment lacks.`);
     return [input, value];
   });
   await session.requireStanding('An activity');

@@ -26,6 +26,8 @@ export interface Intent {
   options: PlanOptions;
   destroy: boolean;
   call: string | undefined;
+  /** Inputs that came with an adopted state, under another tool's names. */
+  adoptedInputs: Spec['inputs'] | undefined;
   pins: BlobId | undefined;
   files: BlobId | undefined;
 }
@@ -53,6 +55,7 @@ export async function loadIntent(store: Store, request: ConfigRequest): Promise<
     options: { ...options, imports: [...new Map(imports.map((one) => [one.address, one])).values()] },
     destroy: saved?.destroy ?? request.destroy,
     call: input.adopted?.call ?? previous?.call,
+    adoptedInputs: input.adopted?.inputs,
     pins: input.adopted?.pins ?? previous?.pins,
     files: request.plan ? saved?.files : request.fresh ? undefined : (history.files ?? saved?.files),
   };

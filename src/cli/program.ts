@@ -4,6 +4,7 @@ import { addChangeCommands } from './commands/change.js';
 import { addControlCommands } from './commands/control.js';
 import { addInspectCommands } from './commands/inspect.js';
 import { addMaintainCommands } from './commands/maintain.js';
+import { addMigrateCommands } from './commands/migrate.js';
 import { addScheduleCommands } from './commands/schedule.js';
 import { addServeCommands } from './commands/serve.js';
 import { addStateCommands } from './commands/state.js';
@@ -22,6 +23,7 @@ export function buildProgram(): Command {
   addControlCommands(program);
   addInspectCommands(program.commandsGroup('Look at instances:'));
   addStateCommands(program);
+  addMigrateCommands(program.commandsGroup('Move in and out:'));
   addScheduleCommands(program);
   addServeCommands(program.commandsGroup('Run Tempeh:'));
   addMaintainCommands(program);

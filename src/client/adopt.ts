@@ -63,20 +63,32 @@ export async function adopt(session: Session, name: string, options: AdoptOption
   const { blob, deployment } = result.plan as PlanRef;
   const { spec, snapshot } = await readDeployment(store, deployment);
   if (spec.engine === 'tofu' && stateOrigin(state).byTerraform) {
-    notes.push(`Terraform wrote this state, and OpenTofu runs it now. To stay, run \`tempeh apply ${name} --engine terraform\`.`);
+    notes.push(
+      `Terraform wrote this state, and OpenTofu runs it now. To stay, run \`tempeh apply ${name} --engine terraform\`.`,
+    );
   }
   return {
     ...(await outcomeOf(store, result)),
     resources: readStateHeader(state).resources,
     plan: await readPlan(store, blob),
-    notes: [...adoptionNotes(snapshot.info), ...notes, ...(pulumi === undefined ? [oldOwnerWarning(snapshot.info)] : [])],
+    notes: [
+      ...adoptionNotes(snapshot.info),
+      ...notes,
+      ...(pulumi === undefined ? [oldOwnerWarning(snapshot.info)] : []),
+    ],
   };
 }
 
-async function fromState(store: Store, _name: string, content: Uint8Array | string, options: AdoptOptions): Promise<Adoption> {
+async function fromState(
+  store: Store,
+  _name: string,
+  content: Uint8Array | string,
+  options: AdoptOptions,
+): Promise<Adoption> {
   const { module, pulumiResource, fileName } = options;
   if (module === undefined) throw invalid('Give adopt the root module that the state belongs to, with --module.');
-  if (pulumiResource !== undefined) throw invalid('--pulumi-resource chooses from a stack export, so it needs --pulumi.');
+  if (pulumiResource !== undefined)
+    throw invalid('--pulumi-resource chooses from a stack export, so it needs --pulumi.');
   const state = await plainState(content, fileName);
   const { wrapped, call } = stateOrigin(state);
   // A state that Tempeh wrote goes back into the layout that it had, unless its root comes along in an export.
@@ -89,16 +101,28 @@ async function isExportedRoot(folder: string): Promise<boolean> {
   return (await readFile(join(folder, 'main.tf.json'), 'utf8').catch(() => '')).includes(WRAPPED_VALUES);
 }
 
-async function fromPulumi(store: Store, name: string, content: Uint8Array | string, options: AdoptOptions): Promise<Adoption> {
-  if (options.root) throw invalid("Pulumi calls the module from a root of its own, so --root would replace all its resources.");
+async function fromPulumi(
+  store: Store,
+  name: string,
+  content: Uint8Array | string,
+  options: AdoptOptions,
+): Promise<Adoption> {
+  if (options.root)
+    throw invalid('Pulumi calls the module from a root of its own, so --root would replace all its resources.');
   const { readPulumiExport } = await import('../formats/pulumi.js');
   const choice = { resource: options.pulumiResource, preferred: name, file: options.fileName };
   const { state, lock, call, inputs, providers, source, version, notes } = await readPulumiExport(content, choice);
   // A folder there is relative to the Pulumi program, wherever that was.
   const module = options.module ?? (source && !isLocalSource(source) ? source : undefined);
-  if (module === undefined) throw invalid('The export does not say where the module can be fetched. Give it with --module.');
+  if (module === undefined)
+    throw invalid('The export does not say where the module can be fetched. Give it with --module.');
 
-  const spec = { ...options, module, version: options.version ?? (module === source && !isLocalSource(module) ? version : undefined), root: false };
+  const spec = {
+    ...options,
+    module,
+    version: options.version ?? (module === source && !isLocalSource(module) ? version : undefined),
+    root: false,
+  };
   const input = await buildInput(store, undefined, spec);
   const pins = lock === undefined ? undefined : await store.putBlob(pinsFromLock(lock));
   const handOver =
@@ -106,7 +130,10 @@ async function fromPulumi(store: Store, name: string, content: Uint8Array | stri
     'program: otherwise `pulumi up` destroys its resources.';
   return {
     state,
-    input: { spec: { ...input.spec, providers: { ...providers, ...input.spec?.providers } }, adopted: { call, pins, inputs } },
+    input: {
+      spec: { ...input.spec, providers: { ...providers, ...input.spec?.providers } },
+      adopted: { call, pins, inputs },
+    },
     notes: [...notes, handOver],
   };
 }

@@ -30,7 +30,12 @@ export interface ExportResult {
 }
 
 /** Writes a private folder that the plain engine can run. Without `checkOut` it needs only the store. */
-export async function exportInstance(session: Session, name: string, dir: string, options: ExportOptions): Promise<ExportResult> {
+export async function exportInstance(
+  session: Session,
+  name: string,
+  dir: string,
+  options: ExportOptions,
+): Promise<ExportResult> {
   const { checkOut = false } = options;
   if (typeof dir !== 'string' || dir === '') throw invalid('Give export a folder to write.');
   const path = resolve(dir);
@@ -59,14 +64,18 @@ export async function exportInstance(session: Session, name: string, dir: string
     engine: deployment.spec.engine,
     stateVersion,
     checkedOut: checkOut,
-    notes: [`${path} holds secrets in the clear: the state, inputs and provider settings. Do not commit it.`, ...notesOn(record, deployment)],
+    notes: [
+      `${path} holds secrets in the clear: the state, inputs and provider settings. Do not commit it.`,
+      ...notesOn(record, deployment),
+    ],
   };
 }
 
 async function gather({ store, settings }: Session, record: InstanceRecord, options: ExportOptions) {
   const head = await findVersion(store, record);
   const id = record.deployment ?? head.deployment;
-  if (!id) throw invalid(`${record.name} has a state but no stored spec. Get it with \`tempeh state pull ${record.name}\`.`);
+  if (!id)
+    throw invalid(`${record.name} has a state but no stored spec. Get it with \`tempeh state pull ${record.name}\`.`);
   const deployment = await readDeployment(store, id);
   const [module, pins, state, written] = await Promise.all([
     store.getBlob(deployment.snapshot.archive).then(unpackArchive),
@@ -92,7 +101,8 @@ async function write(path: string, { entries, deployment }: Awaited<ReturnType<t
     await writeEntries(entries, path, { mtimeMs: deployment.pinnedAtMs });
   } catch (error) {
     // Half a folder would plan to delete whatever it lacks.
-    for (const name of await readdir(path).catch(() => [])) await rm(join(path, name), { recursive: true, force: true });
+    for (const name of await readdir(path).catch(() => []))
+      await rm(join(path, name), { recursive: true, force: true });
     unwritable(path, error);
   }
 }
@@ -102,12 +112,17 @@ function unwritable(path: string, error: unknown): never {
   throw invalid(`The folder ${path} cannot be written (${errnoOf(error) ?? 'unknown error'}). Give another.`);
 }
 
-function notesOn({ name, running, interruption, failure, drift }: InstanceRecord, { spec, snapshot, call }: Deployment) {
+function notesOn(
+  { name, running, interruption, failure, drift }: InstanceRecord,
+  { spec, snapshot, call }: Deployment,
+) {
   const settings = Object.keys(engineSettings(spec.env));
   return [
     spec.layout === 'wrapped' && `Addresses there begin with module.${call}.`,
     settings.length > 0 && `The engine also needs ${settings.join(', ')}. Set them with \`. ./${ENV_FILE}\`.`,
-    snapshot.info.backend && spec.layout === 'root' && "An override file keeps the state in that folder, and away from the module's own backend.",
+    snapshot.info.backend &&
+      spec.layout === 'root' &&
+      "An override file keeps the state in that folder, and away from the module's own backend.",
     snapshot.info.hasEncryption && "The module's state encryption is turned off there.",
     running?.supervised && `${name} is being changed just now, so this state is about to be out of date.`,
     (interruption || failure) && `The last run of ${name} did not finish, so a plan there may show what is left.`,

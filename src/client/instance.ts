@@ -7,6 +7,8 @@ import { unknownInstance } from '../model/rules.js';
 import { Journal } from '../store/journal.js';
 import { LogReader, readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
+import type { AdoptOptions, AdoptResult } from './adopt.js';
+import type { ExportOptions, ExportResult } from './export.js';
 import { InstanceState } from './instance-state.js';
 import { awaitResult, errorOf, relay, runOperation, type Submission, sendUpdate, submit } from './operations.js';
 import { readHistory, readOutputValues, readPlan } from './reading.js';
@@ -124,6 +126,16 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
       { kind: 'recover', input, doubt: dismiss ? 'dismiss' : retry ? 'retry' : undefined },
       options,
     );
+  }
+
+  /** Takes over the state of a plain root module or of a Pulumi stack's module, and plans. It changes no resource. */
+  async adopt(options: AdoptOptions<M>): Promise<AdoptResult> {
+    return (await import('./adopt.js')).adopt(this.#session, this.name, options as AdoptOptions);
+  }
+
+  /** Writes a folder that the plain engine can run. It holds secrets. */
+  async export(dir: string, options: ExportOptions = {}): Promise<ExportResult> {
+    return (await import('./export.js')).exportInstance(this.#session, this.name, dir, options);
   }
 
   /** Stops managing the instance. Its resources and its history stay. */

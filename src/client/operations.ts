@@ -82,7 +82,7 @@ export async function submit(
 /** Seals a state for a signal. One that is not a state is refused here, with its own message. */
 export async function stateSignal({ store }: Session, state: Uint8Array | string | null): Promise<StateSignal> {
   if (state === null) return { empty: true };
-  const bytes = typeof state === 'string' ? Buffer.from(state) : state;
+  const bytes = await (await import('../formats/state/saved.js')).plainState(state);
   const { canonicalState, readStateHeader } = await import('../formats/state/header.js');
   const { lineage, serial } = readStateHeader(bytes);
   return { state: { blob: await store.putBlob(bytes), digest: store.digest(canonicalState(bytes)), lineage, serial } };

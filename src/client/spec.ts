@@ -88,9 +88,13 @@ export async function refuseLocalState(name: string, { module, root }: SpecOptio
     import('../formats/state/header.js'),
     import('node:fs/promises'),
   ]);
-  const resources = await readFile(file)
-    .then((bytes) => readStateHeader(bytes).resources)
-    .catch(() => 0);
+  const bytes = await readFile(file).catch(() => Buffer.alloc(0));
+  if (bytes.length === 0) return;
+  // One that cannot be read, such as an encrypted one, may hold resources too.
+  const resources = await (await import('../formats/state/saved.js'))
+    .plainState(bytes)
+    .then((state) => readStateHeader(state).resources)
+    .catch(() => 'its own');
   if (resources === 0) return;
   throw invalid(
     `${file} has ${resources} resources, and ${name} has no state here, so an apply would create them a second time. ` +

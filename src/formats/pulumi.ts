@@ -133,7 +133,8 @@ function reveal(value: Json): Json {
   if (Array.isArray(value)) return value.map(reveal);
   if (!isObject(value)) return value;
   if (!(SIGNATURE in value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, reveal(item)]));
-  if (!isSecret(value)) throw invalid('The Pulumi export gives the module an asset or a resource, which no module takes.');
+  if (!isSecret(value))
+    throw invalid('The Pulumi export gives the module an asset or a resource, which no module takes.');
   if (typeof value.plaintext !== 'string') throw invalid(`The secrets in the Pulumi export are encrypted. ${EXPORT}`);
   return reveal(parseNested(value.plaintext));
 }
@@ -190,7 +191,10 @@ function parametersOf(config: JsonObject): Pick<PulumiModule, 'source' | 'versio
 function providerSettings(config: JsonObject): JsonObject {
   const entries = Object.entries(config)
     .filter(([name]) => !name.startsWith('__') && !NOT_PROVIDERS.includes(name))
-    .map(([name, value]) => [name.replaceAll('_', '-'), typeof value === 'string' ? reveal(parseNested(value)) : value]);
+    .map(([name, value]) => [
+      name.replaceAll('_', '-'),
+      typeof value === 'string' ? reveal(parseNested(value)) : value,
+    ]);
   return Object.fromEntries(entries.filter(([, settings]) => Object.keys(settings ?? {}).length > 0));
 }
 

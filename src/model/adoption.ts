@@ -40,6 +40,10 @@ export function adoptionNotes(info: ModuleInfo): string[] {
 /** Two owners of one state would each undo the other's changes. */
 export function oldOwnerWarning({ backend }: ModuleInfo): string {
   const place =
-    backend === undefined ? 'the old state file' : backend === 'cloud' ? 'the old cloud backend' : `the old "${backend}" backend`;
+    backend === undefined
+      ? 'the old state file'
+      : backend === 'cloud'
+        ? 'the old cloud backend'
+        : `the old "${backend}" backend`;
   return `The old backend must no longer be used: Tempeh holds the state now, and ${place} will not be updated.`;
 }

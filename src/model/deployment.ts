@@ -24,7 +24,7 @@ export interface OperationInput {
   moduleVersion?: string | undefined;
   options?: PlanOptions | undefined;
   /** What an adopted state brings along. */
-  adopted?: { call?: string | undefined; pins?: BlobId | undefined } | undefined;
+  adopted?: { call?: string | undefined; pins?: BlobId | undefined; inputs?: Spec['inputs'] | undefined } | undefined;
 }
 
 /** A spec together with all that was resolved for it, so that it runs again with no source and no network. */

@@ -24,6 +24,8 @@ export interface Offer {
 /** Decides whether an offered state may follow the current one. Every state enters and is committed through this. */
 export function judgeSuccession(current: StateRef | null, offer: Offer): Verdict {
   if ((current?.digest ?? null) === (offer.state?.digest ?? null)) return { kind: 'same' };
+  // A caller that has destroyed everything keeps no state, and starts again from none.
+  if (offer.state === null && current?.blank) return { kind: 'same' };
   const reason = objection(current, offer);
   if (reason === undefined) return { kind: 'accept', forced: false };
   return offer.force ? { kind: 'accept', forced: true } : { kind: 'refuse', reason };

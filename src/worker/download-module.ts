@@ -29,7 +29,15 @@ export async function withDownloadedModule<T>(download: Download, read: (dir: st
   const dir = await mkdtemp(join(tmpdir(), 'tempeh-'));
   try {
     const engine = await describeEngine(download.engine, path, dir);
-    const context = { engine, cwd: dir, scratchDir: dir, cacheDir: dir, env: engineEnvironment(env, {}), proxy: false, notice };
+    const context = {
+      engine,
+      cwd: dir,
+      scratchDir: dir,
+      cacheDir: dir,
+      env: engineEnvironment(env, {}),
+      proxy: false,
+      notice,
+    };
     return await read((await fetchModule(context, download)).moduleDir);
   } catch (error) {
     if (!(error instanceof EngineFailure)) throw error;

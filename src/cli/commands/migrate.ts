@@ -35,7 +35,9 @@ async function adopt(name: string, flags: AdoptFlags): Promise<void> {
   const file = state ?? pulumi;
   if (file === undefined || (state && pulumi)) throw invalid('Give adopt either --state or --pulumi.');
   const fileName = file === '-' ? 'Standard input' : file;
-  const source = state ? { state: await readGiven(file, 'state file') } : { pulumi: await readGiven(file, 'Pulumi export') };
+  const source = state
+    ? { state: await readGiven(file, 'state file') }
+    : { pulumi: await readGiven(file, 'Pulumi export') };
   await watching(name, flags, async (instance, watch) => {
     const result = await instance.adopt({ ...(await planOf(flags)), ...watch, ...source, pulumiResource, fileName });
     const { resources, stateVersion, plan, notes } = result;
@@ -43,20 +45,28 @@ async function adopt(name: string, flags: AdoptFlags): Promise<void> {
       ? `The plan above is not applied. Review it, then run \`tempeh approve ${name} ${plan.planId}\`, or mend the module and plan again.`
       : 'Its first plan is empty.';
     const counted = `${resources} resource${resources === 1 ? '' : 's'}`;
-    await report(flags, { name, ...result }, () => `\nAdopted ${name} with ${counted}, as state version ${stateVersion}. Nothing was changed.\n${next}`);
+    await report(
+      flags,
+      { name, ...result },
+      () => `\nAdopted ${name} with ${counted}, as state version ${stateVersion}. Nothing was changed.\n${next}`,
+    );
     say(`\n${notes.join('\n')}`);
   });
 }
 
 function exportTo(name: string, dir: string, flags: { json?: boolean; checkOut?: boolean; env?: string[] }) {
   return withTempeh(async (tempeh) => {
-    const result = await tempeh.instance(name).export(dir, { checkOut: flags.checkOut, env: pairs('--env', flags.env) });
+    const result = await tempeh
+      .instance(name)
+      .export(dir, { checkOut: flags.checkOut, env: pairs('--env', flags.env) });
     const { directory, stateFile, stateVersion, engine, checkedOut, notes } = result;
     const next = checkedOut
       ? `${name} is checked out. Check it in with \`tempeh state push ${name} ${word(stateFile)}\`, or give that up with \`tempeh cancel ${name}\`.`
       : `Tempeh still manages ${name}. Before you apply there, run \`tempeh forget ${name}\`.`;
     const run = `cd ${word(directory)} && ${engine} init && ${engine} plan`;
-    await report(flags, { name, ...result }, () => printable(`Exported state version ${stateVersion} of ${name}. To use it: ${run}\n${next}`));
+    await report(flags, { name, ...result }, () =>
+      printable(`Exported state version ${stateVersion} of ${name}. To use it: ${run}\n${next}`),
+    );
     say(`\n${notes.join('\n')}`);
   });
 }
@@ -74,5 +84,7 @@ async function types(module: string, flags: TypesFlags): Promise<void> {
       throw invalid(`${file} cannot be written (${errnoOf(error)}). Check that its folder exists.`);
     });
   }
-  await report(flags, { types: source, file: file ?? null }, () => printable(file ? `Wrote ${file}.` : source.trimEnd()));
+  await report(flags, { types: source, file: file ?? null }, () =>
+    printable(file ? `Wrote ${file}.` : source.trimEnd()),
+  );
 }

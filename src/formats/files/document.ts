@@ -18,13 +18,18 @@ export function readDocument(path: string, what: string): Promise<Map<string, Tr
 }
 
 /** The same, where `take` says how to read an assignment in HCL. */
-export async function readEntries<T>(path: string, what: string, take: (assignment: Assignment) => T): Promise<Map<string, Tree | T>> {
+export async function readEntries<T>(
+  path: string,
+  what: string,
+  take: (assignment: Assignment) => T,
+): Promise<Map<string, Tree | T>> {
   const text = await readText(path, { limit: LIMITS.inputBytes, what });
   const content = text.replace(LINE_COMMENT, '').trim();
   if (content === '') return new Map();
   const fault = faultIn(path);
   const format = FORMATS[extname(path).toLowerCase()] ?? formatOf(content);
-  if (format === 'hcl') return new Map([...(await readAssignments(text, fault))].map(([name, assignment]) => [name, take(assignment)]));
+  if (format === 'hcl')
+    return new Map([...(await readAssignments(text, fault))].map(([name, assignment]) => [name, take(assignment)]));
   const tree = (await (format === 'json' ? readJson : readYaml)(text, fault)) ?? new Map<string, Tree>();
   if (!(tree instanceof Map)) {
     const example = format === 'json' ? '{"NAME": VALUE}' : 'NAME: VALUE';

@@ -31,7 +31,12 @@ export async function readAssignments(source: string, fault: Fault): Promise<Map
   const { node, reader } = await parse(source, (text) => `{0=0\n${text}\n}`, fault);
   if (node.type !== 'object') throw fault(1, 'the braces do not match. Write one NAME = VALUE for each variable.');
   const pairs = reader.named(pairsOf(node).slice(1), true);
-  return new Map([...pairs].map(([name, value]) => [name, { literal: () => reader.value(value), constant: () => reader.constant(value) }]));
+  return new Map(
+    [...pairs].map(([name, value]) => [
+      name,
+      { literal: () => reader.value(value), constant: () => reader.constant(value) },
+    ]),
+  );
 }
 
 /** One constant HCL value. */
@@ -84,8 +89,13 @@ class Reader {
       const { type, meta = {}, children } = part;
       const isFree = type === 'scopeTraversal' && !bound.includes(meta.traversal?.[0]?.segment ?? '');
       if (type === 'function' || isFree) throw this.fault(part.range.start.line, NOT_LITERAL);
-      if (type === 'object') this.named(pairsOf(part).filter(([key]) => isLiteral(key)), false);
-      if (type === 'literalValue' && meta.type === 'string') texts.push(this.lifted.get(meta.value ?? '') ?? meta.value ?? '');
+      if (type === 'object')
+        this.named(
+          pairsOf(part).filter(([key]) => isLiteral(key)),
+          false,
+        );
+      if (type === 'literalValue' && meta.type === 'string')
+        texts.push(this.lifted.get(meta.value ?? '') ?? meta.value ?? '');
       for (const child of children) visit(child, [...bound, meta.keyVar ?? '', meta.valVar ?? '']);
     };
     visit(node, []);

@@ -5,7 +5,15 @@ import type { Fault } from './text.js';
 export interface Expression {
   type: string;
   children: Expression[];
-  meta?: { value?: string; type?: string; name?: string; operator?: string; keyVar?: string; valVar?: string; traversal?: { segment: string }[] };
+  meta?: {
+    value?: string;
+    type?: string;
+    name?: string;
+    operator?: string;
+    keyVar?: string;
+    valVar?: string;
+    traversal?: { segment: string }[];
+  };
   /** Lines count from 0. */
   range: { start: { line: number; byte: number }; end: { byte: number } };
 }

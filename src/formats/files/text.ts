@@ -32,7 +32,9 @@ export async function readBytes(path: string, { limit, what }: ReadOptions): Pro
   let size = 0;
   try {
     // Node gives its children sockets for pipes, and a socket cannot be opened by name.
-    const stream = ['/dev/stdin', '/dev/fd/0'].includes(path) ? process.stdin : createReadStream(path, { highWaterMark: 1 << 20 });
+    const stream = ['/dev/stdin', '/dev/fd/0'].includes(path)
+      ? process.stdin
+      : createReadStream(path, { highWaterMark: 1 << 20 });
     for await (const chunk of stream as AsyncIterable<Buffer>) {
       size += chunk.length;
       if (size > limit) {

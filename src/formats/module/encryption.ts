@@ -15,7 +15,10 @@ const PIECE = new RegExp(String.raw`${TOKEN.source}|[\w-]+`, TOKEN.flags);
  * An override file cannot undo `enforced`. Keys and methods stay, because `terraform_remote_state` may need them.
  */
 export async function withoutEncryption(entries: ArchiveEntry[], engine: EngineName): Promise<ArchiveEntry[]> {
-  const names = filesInEffect(entries.map(({ path }) => path).filter((path) => !path.includes('/')), engine);
+  const names = filesInEffect(
+    entries.map(({ path }) => path).filter((path) => !path.includes('/')),
+    engine,
+  );
   const edited: ArchiveEntry[] = [];
   for (const entry of entries) {
     const { path, content } = entry;
@@ -44,7 +47,11 @@ async function edit(path: string, content: Uint8Array): Promise<Uint8Array> {
 /** Lines stay where they were. In JSON, a key of `//` makes its value a comment. */
 function cutTargets(text: string, json: boolean): string {
   const open: { name: string; at: number }[] = [];
-  const inEncryption = () => open.slice(json ? 1 : 0).map(({ name }) => name).join() === 'terraform,encryption';
+  const inEncryption = () =>
+    open
+      .slice(json ? 1 : 0)
+      .map(({ name }) => name)
+      .join() === 'terraform,encryption';
   let last = { name: '', at: 0 };
   let result = text;
   const overwrite = (at: number, by: string) => {

@@ -26,7 +26,9 @@ export async function standaloneFolder(parts: StandaloneParts): Promise<{ entrie
   const whole = { ...snapshot, entries: parts.module };
   const root = await renderRoot({ spec, snapshot: whole, call, engine, env: parts.env, backend: false });
   const secret = (path: string, content: Uint8Array | string) => ({ path, mode: 0o600, content: Buffer.from(content) });
-  const exports = Object.entries(engineSettings(spec.env)).map(([name, value]) => `export ${name}='${value.replaceAll("'", "'\\''")}'\n`);
+  const exports = Object.entries(engineSettings(spec.env)).map(
+    ([name, value]) => `export ${name}='${value.replaceAll("'", "'\\''")}'\n`,
+  );
   const own = [
     ...root.variables.map(({ name, content }) => secret(name, content)),
     ...(exports.length > 0 ? [secret(ENV_FILE, exports.join(''))] : []),
