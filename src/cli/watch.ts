@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { WatchOptions } from '../client/types.js';
 import type { Instance, Plan } from '../index.js';
 import { TempehError } from '../model/errors.js';
@@ -5,6 +6,8 @@ import { withTempeh } from './connect.js';
 import { renderPlan } from './render/plan.js';
 import { Progress } from './render/progress.js';
 import { ask, print, say } from './terminal.js';
+
+const WITHDRAW_MS = 3000;
 
 export interface Watch extends WatchOptions {
   /** Asks at the prompt. */
@@ -41,7 +44,8 @@ export function watching(
       confirm: (plan) => Promise.race([ask(`${plan.destroy ? 'Destroy' : 'Apply this plan to'} ${name}?`), left]),
     };
     try {
-      await Promise.race([work(instance, watch), left]);
+      // The library needs a moment to withdraw a request that no worker has taken.
+      await Promise.race([work(instance, watch), left.catch(() => sleep(WITHDRAW_MS)).then(() => left)]);
     } catch (error) {
       if (!leave.signal.aborted) throw error;
       progress.end();

@@ -35,7 +35,7 @@ export async function runOperation(
 ): Promise<OperationResult> {
   refuseEarly(record, submission);
   const run = async (host: string | undefined) => {
-    const id = await submit(session, name, record, { ...submission, host });
+    const id = await submit(session, name, record, { ...submission, host }, watch.signal);
     watch.onSubmit?.(id);
     return awaitResult(session, name, id, watch);
   };
@@ -56,6 +56,7 @@ export async function submit(
   name: string,
   record: InstanceRecord | undefined,
   submission: Submission,
+  signal?: AbortSignal,
 ): Promise<string> {
   const { store } = session;
   const { input, state, force, id = newId(), by = session.by, ...fields } = submission;
@@ -66,7 +67,7 @@ export async function submit(
     awaitPool(session, fields, record),
   ]);
   const request: OperationRequest = { ...fields, id, by, input: sealed, oldState: state !== undefined };
-  const reply = await sendUpdate<{ operation: string }>(session, name, 'submit', request);
+  const reply = await sendUpdate<{ operation: string }>(session, name, 'submit', request, signal);
   const operation = reply?.operation ?? id;
   if (oldState)
     await (await session.temporal()).signal(name, 'oldState', {
@@ -88,20 +89,26 @@ export async function stateSignal({ store }: Session, state: Uint8Array | string
   return { state: { blob: await store.putBlob(bytes), digest: store.digest(canonicalState(bytes)), lineage, serial } };
 }
 
-/** Returns nothing where the reply was lost, though the workflow has taken the request. */
+/**
+ * A caller that stops waiting withdraws its request, so that no later worker acts on it. Returns nothing where
+ * that came too late: the workflow has taken the request, though its reply was not seen.
+ */
 export async function sendUpdate<T>(
   session: Session,
   name: string,
   update: string,
   request: OperationRequest | SetRequest | CancelRequest,
+  signal?: AbortSignal,
 ): Promise<T | undefined> {
   const temporal = await session.temporal();
   const { NoAnswer } = await import('./temporal.js');
+  signal?.throwIfAborted();
   try {
-    return await temporal.update<T>(name, update, { ...request, storeId: session.store.id });
+    return await temporal.update<T>(name, update, { ...request, storeId: session.store.id }, signal);
   } catch (error) {
     if (!(error instanceof NoAnswer)) throw error;
     if ((await claim(session.store, name, request.id, 'caller')) === 'workflow') return undefined;
+    signal?.throwIfAborted();
     const { unreachable } = await import('./temporal-target.js');
     throw error.message === 'unreachable' ? unreachable(temporal.target) : noWorker(temporal.target.connection.address);
   }

@@ -39,17 +39,24 @@ export class Temporal {
   }
 
   /** Sends an update, starting the instance's workflow if need be. Sending one again is harmless. */
-  async update<T>(instance: string, name: string, argument: { id: string; storeId: string }): Promise<T> {
+  async update<T>(
+    instance: string,
+    name: string,
+    argument: { id: string; storeId: string },
+    signal?: AbortSignal,
+  ): Promise<T> {
     const deadline = Date.now() + WORKER_WAIT_MS;
     for (;;) {
       const startWorkflowOperation = new WithStartWorkflowOperation('moduleLifecycle', startOptions(instance));
       try {
-        return (await this.client.withDeadline(deadline, () =>
+        const send = () =>
           this.client.workflow.executeUpdateWithStart(name, {
             args: [argument],
             updateId: `${name}-${argument.id}`,
             startWorkflowOperation,
-          }),
+          });
+        return (await this.client.withDeadline(deadline, () =>
+          signal ? this.client.withAbortSignal(signal, send) : send(),
         )) as T;
       } catch (error) {
         // An update that a workflow took with it as it continued as new has a failure type of the server's own.
@@ -59,7 +66,7 @@ export class Temporal {
         }
         const known = explain(this.target, error);
         if (known) throw known;
-        if (Date.now() >= deadline)
+        if (Date.now() >= deadline || signal?.aborted)
           throw new NoAnswer(codeOf(error) === GRPC.UNAVAILABLE ? 'unreachable' : 'no worker');
         await sleep(100);
       }

@@ -120,11 +120,12 @@ it.each([
   await expectRefusal(['state', 'pull', 'kept'], message, { TEMPEH_HOME: home });
 });
 
-it('gives up when no worker comes, and a worker that comes later does not run the command', async () => {
+it('gives up when no worker comes, and a worker that comes later runs no command that was given up', async () => {
   await world.worker.kill('SIGTERM');
   await expectRefusal(['destroy', 'kept', '--yes'], /No worker answered.*within 15 seconds.*tempeh worker/);
-  await world.startWorker();
   const kept = world.tempeh.instance('kept');
+  await expect(kept.destroy({ signal: AbortSignal.timeout(2000) })).rejects.toMatchObject({ name: 'TimeoutError' });
+  await world.startWorker();
   await kept.refresh();
   await until('it is idle', async () => (await kept.status()).operation === null);
   expect(await kept.status()).toMatchObject({ status: 'ready', stateVersion: 1 });
