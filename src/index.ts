@@ -6,6 +6,8 @@ import type { EngineName } from './model/spec.js';
 export type { AdoptOptions, AdoptResult } from './client/adopt.js';
 export type { ConnectOptions } from './client/client.js';
 export type { ExportOptions, ExportResult } from './client/export.js';
+export type { FleetRun } from './client/fleet/run.js';
+export type { ManifestOptions, Review, RolloutOptions, RunEvent, RunReport } from './client/fleet/types.js';
 export type {
   ApplyOptions,
   DestroyOptions,

@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Credentials, PlanShape, SpecOptions } from '../client/types.js';
 import { invalid } from '../model/errors.js';
-import { LIMITS } from '../model/limits.js';
 import type { EngineName } from '../model/spec.js';
 
 export interface CredentialFlags {
@@ -94,28 +93,10 @@ export function labelChanges(texts: string[] | undefined): Record<string, string
   return Object.fromEntries(Object.entries(pairs('--label', texts)).map(([key, value]) => [key, value || null]));
 }
 
-export async function readSecret(name: string, source: string): Promise<string> {
-  if (source.startsWith('env:')) {
-    const value = process.env[source.slice(4)];
-    if (value === undefined)
-      throw invalid(`--secret ${name} reads the environment variable ${source.slice(4)}, which is not set.`);
-    return value;
-  }
-  if (!source.startsWith('file:')) {
-    throw invalid(
-      `--secret ${name} must be ${name}=env:VAR or ${name}=file:PATH. A value on the command line is visible to other users.`,
-    );
-  }
-  const { readText } = await import('../formats/files/text.js');
-  const text = await readText(source.slice(5), { limit: LIMITS.inputBytes, what: 'secret file' });
-  // `echo` and editors end a one-line token with a newline that is not part of it.
-  return /^[^\n]*\n$/.test(text) ? text.slice(0, -1) : text;
-}
-
 export async function credentialsOf(flags: CredentialFlags): Promise<Credentials> {
   const secrets = Object.entries(pairs('--secret', flags.secret)).map(async ([name, source]) => [
     name,
-    await readSecret(name, source),
+    await (await import('../formats/files/secret.js')).readSecret(`--secret ${name}`, source, process.env),
   ]);
   return {
     secrets: Object.fromEntries(await Promise.all(secrets)),

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addChangeCommands } from './commands/change.js';
 import { addControlCommands } from './commands/control.js';
+import { addFleetCommands } from './commands/fleet.js';
 import { addInspectCommands } from './commands/inspect.js';
 import { addMaintainCommands } from './commands/maintain.js';
 import { addMigrateCommands } from './commands/migrate.js';
@@ -21,6 +22,7 @@ export function buildProgram(): Command {
     .exitOverride();
   addChangeCommands(program.commandsGroup('Change an instance:'));
   addControlCommands(program);
+  addFleetCommands(program.commandsGroup('Run a fleet:'));
   addInspectCommands(program.commandsGroup('Look at instances:'));
   addStateCommands(program);
   addMigrateCommands(program.commandsGroup('Move in and out:'));

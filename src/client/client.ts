@@ -2,6 +2,9 @@ import { readSettings } from '../model/settings.js';
 import type { GcOptions, GcReport } from '../store/gc.js';
 import { openStore } from '../store/open.js';
 import type { RotateOptions, Rotation } from '../store/rotate.js';
+import { FleetRun, listRuns } from './fleet/run.js';
+import type { Request } from './fleet/start.js';
+import type { ManifestOptions, RolloutOptions, RunOptions, RunReport, RunSummary } from './fleet/types.js';
 import { Instance } from './instance.js';
 import { type RefreshedInstance, type RefreshManyOptions, refreshMany } from './refresh-many.js';
 import { Schedules } from './schedules.js';
@@ -47,6 +50,41 @@ export class Client {
   /** Refreshes every live instance with these labels, side by side. One that fails does not stop the others. */
   refresh(options: RefreshManyOptions): Promise<RefreshedInstance[]> {
     return refreshMany(this.session, options);
+  }
+
+  /** Plans and applies a manifest's instances in dependency order. One that fails is in the report, and is not thrown. */
+  up(options: ManifestOptions = {}): Promise<RunReport> {
+    return this.#fromManifest('up', options);
+  }
+
+  /** Destroys a manifest's instances, dependants first. */
+  down(options: ManifestOptions = {}): Promise<RunReport> {
+    return this.#fromManifest('down', options);
+  }
+
+  /** Applies one change to every live instance with these labels, in waves. */
+  async rollout(options: RolloutOptions): Promise<RunReport> {
+    const { rolloutRequest } = await import('./fleet/rollout-steps.js');
+    return this.#start(await rolloutRequest(this.session, options), options);
+  }
+
+  /** An `up`, `down` or `rollout`, by its id. */
+  run(id: string): FleetRun {
+    return new FleetRun(this.session, id);
+  }
+
+  /** Every `up`, `down` and `rollout` that gc has kept, oldest first. It reads only the store. */
+  runs(): Promise<RunSummary[]> {
+    return listRuns(this.session);
+  }
+
+  async #fromManifest(kind: 'up' | 'down', options: ManifestOptions): Promise<RunReport> {
+    const { manifestRequest } = await import('./fleet/manifest-steps.js');
+    return this.#start(await manifestRequest(this.session, kind, options.file ?? 'tempeh.yaml'), options);
+  }
+
+  async #start(request: Request, options: RunOptions): Promise<RunReport> {
+    return (await import('./fleet/start.js')).startRun(this.session, request, options);
   }
 
   /** Removes old logs, journals and unused blobs. Every state version stays, and operations may run meanwhile. */

@@ -9,6 +9,7 @@ import { nextStep, STATUSES, type Status, statusOf } from '../model/status.js';
 import { Journal } from '../store/journal.js';
 import { listRecords } from '../store/records.js';
 import type { Store } from '../store/store.js';
+import { outOfDate } from './fleet/outputs.js';
 import type { InstanceStatus, InstanceSummary } from './types.js';
 
 export interface ListFilter {
@@ -17,14 +18,15 @@ export interface ListFilter {
   needsAttention?: boolean | undefined;
 }
 
-export function summaryOf(record: InstanceRecord): InstanceSummary {
+export function summaryOf(record: InstanceRecord, changed: string[] = []): InstanceSummary {
   return {
     name: record.name,
     status: statusOf(record),
     stateVersion: record.head?.version ?? null,
     module: record.module ?? record.lastPlan?.module ?? null,
     labels: record.settings.labels,
-    nextStep: nextStep(record) ?? null,
+    outOfDate: changed,
+    nextStep: nextStep(record) ?? (changed.length > 0 && !record.running ? 'tempeh up' : null),
   };
 }
 
@@ -35,11 +37,15 @@ export async function listInstances(
   for (const [key, value] of Object.entries(labels)) checkLabel(key, value);
   if (status !== undefined && !STATUSES.includes(status))
     throw invalid(`${quoted(status)} is not a status. Use one of ${STATUSES.join(', ')}.`);
-  return (await listRecords(store))
-    .filter((record) => matchesLabels(record.settings.labels, labels))
-    .filter((record) => !needsAttention || nextStep(record) !== undefined || record.running?.waitingFor)
-    .map(summaryOf)
-    .filter((summary) => summary.status === (status ?? summary.status));
+  const all = await listRecords(store);
+  const records = all.filter(
+    (record) => matchesLabels(record.settings.labels, labels) && (!status || statusOf(record) === status),
+  );
+  const changed = await outOfDate(store, records, all);
+  return records.flatMap((record) => {
+    const summary = summaryOf(record, changed.get(record.name));
+    return !needsAttention || summary.nextStep || record.running?.waitingFor ? [summary] : [];
+  });
 }
 
 export async function readStatus(store: Store, record: InstanceRecord): Promise<InstanceStatus> {
@@ -52,7 +58,7 @@ export async function readStatus(store: Store, record: InstanceRecord): Promise<
   const doubts = report?.inDoubt ?? [];
   const failed = failure ?? (check?.error ? { at: check.at, message: check.error } : undefined);
   return {
-    ...summaryOf(record),
+    ...summaryOf(record, (await outOfDate(store, [record])).get(name)),
     inDoubt: [...new Set(doubts.map(({ address }) => address))],
     drift,
     operation: running
@@ -80,5 +86,6 @@ export async function readStatus(store: Store, record: InstanceRecord): Promise<
     onDrift: settings.onDrift ?? 'report',
     timeout: formatDuration(settings.timeoutMs ?? DEFAULT_TIMEOUT_MS),
     pool: settings.pool ?? null,
+    dependsOn: settings.dependsOn ?? [],
   };
 }

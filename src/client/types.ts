@@ -141,6 +141,8 @@ export interface InstanceSummary {
   stateVersion: number | null;
   module: string | null;
   labels: Record<string, string>;
+  /** Upstream outputs, as `instance.output`, that have changed since it was applied. */
+  outOfDate: string[];
   /** A command to run, where the instance needs attention. */
   nextStep: string | null;
 }
@@ -162,6 +164,7 @@ export interface InstanceStatus extends InstanceSummary {
   onDrift: 'report' | 'heal';
   timeout: string;
   pool: string | null;
+  dependsOn: string[];
 }
 
 export interface HistoryEntry {

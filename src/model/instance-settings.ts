@@ -18,6 +18,13 @@ export interface InstanceSettings {
   pool?: string | undefined;
   /** Instances that may not be destroyed while this one lives. */
   dependsOn?: string[] | undefined;
+  manifest?: ManifestMark | undefined;
+}
+
+/** The manifest that last listed an instance, and the keys of the labels that it set. */
+interface ManifestMark {
+  id: string;
+  labels: string[];
 }
 
 /** What is left out stays as it is, and `null` clears. */
@@ -30,6 +37,14 @@ export interface SettingsChange {
   timeoutMs?: number | null | undefined;
   pool?: string | null | undefined;
   dependsOn?: string[] | undefined;
+  manifest?: ManifestMark | undefined;
+}
+
+function parseMark(value: unknown): ManifestMark {
+  const fields = new Fields(value, 'manifest');
+  const labels = (fields.list('labels', LIMITS.labels) ?? []).map(String);
+  for (const key of labels) checkLabel(key, null);
+  return fields.only({ id: fields.name('id') ?? fields.missing('id'), labels });
 }
 
 export function parseSettingsChange(value: unknown): SettingsChange {
@@ -46,6 +61,7 @@ export function parseSettingsChange(value: unknown): SettingsChange {
     timeoutMs: span('timeoutMs'),
     pool: fields.isNull('pool') ? null : fields.name('pool'),
     dependsOn: fields.list('dependsOn', 200)?.map((name) => checkName(name)),
+    manifest: fields.object('manifest') && parseMark(fields.raw('manifest')),
   });
 }
 
@@ -66,6 +82,7 @@ export function changeSettings(settings: InstanceSettings, change: SettingsChang
     timeoutMs: pick(change.timeoutMs, settings.timeoutMs),
     pool: pick(change.pool, settings.pool),
     dependsOn: pick(change.dependsOn, settings.dependsOn),
+    manifest: pick(change.manifest, settings.manifest),
   };
 }
 

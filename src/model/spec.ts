@@ -19,6 +19,8 @@ export interface Input {
   value: InputValue;
   /** Masked everywhere, whatever the module declares. */
   secret?: true;
+  /** The other instances' outputs that it was made from, each with a keyed digest of its value then. */
+  from?: { instance: string; output: string; digest: string }[];
 }
 
 export interface Variable {

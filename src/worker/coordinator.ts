@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
 import type { NativeConnection } from '@temporalio/worker';
 import { bookkeepingActivities } from '../activities/bookkeeping.js';
+import { fleetActivities } from '../activities/fleet/index.js';
 import { sharedActivities } from '../activities/index.js';
 import { sweepActivities } from '../activities/sweep.js';
 import type { Webhook } from '../activities/webhook.js';
@@ -60,6 +61,7 @@ export async function coordinate(options: CoordinatorOptions): Promise<Polling> 
         ...bookkeepingActivities(store, facts, options.onResult),
         ...sharedActivities(store, leaseMs, webhook),
         ...sweepActivities(session),
+        ...fleetActivities(session),
       },
       // An idle instance drops out of this cache, and then costs the worker nothing.
       maxCachedWorkflows: 100,

@@ -1,3 +1,4 @@
+export { rollout } from './fleet/rollout.js';
 export { moduleLifecycle } from './module-lifecycle.js';
 export { notifyWebhook } from './notify-webhook.js';
 export { scheduledRefresh } from './scheduled-refresh.js';

@@ -14,7 +14,7 @@ export function renderList(instances: InstanceSummary[]): string {
   if (instances.length === 0) return 'No instances.';
   const rows = instances.map((one) => [
     one.name,
-    one.status,
+    one.outOfDate.length > 0 ? `${one.status}, out of date` : one.status,
     String(one.stateVersion ?? '-'),
     one.module ?? '-',
     labelsOf(one.labels),
@@ -38,7 +38,9 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
     ['In doubt', interruption && (status.inDoubt.join(', ') || 'nothing')],
     ['Checked out by', status.checkedOutBy],
     ['Failure', failure && `${failure.at}: ${failure.message}`],
+    ['Out of date', status.outOfDate.length > 0 && `${status.outOfDate.join(', ')} changed since its last apply`],
     ['Module', status.module],
+    ['Depends on', status.dependsOn.join(', ')],
     ['State version', status.stateVersion !== null && `${status.stateVersion}${status.partial ? ' (partial)' : ''}`],
     [
       'Last good check',

@@ -1,0 +1,137 @@
+import { RunFolder } from '../../client/fleet/folder.js';
+import { OutputReader } from '../../client/fleet/outputs.js';
+import { awaitResult, type Submission, submit } from '../../client/operations.js';
+import type { Session } from '../../client/session.js';
+import { TempehError } from '../../model/errors.js';
+import { dependantsOf } from '../../model/fleet/order.js';
+import { type Halt, isFailure, isSuccess, type Outcome, type Run, type Step } from '../../model/fleet/run.js';
+import type { OperationResult } from '../../model/messages.js';
+import { needsEngine } from '../../model/rules.js';
+import { claim, readResult } from '../../store/operations.js';
+import { readRecord } from '../../store/records.js';
+
+/** The command that brought the run's only worker has gone. That is no fault of the instance. */
+export class Abandoned extends Error {}
+
+/** Takes a run's steps through their instances' workflows. All that it knows is in the store, so any worker can go on. */
+export class Driver {
+  readonly outputs: OutputReader;
+  #failures: number;
+  #abandoned = false;
+
+  private constructor(
+    readonly session: Session,
+    readonly folder: RunFolder,
+    readonly run: Run,
+    private readonly signal: AbortSignal,
+  ) {
+    this.outputs = new OutputReader(session.store);
+    this.#failures = [...folder.outcomes.known.values()].filter(isFailure).length;
+  }
+
+  static async open(session: Session, id: string, signal: AbortSignal): Promise<Driver> {
+    const folder = new RunFolder(session.store, id);
+    const [run] = await Promise.all([folder.run(), folder.outcomes.load()]);
+    return new Driver(session, folder, run, signal);
+  }
+
+  outcomeOf(name: string): Outcome | undefined {
+    return this.folder.outcomes.known.get(name);
+  }
+
+  async conclude(name: string, outcome: Outcome): Promise<void> {
+    if (isFailure(await this.folder.outcomes.add(name, outcome))) this.#failures += 1;
+  }
+
+  /** Concludes a step that needs one which did not succeed, and says whether it did. */
+  async block({ name, needs }: Step): Promise<boolean> {
+    const cause = needs.find((need) => !isSuccess(this.outcomeOf(need) ?? { outcome: 'unchanged' }));
+    if (!cause) return false;
+    const reason =
+      this.run.kind === 'down'
+        ? `${cause} depends on it, and remains.`
+        : `It depends on ${cause}, which was not applied.`;
+    await this.conclude(name, { outcome: 'blocked', reason });
+    return true;
+  }
+
+  /** Why no more instances may start, if none may. Failures never halt planning, which should show them all. */
+  async halt(applying: boolean): Promise<Halt | undefined> {
+    const progress = await this.folder.progress();
+    if (this.#abandoned) return 'abandoned';
+    if (progress?.cancelled) return 'cancelled';
+    if (applying && this.#failures > (this.run.maxFailures ?? Infinity)) return 'stopped';
+    return progress?.paused ? 'paused' : undefined;
+  }
+
+  /**
+   * Runs `work` for each step once those that it needs among `steps` are done, several at a time. `work` returns
+   * false to leave its step undone, and with it all that need it. An error that is the instance's own fails only it.
+   */
+  async each(steps: Step[], work: (step: Step) => Promise<boolean>): Promise<void> {
+    const dependants = dependantsOf(steps);
+    const unmet = new Map(steps.map(({ name, needs }) => [name, needs.filter((need) => dependants.has(need)).length]));
+    const ready = steps.filter(({ name }) => unmet.get(name) === 0);
+    const running = new Set<Promise<void>>();
+    const take = async (step: Step) => {
+      if (!this.outcomeOf(step.name) && !(await this.#attempt(step, work))) return;
+      for (const dependant of dependants.get(step.name) ?? []) {
+        unmet.set(dependant.name, (unmet.get(dependant.name) ?? 0) - 1);
+        if (unmet.get(dependant.name) === 0) ready.push(dependant);
+      }
+    };
+    for (let next = 0; next < ready.length || running.size > 0; ) {
+      this.signal.throwIfAborted();
+      if (next < ready.length && running.size < this.run.concurrency) {
+        const taken: Promise<void> = take(ready[next++] as Step).then(() => void running.delete(taken));
+        // The race below reports it.
+        taken.catch(() => undefined);
+        running.add(taken);
+      } else await Promise.race(running);
+    }
+  }
+
+  async #attempt(step: Step, work: (step: Step) => Promise<boolean>): Promise<boolean> {
+    try {
+      return await work(step);
+    } catch (error) {
+      if (error instanceof Abandoned) {
+        this.#abandoned = true;
+        return false;
+      }
+      if (!(error instanceof TempehError) || error.code === 'unavailable' || error.code === 'key') throw error;
+      await this.conclude(step.name, { outcome: 'failed', reason: error.message });
+      return true;
+    }
+  }
+
+  /** Runs an operation, or follows the one that an earlier attempt submitted under the same `label`. */
+  async operate(name: string, label: string, submission: Submission): Promise<OperationResult> {
+    const { store } = this.session;
+    const host = needsEngine(submission.kind) ? this.run.owner?.host : undefined;
+    for (let again = 0; ; again += 1) {
+      const id = `${this.run.id}.${label}${again ? `.${again}` : ''}`;
+      const result = (await readResult(store, name, id)) ?? (await this.#submit(name, { ...submission, id, host }));
+      const code = result.error?.code;
+      // An attempt that could not reach Temporal withdrew this id.
+      if (code === 'cancelled' && (await claim(store, name, id, 'workflow')) === 'caller') continue;
+      if (host && code === 'unavailable' && /worker was lost/.test(result.error?.message ?? '')) throw new Abandoned();
+      return result;
+    }
+  }
+
+  async #submit(name: string, submission: Submission): Promise<OperationResult> {
+    const { session, signal, run } = this;
+    const record = await readRecord(session.store, name);
+    const id = await submit(session, name, record, { ...submission, by: run.by }).catch((error) => {
+      // A pool with no worker holds up its own instances, not the fleet.
+      const noPool = error instanceof TempehError && error.message.startsWith('No worker of the pool');
+      throw noPool ? new TempehError('refused', error.message) : error;
+    });
+    return awaitResult(session, name, id, { signal });
+  }
+}
+
+export function failed({ id, error }: OperationResult): Outcome {
+  return { outcome: 'failed', reason: error?.message, detail: error?.detail, operationId: id };
+}

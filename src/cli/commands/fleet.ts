@@ -1,0 +1,199 @@
+import type { Command } from 'commander';
+import type { Review, RunEvent, RunOptions, RunReport } from '../../client/fleet/types.js';
+import type { Plan, Tempeh } from '../../index.js';
+import { invalid, TempehError } from '../../model/errors.js';
+import { withTempeh } from '../connect.js';
+import { command, many, pairs, type SpecFlags, specOf, wholeNumber, withSpecFlags } from '../flags.js';
+import { renderOutcome, renderReport, renderReview, renderRuns } from '../render/fleet.js';
+import { renderPlan } from '../render/plan.js';
+import { ask, canAsk, needsConsent, print, report, say } from '../terminal.js';
+
+/** Of more groups than this, the plans in full would bury the summary. */
+const PLANS_SHOWN = 10;
+const UNDER_WAY = ['planning', 'awaiting-approval', 'applying', 'paused', 'cancelling'];
+
+interface Flags {
+  json?: boolean;
+  yes?: boolean;
+  dryRun?: boolean;
+  detach?: boolean;
+  concurrency?: number;
+}
+
+interface RolloutFlags extends Flags, SpecFlags {
+  label?: string[];
+  waves?: string;
+  maxFailures?: number;
+  replace?: string[];
+  upgrade?: boolean;
+}
+
+function withRunFlags(run: Command): Command {
+  return run
+    .option('-y, --yes', 'do not ask')
+    .option('--dry-run', 'only plan')
+    .option('--detach', 'return once it is approved')
+    .option('--concurrency <n>', 'how many instances are under way at once (default: 16)', wholeNumber);
+}
+
+export function addFleetCommands(program: Command): void {
+  const manifests = { up: 'plan and apply every instance of a manifest', down: 'destroy every instance of a manifest' };
+  for (const kind of ['up', 'down'] as const) {
+    withRunFlags(
+      command(program, kind, manifests[kind]).option('-f, --file <file>', 'the manifest', 'tempeh.yaml'),
+    ).action((flags: Flags & { file: string }) =>
+      start(kind, flags, (tempeh, run) => tempeh[kind]({ ...run, file: flags.file })),
+    );
+  }
+
+  const rollout = command(program, 'rollout', 'apply one change to many instances, in waves')
+    .option('--label <key=value>', 'select the live instances with this label', many)
+    .option('--waves <totals>', 'how many are done after each wave (default: 1,10%,100%)')
+    .option('--max-failures <n>', 'stop once more than this many have failed (default: 0)', wholeNumber);
+  withRunFlags(withSpecFlags(rollout))
+    .option('--replace <address>', 'replace this object in each', many)
+    .option('--upgrade', 'move the pins to the newest allowed versions')
+    .action((flags: RolloutFlags) =>
+      start('rollout', flags, async (tempeh, run) => {
+        const { waves, maxFailures, replace, upgrade } = flags;
+        const labels = pairs('--label', flags.label);
+        return tempeh.rollout({ ...(await specOf(flags)), ...run, labels, waves, maxFailures, replace, upgrade });
+      }),
+    );
+  const moduleFlag = rollout.options.find(({ long }) => long === '--module');
+  if (moduleFlag) moduleFlag.description = 'a new module for each; their own inputs are kept';
+
+  command(rollout, 'list', 'list the runs of up, down and rollout').action((flags: Flags) =>
+    withTempeh(async (tempeh) => {
+      const runs = await tempeh.runs();
+      await report(flags, runs, () => renderRuns(runs));
+    }),
+  );
+  command(rollout, 'status [id]', "show a run's outcomes so far")
+    .option('--plan <name>', 'show the plan of one instance instead')
+    .action(status);
+  command(rollout, 'watch [id]', 'follow a run to its end').action((id: string | undefined, flags: Flags) =>
+    watching(flags, async (tempeh, watch) => (await findRun(tempeh, id)).watch(watch)),
+  );
+  const controls = {
+    pause: ['start no more instances for now', 'is paused. Instances under way will finish'],
+    resume: ['go on after a pause', 'goes on'],
+    cancel: ['start no more instances, and end the run', 'is cancelled. Applies under way will finish'],
+  } as const;
+  for (const verb of ['pause', 'resume', 'cancel'] as const) {
+    command(rollout, `${verb} [id]`, controls[verb][0]).action((id: string | undefined, flags: Flags) =>
+      withTempeh(async (tempeh) => {
+        const run = await findRun(tempeh, id);
+        await run[verb]();
+        const now = await run.status();
+        await report(flags, now, () => `The ${now.kind} ${now.id} ${controls[verb][1]}.`);
+      }),
+    );
+  }
+}
+
+/** Without an id: the one run that is under way, or else the latest. */
+async function findRun(tempeh: Tempeh, id: string | undefined) {
+  if (id !== undefined) return tempeh.run(id);
+  const runs = await tempeh.runs();
+  const open = runs.filter((run) => UNDER_WAY.includes(run.status));
+  if (open.length > 1)
+    throw invalid(`Several runs are under way. Name one of ${open.map((run) => run.id).join(', ')}.`);
+  const found = open[0] ?? runs.at(-1);
+  if (!found) throw invalid('There has been no up, down or rollout yet.');
+  return tempeh.run(found.id);
+}
+
+function status(id: string | undefined, flags: Flags & { plan?: string }): Promise<void> {
+  return withTempeh(async (tempeh) => {
+    const run = await findRun(tempeh, id);
+    const now = await run.status();
+    if (flags.plan === undefined) {
+      return report(flags, now, () => (now.review ? `${renderReview(now.review)}\n\n` : '') + renderReport(now));
+    }
+    const plan = await run.plan(flags.plan);
+    if (!plan) throw invalid(`The ${now.kind} ${now.id} has no plan for ${flags.plan}.`);
+    await report(flags, plan, () => renderPlan(plan));
+  });
+}
+
+function start(kind: string, flags: Flags, begin: (tempeh: Tempeh, options: RunOptions) => Promise<RunReport>) {
+  const { yes, dryRun, detach, concurrency } = flags;
+  const confirm = async ({ deferred }: Review) => {
+    if (!canAsk()) throw needsConsent(`This ${kind}`);
+    const later = deferred.length > 0 ? ' A plan that is made later is asked about then, unless it only creates.' : '';
+    return ask(`Go ahead with this ${kind}?${later}`);
+  };
+  return watching({ ...flags, plans: dryRun || !yes }, (tempeh, watch) =>
+    begin(tempeh, {
+      ...watch,
+      dryRun,
+      detach,
+      concurrency,
+      confirm: yes ? undefined : (review) => Promise.race([confirm(review), aborted(watch.signal)]),
+    }),
+  );
+}
+
+function aborted(signal: AbortSignal): Promise<never> {
+  return new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+}
+
+/** Shows a run as it goes and then its result, and makes Ctrl-C safe. */
+function watching(
+  flags: Flags & { plans?: boolean },
+  work: (tempeh: Tempeh, watch: { onEvent: RunOptions['onEvent']; signal: AbortSignal }) => Promise<RunReport>,
+): Promise<void> {
+  return withTempeh(async (tempeh) => {
+    const leave = new AbortController();
+    for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => leave.abort());
+    const show = flags.json ? (text: string) => void process.stderr.write(`${text}\n`) : print;
+    let id = '';
+    const onEvent = async (event: RunEvent) => {
+      if (event.type === 'started') {
+        id = event.id;
+        say(`Run ${id}`);
+      } else if (event.type === 'review') {
+        if (flags.plans) await showPlans(event.review, (name) => tempeh.run(id).plan(name), show);
+        show(`\n${renderReview(event.review)}\n`);
+      } else if (event.type === 'planned') say(`${event.name}: planned`);
+      else if (event.type === 'outcome') say(renderOutcome(event));
+      else if (event.type !== 'wave')
+        say(event.type === 'paused' ? `Paused. To go on: tempeh rollout resume ${id}` : 'Resumed.');
+      else if (event.waves > 1) say(`Wave ${event.wave} of ${event.waves}`);
+    };
+    const result = await work(tempeh, { onEvent, signal: leave.signal }).catch((error) => {
+      if (!leave.signal.aborted) throw error;
+      return whatRemains(tempeh, id);
+    });
+    const goesOn = UNDER_WAY.includes(result.status);
+    await report(flags, result, () =>
+      goesOn ? `Started. Follow it with: tempeh rollout watch ${result.id}` : `\n${renderReport(result)}`,
+    );
+    if (!result.ok && !goesOn) process.exitCode = 1;
+  });
+}
+
+async function showPlans(
+  { groups }: Review,
+  planOf: (name: string) => Promise<Plan | null>,
+  show: (text: string) => void,
+) {
+  for (const [name = '', ...others] of groups.slice(0, PLANS_SHOWN).map(({ instances }) => instances)) {
+    const plan = await planOf(name);
+    const alike = others.length > 0 ? `, and ${others.length} more like it with their own values` : '';
+    if (plan) show(`\nThe plan of ${name}${alike}:\n\n${renderPlan(plan)}`);
+  }
+  if (groups.length > PLANS_SHOWN) show('\nFor any other plan: tempeh rollout status --plan NAME');
+}
+
+async function whatRemains(tempeh: Tempeh, id: string): Promise<never> {
+  const now = id ? await tempeh.run(id).status() : undefined;
+  const goesOn = now && UNDER_WAY.includes(now.status) && now.status !== 'cancelling';
+  throw new TempehError(
+    'cancelled',
+    goesOn
+      ? `Stopped watching. The ${now.kind} carries on without this command.\nFollow it with \`tempeh rollout watch ${id}\`, or end it with \`tempeh rollout cancel ${id}\`.`
+      : 'Stopped. No more instances start, and applies under way will finish. Running it again skips what is done.',
+  );
+}

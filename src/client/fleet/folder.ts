@@ -1,0 +1,126 @@
+import { invalid, TempehError } from '../../model/errors.js';
+import {
+  type Outcome,
+  type Planned,
+  type Progress,
+  RUN_FORMAT,
+  type Run,
+  type RunResult,
+  type Summary,
+} from '../../model/fleet/run.js';
+import { checkName } from '../../model/names.js';
+import { lastSegment, numbered } from '../../store/layout.js';
+import type { Store } from '../../store/store.js';
+
+/** One small key a run, so that listing runs does not list their instances. */
+const INDEX = 'fleet-index/';
+const AT_ONCE = 32;
+
+export type RunHeading = Pick<Run, 'id' | 'kind' | 'by' | 'at'> & { instances: number };
+
+/** `work` for each item, a few at a time. */
+export async function mapSome<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  for (let first = 0; first < items.length; first += AT_ONCE) {
+    results.push(...(await Promise.all(items.slice(first, first + AT_ONCE).map(work))));
+  }
+  return results;
+}
+
+/** Documents by name. Each is written once, so whoever repeats a step takes up the first answer. */
+export class Shelf<T> {
+  readonly known = new Map<string, T>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly folder: string,
+  ) {}
+
+  /** Reads what others have added, and returns its names. */
+  async load(): Promise<string[]> {
+    const listed = (await this.store.list(this.folder)).map(({ key }) => lastSegment(key));
+    const added = listed.filter((name) => !this.known.has(name));
+    await mapSome(added, (name) => this.get(name));
+    return added;
+  }
+
+  async get(name: string): Promise<T | undefined> {
+    const value = this.known.get(name) ?? (await this.store.getJson<T>(this.folder + name));
+    if (value !== undefined) this.known.set(name, value);
+    return value;
+  }
+
+  /** Returns what the store then holds. */
+  async add(name: string, value: T): Promise<T> {
+    if (await this.store.createJson(this.folder + name, value)) this.known.set(name, value);
+    return (await this.get(name)) ?? value;
+  }
+}
+
+/** All that the store holds of one run, under `fleet/ID/`. */
+export class RunFolder {
+  readonly outcomes: Shelf<Outcome>;
+  /** By round. */
+  readonly summaries: Shelf<Summary>;
+  readonly #root: string;
+
+  constructor(
+    private readonly store: Store,
+    readonly id: string,
+  ) {
+    this.#root = `fleet/${checkName(id, 'run id')}/`;
+    this.outcomes = this.shelf('outcomes');
+    this.summaries = this.shelf('summaries');
+  }
+
+  /** Oldest first. A run that gc has removed drops out. */
+  static async list(store: Store): Promise<{ heading: RunHeading; result: RunResult | undefined }[]> {
+    const runs = await mapSome(await store.list(INDEX), async ({ key }) => {
+      const folder = new RunFolder(store, lastSegment(key));
+      const [heading, result] = await Promise.all([store.getJson<RunHeading>(key), folder.result()]);
+      if (heading && (result || (await store.get(`${folder.#root}run`)))) return [{ heading, result }];
+      await store.delete(key).catch(() => undefined);
+      return [];
+    });
+    return runs.flat().sort((a, b) => (a.heading.at < b.heading.at ? -1 : 1));
+  }
+
+  shelf<T>(name: string): Shelf<T> {
+    return new Shelf(this.store, `${this.#root}${name}/`);
+  }
+
+  plans(round: number): Shelf<Planned> {
+    return this.shelf(`plans/${round}`);
+  }
+
+  async create(run: Run): Promise<void> {
+    const { id, kind, by, at, steps } = run;
+    await this.store.createJson(`${this.#root}run`, run);
+    await this.store.createJson(INDEX + id, { id, kind, by, at, instances: steps.length } satisfies RunHeading);
+  }
+
+  async run(): Promise<Run> {
+    const run = await this.store.getJson<Run>(`${this.#root}run`);
+    if (!run) throw invalid(`There is no run ${this.id}. See \`tempeh rollout list\`.`);
+    if (run.format > RUN_FORMAT) throw new TempehError('damaged', `Run ${this.id} has a newer format. Upgrade Tempeh.`);
+    return run;
+  }
+
+  async progress(): Promise<Progress | undefined> {
+    const latest = (await this.store.list(`${this.#root}progress/`)).at(-1);
+    return latest && this.store.getJson<Progress>(latest.key);
+  }
+
+  /** A workflow task that is run again may reach other content for the same revision, and its latest word counts. */
+  saveProgress(progress: Progress): Promise<void> {
+    return this.store.putJson(numbered(`${this.#root}progress/`, progress.revision), progress);
+  }
+
+  result(): Promise<RunResult | undefined> {
+    return this.store.getJson<RunResult>(`${this.#root}result`);
+  }
+
+  async saveResult(result: RunResult): Promise<void> {
+    await this.store.createJson(`${this.#root}result`, result);
+  }
+}

@@ -1,0 +1,88 @@
+import type { OutputValue } from '../../formats/state/outputs.js';
+import { invalid } from '../../model/errors.js';
+import { describeLink, type Link, type Template } from '../../model/fleet/links.js';
+import type { InstanceRecord } from '../../model/record.js';
+import type { Input } from '../../model/spec.js';
+import { readRecord } from '../../store/records.js';
+import type { Store } from '../../store/store.js';
+import { openVersion, readDeployment } from '../reading.js';
+import { mapSome } from './folder.js';
+
+type Outputs = Record<string, OutputValue>;
+
+/** Reads instances' outputs, each state once however many dependants ask. */
+export class OutputReader {
+  readonly #byState = new Map<string, Promise<Outputs>>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly recordOf = (name: string) => readRecord(store, name),
+  ) {}
+
+  async find({ instance, output }: Link): Promise<(OutputValue & { digest: string }) | undefined> {
+    const head = (await this.recordOf(instance))?.head;
+    if (!head) return undefined;
+    const key = `${head.state.digest} ${head.deployment}`;
+    const reading =
+      this.#byState.get(key) ??
+      Promise.all([openVersion(this.store, head), import('../../formats/state/outputs.js')]).then(
+        ([{ state, view }, { readOutputs }]) => readOutputs(state, view),
+      );
+    this.#byState.set(key, reading);
+    const outputs = await reading;
+    const value = Object.hasOwn(outputs, output) ? outputs[output] : undefined;
+    return value && { ...value, digest: this.store.digest(Buffer.from(`${value.sensitive} ${value.json}`)) };
+  }
+
+  /** The input, which is secret if any output in it is. It remembers what it read, to tell when that has changed. */
+  async fill({ syntax, parts }: Template): Promise<Input> {
+    const from: NonNullable<Input['from']> = [];
+    let [text, secret] = ['', false];
+    for (const part of parts) {
+      if (typeof part === 'string') {
+        text += part;
+        continue;
+      }
+      const value = (await this.find(part)) ?? (await this.#nullOutput(part));
+      text += value.json;
+      secret ||= value.sensitive;
+      from.push({ ...part, digest: value.digest });
+    }
+    return { value: syntax === 'json' ? { json: text } : { yaml: text }, ...(secret && { secret: true }), from };
+  }
+
+  /** A root module's state leaves out an output that is null. */
+  async #nullOutput(link: Link) {
+    const record = await this.recordOf(link.instance);
+    const stored =
+      record?.life === 'live' && record.deployment && (await readDeployment(this.store, record.deployment));
+    const declared = stored ? stored.snapshot.info.outputs : {};
+    if (Object.hasOwn(declared, link.output) && !declared[link.output]?.ephemeral) {
+      return { json: 'null', sensitive: false, digest: '' };
+    }
+    throw invalid(`${link.instance} has no output ${link.output}. See \`tempeh outputs ${link.instance}\`.`);
+  }
+}
+
+/**
+ * By instance, the upstream outputs that have changed since it was applied. An instance that depends on nothing costs
+ * nothing, and any other one read. `all` saves reading the upstreams' records again.
+ */
+export async function outOfDate(
+  store: Store,
+  records: InstanceRecord[],
+  all?: InstanceRecord[],
+): Promise<Map<string, string[]>> {
+  const byName = all && new Map(all.map((record) => [record.name, record]));
+  const reader = new OutputReader(store, byName && (async (name) => byName.get(name)));
+  const dependants = records.filter(({ life, settings }) => life === 'live' && settings.dependsOn?.length);
+  const found = await mapSome(dependants, async ({ name, deployment }): Promise<[string, string[]]> => {
+    const inputs = deployment ? Object.values((await readDeployment(store, deployment)).spec.inputs) : [];
+    const changed = new Set<string>();
+    for (const link of inputs.flatMap(({ from }) => from ?? [])) {
+      if (((await reader.find(link))?.digest ?? '') !== link.digest) changed.add(describeLink(link));
+    }
+    return [name, [...changed]];
+  });
+  return new Map(found);
+}

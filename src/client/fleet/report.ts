@@ -1,0 +1,67 @@
+import { isSuccess, type Outcome, type Progress, type Run, type RunResult } from '../../model/fleet/run.js';
+import { errorOf } from '../operations.js';
+import { readPlan } from '../reading.js';
+import type { Session } from '../session.js';
+import type { Plan } from '../types.js';
+import { mapSome, RunFolder } from './folder.js';
+import type { InstanceOutcome, Review, RunReport, RunStatus } from './types.js';
+
+export function statusOfRun(progress: Progress | undefined, result: RunResult | undefined): RunStatus {
+  if (result) return result.ending;
+  if (progress?.cancelled) return 'cancelling';
+  return progress?.paused ? 'paused' : (progress?.phase ?? 'planning');
+}
+
+export async function outcomeOf(session: Session, name: string, found: Outcome | undefined): Promise<InstanceOutcome> {
+  const { outcome = 'pending', reason, detail, operationId = null } = found ?? {};
+  const explained = reason && (await errorOf(session, { code: 'engine', message: reason, detail })).message;
+  return { name, outcome, reason: explained ?? null, operationId };
+}
+
+export async function reviewOf(session: Session, run: Run, round: number): Promise<Review | null> {
+  const folder = new RunFolder(session.store, run.id);
+  const summary = await folder.summaries.get(String(round));
+  if (!summary) return null;
+  const { groups, waves, quiet, restated, deferred, guarded } = summary;
+  const planned = new Set([...waves.flat(), ...quiet]);
+  const unplanned = round === 0 ? run.steps.filter(({ name }) => !planned.has(name)) : [];
+  const others = await mapSome(unplanned, async ({ name }) =>
+    outcomeOf(session, name, await folder.outcomes.get(name)),
+  );
+  return {
+    groups,
+    waves,
+    unchanged: [...quiet, ...others.filter(({ outcome }) => outcome === 'unchanged').map(({ name }) => name)],
+    restated,
+    deferred,
+    protected: guarded,
+    problems: others.filter(({ outcome }) => outcome !== 'unchanged'),
+    orphans: round === 0 ? run.orphans : [],
+  };
+}
+
+/** The latest plan that the run put up for approval for an instance. */
+export async function planOf({ store }: Session, folder: RunFolder, name: string): Promise<Plan | null> {
+  for (let round = (await folder.progress())?.round ?? 0; round >= 0; round -= 1) {
+    const blob = (await folder.plans(round).get(name))?.plan;
+    if (blob) return { ...(await readPlan(store, blob)), planId: null };
+  }
+  return null;
+}
+
+export async function reportOf(session: Session, folder: RunFolder): Promise<RunReport> {
+  const [run, result] = await Promise.all([folder.run(), folder.result()]);
+  const [progress, review] = await Promise.all([folder.progress(), reviewOf(session, run, 0), folder.outcomes.load()]);
+  const [unchanged, deferred] = [new Set(review?.unchanged), new Set(review?.deferred.map(({ name }) => name))];
+  const unreached = (name: string): InstanceOutcome['outcome'] => {
+    if (result?.ending !== 'planned') return result ? 'not-run' : 'pending';
+    return unchanged.has(name) ? 'unchanged' : deferred.has(name) ? 'deferred' : 'planned';
+  };
+  const instances = await mapSome(run.steps, async ({ name }) => {
+    const found = folder.outcomes.known.get(name);
+    return { ...(await outcomeOf(session, name, found)), outcome: found?.outcome ?? unreached(name) };
+  });
+  const status = statusOfRun(progress, result);
+  const ok = status === 'succeeded' || (status === 'planned' && [...folder.outcomes.known.values()].every(isSuccess));
+  return { id: run.id, kind: run.kind, status, ok, by: run.by, at: run.at, review, instances };
+}

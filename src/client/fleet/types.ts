@@ -1,0 +1,95 @@
+import type { Effect } from '../../model/fleet/groups.js';
+import type { Ending, OutcomeKind, Progress, RunKind } from '../../model/fleet/run.js';
+import type { Plan, PlanShape, SpecOptions } from '../types.js';
+
+export type RunStatus = Progress['phase'] | 'paused' | 'cancelling' | Ending;
+
+/** Instances whose plans do the same thing. */
+export interface PlanGroup {
+  effects: Effect[];
+  instances: string[];
+}
+
+/** What one approval covers. */
+export interface Review {
+  /** The largest first. */
+  groups: PlanGroup[];
+  waves: string[][];
+  /** They have no resource to change. */
+  unchanged: string[];
+  /** Those of them whose stored spec or settings change. */
+  restated: string[];
+  /** They are planned once these outputs are known, or these instances applied. */
+  deferred: { name: string; waitsFor: string[] }[];
+  /** Each of these needs an approval of its own. */
+  protected: string[];
+  /** They failed to plan, or need one that did. */
+  problems: InstanceOutcome[];
+  /** The manifest made these, and no longer lists them. They are left alone. */
+  orphans: string[];
+}
+
+export interface InstanceOutcome {
+  name: string;
+  /** `pending` while the run goes on, and `not-run` once it has ended without reaching the instance. */
+  outcome: OutcomeKind | 'pending' | 'planned' | 'deferred' | 'not-run';
+  reason: string | null;
+  /** For `logs`. */
+  operationId: string | null;
+}
+
+export interface RunSummary {
+  id: string;
+  kind: RunKind;
+  status: RunStatus;
+  by: string;
+  at: string;
+}
+
+export interface RunReport extends RunSummary {
+  /** It has ended, and every instance is as it was asked to be, or in a dry run could be planned. */
+  ok: boolean;
+  /** The first approval's. `null` until everything is planned. */
+  review: Review | null;
+  instances: InstanceOutcome[];
+}
+
+export type RunEvent =
+  | { type: 'started'; id: string }
+  | { type: 'planned'; name: string }
+  | { type: 'review'; review: Review }
+  | { type: 'wave'; wave: number; waves: number }
+  | { type: 'paused' | 'resumed' }
+  | ({ type: 'outcome' } & InstanceOutcome);
+
+export interface RunWatchOptions {
+  onEvent?: ((event: RunEvent) => void | Promise<void>) | undefined;
+  /** Stops the wait. A run that is approved and has a standing worker goes on, and any other is cancelled. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface RunOptions extends RunWatchOptions {
+  /** Asked once, and again only for plans that could not be made before. Without it, the call itself is consent. */
+  confirm?: ((review: Review, planOf: (name: string) => Promise<Plan | null>) => Promise<boolean>) | undefined;
+  /** Only plan. */
+  dryRun?: boolean | undefined;
+  /** Return once it is approved. It needs a standing worker. */
+  detach?: boolean | undefined;
+  /** How many instances are under way at once. 16 by default. */
+  concurrency?: number | undefined;
+}
+
+export interface ManifestOptions extends RunOptions {
+  /** `tempeh.yaml` by default. */
+  file?: string | undefined;
+}
+
+/** The spec amends each instance's stored one, even where it has a `module`. */
+export type RolloutOptions = RunOptions &
+  SpecOptions &
+  Omit<PlanShape, 'settings' | 'imports'> & {
+    labels: Record<string, string>;
+    /** Rising totals. `1,10%,100%` by default. */
+    waves?: string | (string | number)[] | undefined;
+    maxFailures?: number | undefined;
+  };

@@ -1,0 +1,119 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TempehError } from '../../model/errors.js';
+import { type Progress, runWorkflowId } from '../../model/fleet/run.js';
+import { noWorker } from '../operations.js';
+import type { Session } from '../session.js';
+import type { RunFolder } from './folder.js';
+import { outcomeOf, planOf, reviewOf } from './report.js';
+import type { RunOptions } from './types.js';
+
+const ALIVE_CHECK_MS = 5000;
+
+/** Returns nothing if the run's workflow has ended, or Temporal does not know it. */
+async function withWorkflow<T>(session: Session, id: string, use: (handle: Handle) => Promise<T>) {
+  const [temporal, { WorkflowNotFoundError }] = await Promise.all([session.temporal(), import('@temporalio/client')]);
+  return temporal.call(() =>
+    use(temporal.client.workflow.getHandle(runWorkflowId(id))).catch((error) =>
+      error instanceof WorkflowNotFoundError ? undefined : Promise.reject(error),
+    ),
+  );
+}
+
+type Handle = import('@temporalio/client').WorkflowHandle;
+
+export async function isOpen(session: Session, id: string): Promise<boolean> {
+  const status = (await withWorkflow(session, id, (handle) => handle.describe()))?.status.name;
+  return status === 'RUNNING' || status === 'CONTINUED_AS_NEW';
+}
+
+export async function signalRun(session: Session, id: string, signal: string, ...args: unknown[]): Promise<void> {
+  await withWorkflow(session, id, (handle) => handle.signal(signal, ...args));
+}
+
+/** Follows a run in the store to its end, so the wait outlasts a restart of Temporal or of any worker. */
+export async function follow(session: Session, folder: RunFolder, options: RunOptions): Promise<void> {
+  const { onEvent, confirm, detach, signal } = options;
+  const { store } = session;
+  const { id } = folder;
+  const [run, { WORKER_WAIT_MS }] = await Promise.all([folder.run(), import('../temporal.js')]);
+  const plans = folder.plans(0);
+  const began = Date.now();
+  let seen: Progress | undefined;
+  let [reviewed, answered, checkedAt, outage] = [-1, -1, began, false];
+
+  /** Tells what is new, and says whether the wait is over. */
+  const look = async (): Promise<boolean> => {
+    // In this order, so that whatever led to a result or a phase is read with it.
+    const result = await folder.result();
+    const progress = await folder.progress();
+    for (const name of onEvent && reviewed < 0 ? await plans.load() : []) {
+      if (!plans.known.get(name)?.waitsFor) await onEvent?.({ type: 'planned', name });
+    }
+    const tellOutcomes = async () => {
+      for (const name of onEvent ? await folder.outcomes.load() : []) {
+        await onEvent?.({ type: 'outcome', ...(await outcomeOf(session, name, folder.outcomes.known.get(name))) });
+      }
+    };
+    if (progress && progress.round > reviewed) {
+      if (reviewed >= 0) await tellOutcomes();
+      const review = await reviewOf(session, run, progress.round);
+      if (review) {
+        reviewed = progress.round;
+        await onEvent?.({ type: 'review', review });
+      }
+    }
+    if (reviewed >= 0 && progress) {
+      const entered = seen?.phase !== 'applying' || seen.wave !== progress.wave;
+      // Outcomes that come with a new wave are mostly those of the one before.
+      if (seen?.phase === 'applying') await tellOutcomes();
+      if (progress.phase === 'applying' && entered) {
+        await onEvent?.({ type: 'wave', wave: progress.wave + 1, waves: progress.waves });
+      }
+      if (progress.phase === 'applying') await tellOutcomes();
+    }
+    if (result) return true;
+    if (Boolean(progress?.paused) !== Boolean(seen?.paused))
+      await onEvent?.({ type: seen?.paused ? 'resumed' : 'paused' });
+    seen = progress;
+
+    const asks = progress?.phase === 'awaiting-approval' && !progress.approved && !progress.cancelled;
+    const review = asks && confirm && progress.round > answered && (await reviewOf(session, run, progress.round));
+    if (review) {
+      const { round } = progress;
+      const agreed = await confirm(review, (name) => planOf(session, folder, name));
+      answered = round;
+      await signalRun(session, id, agreed ? 'approve' : 'cancel', round);
+    }
+    return Boolean(detach && progress && !run.dryRun && (run.consent || progress.approved));
+  };
+
+  await onEvent?.({ type: 'started', id });
+  for (let lost = false; ; ) {
+    signal?.throwIfAborted();
+    const [lookedAt, answeredBefore] = [Date.now(), answered];
+    try {
+      if (await look()) return;
+      outage = false;
+    } catch (error) {
+      if (!(error instanceof TempehError && error.code === 'unavailable') || answered !== answeredBefore) throw error;
+      if (!outage) session.notice(`${error.message} Still waiting.`);
+      outage = true;
+    }
+    if (lost && !outage) {
+      throw new TempehError(
+        'unavailable',
+        `Temporal has lost the ${run.kind} ${id}. Run it again: it skips what is done.`,
+      );
+    }
+    if (!seen && !outage && Date.now() - began > WORKER_WAIT_MS) {
+      throw noWorker((await session.temporal()).target.connection.address);
+    }
+    // A large fleet takes longer to look at, so it is looked at less often.
+    const pause = answered === answeredBefore ? Math.min(5000, 5 * (Date.now() - lookedAt)) : 0;
+    if (Date.now() - checkedAt > ALIVE_CHECK_MS) {
+      lost = !(await isOpen(session, id).catch(() => true));
+      checkedAt = Date.now();
+    }
+    await sleep(Math.max(store.remote ? 1000 : 100, pause));
+  }
+}

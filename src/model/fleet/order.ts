@@ -1,0 +1,46 @@
+interface Node {
+  name: string;
+  needs: string[];
+}
+
+/**
+ * Puts each node after all that it needs, and otherwise keeps their order. Needs that name no node are dropped, and
+ * so is each that closes a cycle: `cycle` is the first such, from a node round to itself.
+ */
+export function inOrder<T extends Node>(nodes: T[]): { ordered: T[]; cycle: string[] | undefined } {
+  const byName = new Map(nodes.map((node) => [node.name, node]));
+  const entered = new Set<string>();
+  const placed = new Map<string, T>();
+  let cycle: string[] | undefined;
+  for (const root of nodes) {
+    if (entered.has(root.name)) continue;
+    entered.add(root.name);
+    // Not recursive, since a chain may be as long as the fleet.
+    const path = [{ node: root, next: 0 }];
+    for (let top = path.at(-1); top; top = path.at(-1)) {
+      const { node } = top;
+      if (top.next === node.needs.length) {
+        placed.set(node.name, { ...node, needs: node.needs.filter((name) => placed.has(name)) });
+        path.pop();
+        continue;
+      }
+      const need = byName.get(node.needs[top.next++] as string);
+      if (!need || placed.has(need.name)) continue;
+      if (entered.has(need.name)) {
+        const names = path.map((step) => step.node.name);
+        cycle ??= [...names.slice(names.indexOf(need.name)), need.name];
+      } else {
+        entered.add(need.name);
+        path.push({ node: need, next: 0 });
+      }
+    }
+  }
+  return { ordered: [...placed.values()], cycle };
+}
+
+/** For each name, the nodes that need it. */
+export function dependantsOf<T extends Node>(nodes: T[]): Map<string, T[]> {
+  const dependants = new Map<string, T[]>(nodes.map(({ name }) => [name, []]));
+  for (const node of nodes) for (const need of node.needs) dependants.get(need)?.push(node);
+  return dependants;
+}

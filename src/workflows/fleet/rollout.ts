@@ -1,0 +1,105 @@
+import {
+  CancellationScope,
+  condition,
+  continueAsNew,
+  defineQuery,
+  defineSignal,
+  proxyActivities,
+  proxyLocalActivities,
+  setCurrentDetails,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { FleetActivities } from '../../activities/fleet/index.js';
+import type { Ending, Progress } from '../../model/fleet/run.js';
+import { NO_LIMIT } from '../proxies.js';
+
+/** Plans that nobody has approved in a day are too old to be what their reader remembers. */
+const APPROVAL_MS = 24 * 3_600_000;
+const EVENTS_PER_RUN = 500;
+
+const retry = { initialInterval: '250 ms', maximumInterval: '5 seconds' } as const;
+const books = proxyLocalActivities<FleetActivities>({ startToCloseTimeout: '2 minutes', retry });
+/** They keep their place in the store, so another worker takes one up as soon as its heartbeat is missed. */
+const work = proxyActivities<FleetActivities>({ startToCloseTimeout: NO_LIMIT, heartbeatTimeout: '10 seconds', retry });
+
+const START: Progress = {
+  revision: 0,
+  phase: 'planning',
+  round: 0,
+  wave: 0,
+  waves: 0,
+  approved: false,
+  paused: false,
+  cancelled: false,
+};
+
+/**
+ * One `up`, `down` or `rollout`: plan every instance, await one approval, and apply wave by wave. The instances and
+ * their outcomes are in the store, so the history grows with the waves and not with the fleet.
+ */
+export async function rollout({ id, carried }: { id: string; carried?: Progress }): Promise<Ending> {
+  let at = carried ?? START;
+  let saving: Promise<unknown> = Promise.resolve();
+  const move = (change: Partial<Progress>) => {
+    at = { ...at, ...change, revision: at.revision + 1 };
+    const progress = at;
+    setCurrentDetails(describe(progress));
+    saving = saving.then(() => CancellationScope.nonCancellable(() => books.saveRunProgress({ id, progress })));
+    return saving;
+  };
+  const saved = async () => {
+    for (let last: unknown; last !== saving; await last) last = saving;
+  };
+
+  setHandler(defineQuery('progress'), () => at);
+  setHandler(defineSignal<[unknown]>('approve'), (round) => {
+    if (at.phase === 'awaiting-approval' && round === at.round) void move({ approved: true });
+  });
+  setHandler(defineSignal('pause'), () => void move({ paused: true }));
+  setHandler(defineSignal('resume'), () => void move({ paused: false }));
+  setHandler(defineSignal('cancel'), () => void move({ cancelled: true }));
+  CancellationScope.current().cancelRequested.catch(() => move({ cancelled: true }));
+
+  /** Does the next thing, and says so if the run has ended. */
+  async function advance(): Promise<Ending | undefined> {
+    await condition(() => !at.paused || at.cancelled);
+    await saved();
+    if (at.cancelled) return 'cancelled';
+
+    if (at.phase === 'planning') {
+      const { halt, dryRun, asks, waves } = await work.planFleet({ id });
+      if (halt) return halt === 'paused' ? undefined : halt;
+      if (dryRun) return 'planned';
+      await move({ phase: 'awaiting-approval', approved: !asks, waves });
+    } else if (at.phase === 'awaiting-approval') {
+      if (!(await condition(() => at.approved || at.cancelled, APPROVAL_MS))) return 'cancelled';
+      if (at.approved) await move({ phase: 'applying' });
+    } else {
+      const { halt, asks, complete } = await work.applyWave({ id, round: at.round, wave: at.wave });
+      if (halt) return halt === 'paused' ? undefined : halt;
+      if (at.wave + 1 < at.waves) await move({ wave: at.wave + 1 });
+      else if (asks) await move({ phase: 'awaiting-approval', round: at.round + 1, wave: 0, approved: false });
+      else return complete ? 'succeeded' : 'incomplete';
+    }
+    return undefined;
+  }
+
+  return CancellationScope.nonCancellable(async () => {
+    if (!carried) await move({});
+    for (;;) {
+      const ending = await advance();
+      await saved();
+      if (ending) {
+        await books.saveRunResult({ id, result: { ending, at: new Date().toISOString() } });
+        return ending;
+      }
+      if (workflowInfo().historyLength > EVENTS_PER_RUN) await continueAsNew({ id, carried: at });
+    }
+  });
+}
+
+function describe({ phase, wave, waves, paused, cancelled }: Progress): string {
+  const doing = phase === 'applying' ? `applying wave ${wave + 1} of ${waves}` : phase;
+  return doing + (cancelled ? ', cancelled' : paused ? ', paused' : '');
+}
