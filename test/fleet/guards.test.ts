@@ -40,7 +40,7 @@ beforeAll(async () => {
 afterAll(() => void hook.close());
 
 it.concurrent.each([
-  ['forbidden', /exited with 3[^]*no forbidden words in forbidden/],
+  ['forbidden', /exited with 3.*no forbidden words in forbidden/s],
   ['crashing', /crashed \(SIGKILL\)/],
   ['hanging', /did not finish within 5s/],
 ])('blocks an apply on which the policy command is %s, and shows why', async (word, why) => {
