@@ -1,0 +1,99 @@
+// `up` and a rollout over fleets of small instances: whether time per instance stays level, and what history they take.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { scratch, seconds, startRig } from './support.mjs';
+
+const MODULE = `
+variable "name" { type = string }
+variable "release" { default = "1" }
+resource "terraform_data" "app" { input = "\${var.name}@\${var.release}" }
+`;
+const PROJECTED = 10_000;
+
+/** The length of each history of a workflow, which has several if it continued as new. */
+async function historiesOf(client, workflowId) {
+  const lengths = [];
+  let runId;
+  do {
+    const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
+    lengths.push(events.length);
+    runId = events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
+  } while (runId);
+  return lengths;
+}
+
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+async function measure(size) {
+  const dir = scratch();
+  const names = Array.from({ length: size }, (_, index) => `tenant-${index}`);
+  const file = join(dir, 'tempeh.yaml');
+  const rows = names.map((name) => `  ${name}: { inputs: { name: ${name} } }\n`).join('');
+  writeFileSync(file, `defaults: { module: ./, labels: { fleet: bench } }\ninstances:\n${rows}`);
+  writeFileSync(join(dir, 'main.tf'), MODULE);
+
+  const rig = await startRig();
+  const client = new Client({ connection: Connection.lazy({ address: rig.server.address }) });
+  const commands = {
+    up: () => rig.tempeh.up({ file }),
+    rollout: () => rig.tempeh.rollout({ labels: { fleet: 'bench' }, inputs: { release: '2' } }),
+  };
+  try {
+    // The engine's first run on a worker probes it, which is no part of any fleet's cost.
+    await rig.tempeh.instance('warm').apply({ module: dir, inputs: { name: 'warm' } });
+    const results = [];
+    let earlier = 0;
+    for (const [command, start] of Object.entries(commands)) {
+      let report;
+      const took = await seconds(async () => {
+        report = await start();
+      });
+      if (!report.ok) throw new Error(`The ${command} is ${report.status}: ${JSON.stringify(report.instances)}`);
+      const own = await historiesOf(client, `tempeh-rollout/${report.id}`);
+      const theirs = [];
+      for (const name of names) theirs.push(...(await historiesOf(client, `tempeh/${name}`)));
+      results.push({ command, size, took, own: sum(own), theirs: sum(theirs) - earlier, longest: Math.max(...theirs) });
+      earlier = sum(theirs);
+    }
+    return results;
+  } finally {
+    await client.connection.close();
+    await rig.stop();
+  }
+}
+
+export async function fleet({ sizes = [20, 200] } = {}) {
+  const results = [];
+  for (const size of sizes) results.push(...(await measure(size)));
+  const rows = ['up', 'rollout'].flatMap((command) => {
+    const runs = results.filter((result) => result.command === command);
+    const [first, last] = [runs[0], runs.at(-1)];
+    // An instance's own history does not depend on the fleet. The run's is extended along the line through its sizes.
+    const slope = first.size === last.size ? last.own / last.size : (last.own - first.own) / (last.size - first.size);
+    return runs.map(({ size, took, own, theirs, longest }) =>
+      [
+        command,
+        size,
+        (took / size).toFixed(2),
+        (own / size).toFixed(2),
+        Math.round(theirs / size),
+        Math.max(own, longest),
+        Math.max(Math.round(own + Math.max(slope, 0) * (PROJECTED - size)), longest),
+      ].map(String),
+    );
+  });
+  return {
+    title: 'Fleets of one-resource instances (Temporal allows 51,200 events a history)',
+    header: [
+      'Command',
+      'Instances',
+      'Seconds each',
+      "Run's events each",
+      "Instance's own events",
+      'Largest history',
+      'At 10,000',
+    ],
+    rows,
+  };
+}
