@@ -63,7 +63,8 @@ export function judgeDoubt({ steps, records, destroyProvisioners }: Run, evidenc
   const isMade = (step: PlannedStep) => evidence.present(step.address) && evidence.isNew(step.address);
   const isFinished = (step: PlannedStep): boolean => {
     if (creates(step.action)) {
-      return orderly ? created.has(step.address) : isMade(step) && (!step.provisioned || created.has(step.address));
+      // A full disk loses events, and then only the state tells.
+      return created.has(step.address) ? orderly || isMade(step) : !step.provisioned && isMade(step);
     }
     // An update's `apply_complete` comes before its save, and the state cannot show whether that save was made.
     const places = [step.address, step.previousAddress ?? step.address];

@@ -163,8 +163,10 @@ class Supervision {
     if (announced > 0) this.#announced.set(type, announced - 1);
     else {
       // Its event is missing, as on a full disk, so it could be any change of this type.
-      for (const step of this.steps)
-        if (step.type === type) this.#writer.started({ address: step.address, action: step.action });
+      for (const { address, action } of this.steps.filter((step) => step.type === type)) {
+        this.#writer.started({ address, action });
+        if (!this.#writer.cutoff) this.#witness.suspect(address);
+      }
     }
     return this.#writer.intend();
   }

@@ -33,6 +33,11 @@ export class Witness {
     this.#stopping = true;
   }
 
+  /** For a change that may have reached a provider with no event to say so. */
+  suspect(address: string): void {
+    this.#open.add(address);
+  }
+
   see({ type, hook, '@message': message = '' }: EngineEvent): void {
     if (type === 'log') {
       this.interrupted ||= /^\s*Interrupt received/.test(message);
