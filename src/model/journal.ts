@@ -35,6 +35,9 @@ export interface JournalRecord {
   ending?: Ending;
 }
 
+/** How many polls each worker keeps open for the activities that follow a journal. */
+export const SHARED_POLLS = 2;
+
 export const isFinal = (record: JournalRecord): boolean => record.kind === 'end' || record.kind === 'seal';
 
 /** The records that a supervisor could not write, and the slot that the first was meant for. */

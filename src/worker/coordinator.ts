@@ -9,6 +9,7 @@ import type { Webhook } from '../activities/webhook.js';
 import { Session } from '../client/session.js';
 import { Temporal } from '../client/temporal.js';
 import { localTarget, type TemporalTarget } from '../client/temporal-target.js';
+import { SHARED_POLLS } from '../model/journal.js';
 import type { OperationResult } from '../model/messages.js';
 import { TASK_QUEUE } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
@@ -69,6 +70,10 @@ export async function coordinate(options: CoordinatorOptions): Promise<Polling> 
       maxConcurrentActivityTaskExecutions: 5000,
       // How long a dead worker holds up a workflow that it had cached.
       stickyQueueScheduleToStartTimeout: '2 seconds',
+      // Each open poll of a host that has frozen or lost power swallows a task, which must then time out.
+      maxConcurrentActivityTaskPolls: SHARED_POLLS,
+      // One of these is on the shared queue, and the rest on the worker's own.
+      maxConcurrentWorkflowTaskPolls: 5,
     },
     leaseMs,
   );

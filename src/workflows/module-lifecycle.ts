@@ -1,5 +1,6 @@
 import type { ConfigSource, Planned, PlanRequest, Pulled, Refreshed } from '../activities/index.js';
 import { TempehError } from '../model/errors.js';
+import { SHARED_POLLS } from '../model/journal.js';
 import type { OperationResult } from '../model/messages.js';
 import type { PlanRef, Supervised } from '../model/record.js';
 import { needsOwnApproval } from '../model/rules.js';
@@ -217,7 +218,11 @@ async function follow(op: Operation, { journal, plan }: Supervised, aside?: 'asi
   const worker = anyWorker(op.instance.worker.leaseMs);
   const id = { instance: op.instance.name, operation: op.id, chain: journal };
   const args = { ...id, journal, plan: plan.blob, start: false };
-  if (!aside && op.followed !== journal) await (plan.destroy ? worker.destroy(args) : worker.apply(args));
+  if (!aside && op.followed !== journal) {
+    // A lost host's open polls may each swallow a follower, so one more than that is sent. They do not interfere.
+    const reattach = () => (plan.destroy ? worker.destroy(args) : worker.apply(args));
+    await Promise.race(Array.from({ length: SHARED_POLLS + 1 }, reattach));
+  }
 
   const pulled = (await worker.pullState({
     ...id,
