@@ -39,6 +39,8 @@ async function startApi() {
     await api.onCall(request.method);
     response.writeHead(object ? 200 : 404, { 'content-type': 'application/json' }).end(JSON.stringify(object ?? {}));
   });
+  // Closing an idle connection can cross with a call on it, which the provider does not retry.
+  server.keepAliveTimeout = 0;
   return Object.assign(api, { url: await listen(server) });
 }
 
