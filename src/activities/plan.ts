@@ -85,7 +85,15 @@ export async function plan(workspace: Workspace, request: PlanRequest): Promise<
   const { module } = config.deployment.spec;
   const version = config.deployment.moduleVersion;
   const source = module.kind === 'local' ? module.path : displaySource(module.source);
-  const about = { counts: countChanges(view.changes), changed: view.changed, resumes: request.resume !== undefined };
+  const first = view.changes
+    .slice(0, 8)
+    .map(({ action, address }) => workspace.view.secrets.scrub(`${action} ${address}`).slice(0, 150));
+  const about = {
+    counts: countChanges(view.changes),
+    first,
+    changed: view.changed,
+    resumes: request.resume !== undefined,
+  };
   return {
     plan: {
       id: blob.slice(0, 12),

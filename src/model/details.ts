@@ -1,5 +1,5 @@
 import { describeCounts } from './changes.js';
-import { describeListing, type InstanceRecord } from './record.js';
+import { describeListing, type InstanceRecord, type PlanRef } from './record.js';
 import { nextStep, statusOf } from './status.js';
 
 export const SEARCH_ATTRIBUTES = {
@@ -24,6 +24,9 @@ function code(text: string): string {
   return `\`${text.replace(/\s+/g, ' ').replaceAll('`', "'").slice(0, 600)}\``;
 }
 
+const hasMore = ({ counts, first }: PlanRef) =>
+  Object.values(counts).reduce((sum, count) => sum + count, 0) > first.length;
+
 /** The Markdown on an instance's page in the Temporal UI. */
 export function describeInstance(record: InstanceRecord, step?: string): string {
   const { running, head, lastPlan, pending, failure, drift, interruption, check, settings } = record;
@@ -41,6 +44,7 @@ export function describeInstance(record: InstanceRecord, step?: string): string 
     ['Module', module && code(module)],
     ['Labels', labelsOf(record).map(code).join(' ')],
     ['Last plan', lastPlan && `${code(lastPlan.id)}: ${describeCounts(lastPlan.counts)}, at ${lastPlan.at}`],
+    ['Its changes', lastPlan && lastPlan.first.map(code).join(' ') + (hasMore(lastPlan) ? ' and more' : '')],
     ['State', head && `version ${head.version}, serial ${head.state.serial}, ${code(head.why)} at ${head.at}`],
     ['Last good check', check?.lastGoodAt],
     ['Protected', settings.protect && 'yes'],

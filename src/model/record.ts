@@ -19,6 +19,8 @@ export interface PlanRef {
   base: StateRef | null;
   forced: boolean;
   counts: ChangeCounts;
+  /** Its first few changes, such as `replace aws_instance.web`. */
+  first: string[];
   changed: boolean;
   destroy: boolean;
   /** Made with `--target`. */

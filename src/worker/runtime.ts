@@ -7,7 +7,7 @@ export type Log = (level: Level, message: string, fields?: Record<string, unknow
 
 /** Failed activities are how operations report bad input, and their results say so already. */
 const ROUTINE =
-  /^Activity failed|^Local activity failed|Activity not found on completion|Task not found when completing/;
+  /^No workflows registered|^Activity failed|^Local activity failed|Activity not found on completion|Task not found when completing/;
 
 /** Connects a worker. Temporal's runtime is one per process, so a program that has installed its own keeps it. */
 export async function connectWorker(target: TemporalTarget, log: Log): Promise<NativeConnection> {

@@ -231,6 +231,6 @@ it('can be found in Temporal by status, module and label, and describes itself t
     .getHandle('tempeh/found')
     .query('__temporal_workflow_metadata');
   expect(currentDetails).toContain(`**Waiting for:** approval of plan \`${planId}\``);
-  expect(currentDetails).toContain('1 to create');
+  expect(currentDetails).toMatch(/1 to create.*`create terraform_data.a`/s);
   expect((await world.tempeh.list({ labels: { tier: 'gold' } })).map(({ name }) => name)).toEqual(['found']);
 });
