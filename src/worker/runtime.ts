@@ -1,4 +1,5 @@
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime } from '@temporalio/worker';
+import { Temporal } from '../client/temporal.js';
 import { type TemporalTarget, unreachable } from '../client/temporal-target.js';
 
 export type Level = 'info' | 'warn' | 'error';
@@ -28,9 +29,24 @@ export async function connectWorker(target: TemporalTarget, log: Log): Promise<N
   } catch {
     // It is installed already.
   }
+  let connection: NativeConnection | undefined;
   try {
-    return await NativeConnection.connect(target.connection);
+    connection = await NativeConnection.connect(target.connection);
+    await connection.workflowService.describeNamespace({ namespace: target.namespace });
+    return connection;
   } catch {
-    throw unreachable(target);
+    await connection?.close();
+    return explainFailure(target);
   }
+}
+
+/** The worker's own connection hardly says why it failed. A client's tells a refused key from a missing namespace. */
+async function explainFailure(target: TemporalTarget): Promise<never> {
+  const temporal = await Temporal.connect(target);
+  try {
+    await temporal.call(() => temporal.client.workflowService.describeNamespace({ namespace: target.namespace }));
+  } finally {
+    await temporal.close();
+  }
+  throw unreachable(target);
 }
