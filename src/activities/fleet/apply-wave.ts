@@ -31,7 +31,7 @@ export async function applyWave(driver: Driver, round: number, wave: number): Pr
     if (held.known.has(name)) return false;
     if (!begun.known.has(name)) {
       if (await driver.block(step)) return true;
-      halt ??= await driver.halt(true);
+      halt ??= await driver.haltBeforeStart(true);
       if (halt) return false;
       await begun.add(name, true);
     }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { RunFolder } from '../../client/fleet/folder.js';
 import { OutputReader } from '../../client/fleet/outputs.js';
 import { awaitResult, type Submission, submit } from '../../client/operations.js';
@@ -10,6 +11,8 @@ import { needsEngine } from '../../model/rules.js';
 import { claim, readResult } from '../../store/operations.js';
 import { readRecord } from '../../store/records.js';
 
+const PAUSED_LOOK_MS = 1000;
+
 /** The command that brought the run's only worker has gone. That is no fault of the instance. */
 export class Abandoned extends Error {}
 
@@ -18,6 +21,7 @@ export class Driver {
   readonly outputs: OutputReader;
   #failures: number;
   #abandoned = false;
+  #operating = 0;
 
   private constructor(
     readonly session: Session,
@@ -62,6 +66,15 @@ export class Driver {
     if (progress?.cancelled) return 'cancelled';
     if (applying && this.#failures > (this.run.maxFailures ?? Infinity)) return 'stopped';
     return progress?.paused ? 'paused' : undefined;
+  }
+
+  /** As `halt`, but sits a pause out while others are under way, so that a resume need not wait for a long apply. */
+  async haltBeforeStart(applying: boolean): Promise<Halt | undefined> {
+    for (;;) {
+      const halt = await this.halt(applying);
+      if (halt !== 'paused' || this.#operating === 0) return halt;
+      await sleep(PAUSED_LOOK_MS, null, { signal: this.signal });
+    }
   }
 
   /**
@@ -128,7 +141,10 @@ export class Driver {
       const noPool = error instanceof TempehError && error.message.startsWith('No worker of the pool');
       throw noPool ? new TempehError('refused', error.message) : error;
     });
-    return awaitResult(session, name, id, { signal });
+    this.#operating += 1;
+    return awaitResult(session, name, id, { signal }).finally(() => {
+      this.#operating -= 1;
+    });
   }
 }
 

@@ -30,7 +30,7 @@ export async function planFleet(driver: Driver): Promise<FleetPlanned> {
   let halt: Halt | undefined;
   await driver.each(run.steps, async (step) => {
     if (plans.known.has(step.name)) return true;
-    halt ??= await driver.halt(false);
+    halt ??= await driver.haltBeforeStart(false);
     if (halt) return false;
     if (await driver.block(step)) return true;
     if (run.kind === 'down') await refuseOtherDependants(driver.session.store, step.name, names);
