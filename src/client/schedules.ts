@@ -69,12 +69,17 @@ export class Schedules {
   async list(): Promise<Schedule[]> {
     const { store } = this.#session;
     const schedules: Schedule[] = [];
-    let temporal: Promise<Temporal | undefined> | undefined;
+    let reachable = true;
     for (const id of await listScheduleIds(store)) {
       const stored = await readSchedule(store, id);
       if (!stored?.spec) continue;
-      temporal ??= this.#session.temporal().catch((error) => this.#noteOutage(error, 'This is what the store has.'));
-      schedules.push(await this.#view(stored, stored.spec, await temporal));
+      try {
+        schedules.push(await this.#view(stored, stored.spec, reachable ? await this.#session.temporal() : undefined));
+      } catch (error) {
+        schedules.push(await this.#view(stored, stored.spec, undefined));
+        this.#noteOutage(error, 'This is what the store has.');
+        reachable = false;
+      }
     }
     return schedules;
   }
