@@ -63,6 +63,11 @@ function isLiteral({ type, meta, children }: Expression): boolean {
   return ['literalValue', 'tuple', 'object', 'templateWrap', ''].includes(type) && children.every(isLiteral);
 }
 
+/** A node's range covers only its first token. Parentheses have no text of their own. */
+function wholeSource({ meta, children: [child] }: Expression): string {
+  return meta?.value ?? (child ? `(${wholeSource(child)}\n)` : '');
+}
+
 /** HCL has JSON's escapes but for these two. */
 function quote(text: string): string {
   const spelled: Record<string, string> = { '\\b': '\\u0008', '\\f': '\\u000c' };
@@ -99,7 +104,7 @@ class Reader {
       for (const child of children) visit(child, [...bound, meta.keyVar ?? '', meta.valVar ?? '']);
     };
     visit(node, []);
-    let source = sourceOf(node, this.bytes);
+    let source = wholeSource(node);
     for (const [standIn, text] of this.lifted) source = source.replace(`"${standIn}"`, () => quote(text));
     return new Computed(source, texts);
   }
