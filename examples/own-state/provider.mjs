@@ -29,7 +29,11 @@ export function moduleProvider(tempeh, module) {
 
     async read(name, saved) {
       const result = await tempeh.instance(name).refresh({ state: saved.state });
-      return { state: text(result.state), changed: result.changed, drifted: result.drift.map(({ address }) => address) };
+      return {
+        state: text(result.state),
+        changed: result.changed,
+        drifted: result.drift.map(({ address }) => address),
+      };
     },
 
     async delete(name, saved) {

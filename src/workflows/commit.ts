@@ -16,12 +16,14 @@ export async function commit(op: Operation, offer: Offered, provenance: Provenan
     deployment !== head?.deployment &&
     (!deployment || !head?.deployment || (await books.inputsDiffer([head.deployment, deployment])));
 
+  // An adopted state owes nothing to the workdir of an earlier life.
+  const last = provenance.why === 'adopt' ? undefined : head;
   if (offer.state && (stateChanged || inputsChanged)) {
     await instance.addVersion({
       state: offer.state,
       deployment,
-      files: provenance.files ?? head?.files,
-      workdir: provenance.workdir ?? head?.workdir,
+      files: provenance.files ?? last?.files,
+      workdir: provenance.workdir ?? last?.workdir,
       operation: op.id,
       by: op.request.by,
       why: provenance.why,

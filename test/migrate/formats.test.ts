@@ -44,17 +44,25 @@ describe('a saved state', () => {
 describe('a constant expression in a .tfvars file', () => {
   const read = (content: string) => readVariableFile(join(folderWith({ 'v.tfvars': content }), 'v.tfvars'));
 
-  it.each(['60*60', '(1 + 2) * 3', '[for n in [1] : "a${n}"]', '{ a = !true }', '"${1 + 1}"'])('%s is left to the engine', async (source) => {
-    expect(await read(`b = -1\na = ${source} # why\n`)).toEqual({ a: { hcl: source }, b: { json: '-1' } });
-  });
+  it.each(['60*60', '(1 + 2) * 3', '[for n in [1] : "a${n}"]', '{ a = !true }', '"${1 + 1}"'])(
+    '%s is left to the engine',
+    async (source) => {
+      expect(await read(`b = -1\na = ${source} # why\n`)).toEqual({ a: { hcl: source }, b: { json: '-1' } });
+    },
+  );
 
   it('keeps its long strings', async () => {
-    expect((await read(`a = [1 + 1, "${'x'.repeat(2000)}$\${y}"]`)).a).toEqual({ hcl: expect.stringContaining('xx$${y}"') });
+    expect((await read(`a = [1 + 1, "${'x'.repeat(2000)}$\${y}"]`)).a).toEqual({
+      hcl: expect.stringContaining('xx$${y}"'),
+    });
   });
 
-  it.each(['upper("hunter2")', '1 + var.hunter2', '[for n in [1] : hunter2]', '{ k = 1 + 1, k = "hunter2" }'])('%s is refused', async (source) => {
-    expect(await refusal(read(`\na = ${source}`))).toMatch(/^(?!.*hunter2).*v\.tfvars, line 2/);
-  });
+  it.each(['upper("hunter2")', '1 + var.hunter2', '[for n in [1] : hunter2]', '{ k = 1 + 1, k = "hunter2" }'])(
+    '%s is refused',
+    async (source) => {
+      expect(await refusal(read(`\na = ${source}`))).toMatch(/^(?!.*hunter2).*v\.tfvars, line 2/);
+    },
+  );
 });
 
 describe("a root's encryption block", () => {
@@ -64,8 +72,12 @@ describe("a root's encryption block", () => {
   };
 
   it('loses only its state and plan, and no line moves', async () => {
-    const kept = 'resource "a" "b" {\n  state { x = "}" }\n}\nterraform {\n  # state {\n  encryption {\n    method "m" "n" {}\n';
-    const copy = await copied('main.tf', `${kept}    state {\n      fallback {}\n    }\n    plan { enforced = true }\n  }\n}\n`);
+    const kept =
+      'resource "a" "b" {\n  state { x = "}" }\n}\nterraform {\n  # state {\n  encryption {\n    method "m" "n" {}\n';
+    const copy = await copied(
+      'main.tf',
+      `${kept}    state {\n      fallback {}\n    }\n    plan { enforced = true }\n  }\n}\n`,
+    );
     expect(copy.replace(/ +$/gm, '')).toBe(`${kept}\n\n\n\n  }\n}\n`);
   });
 
@@ -88,7 +100,10 @@ describe('a Pulumi stack export', () => {
       source: 'x/y/aws',
       version: '1.2.3',
       providers: { 'google-beta': '{"project":"p"}', aws: '{"region":"r"}' },
-      inputs: { plain: { value: { json: '"a ${b}"' } }, deep: { value: { json: '{"list":["hunter2"]}' }, secret: true } },
+      inputs: {
+        plain: { value: { json: '"a ${b}"' } },
+        deep: { value: { json: '{"list":["hunter2"]}' }, secret: true },
+      },
       notes: [expect.stringContaining('The input live')],
     });
   });

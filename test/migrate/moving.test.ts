@@ -38,7 +38,12 @@ describe('a root module', () => {
     ${more}`;
 
   it('comes in from plain tofu, changes, and goes out again with nothing replaced', async () => {
-    const dir = folderWith({ 'main.tf': config(), motd: 'hi', 'terraform.tfvars': 'greeting = "a"', 'x.auto.tfvars': 'seconds = 60*60' });
+    const dir = folderWith({
+      'main.tf': config(),
+      motd: 'hi',
+      'terraform.tfvars': 'greeting = "a"',
+      'x.auto.tfvars': 'seconds = 60*60',
+    });
     await applyPlainly(dir);
     const input = await plain(dir, 'state pull');
     const before = bytesUnder(dir);
@@ -72,7 +77,10 @@ describe('a root module', () => {
     ['terraform', 'terraform'],
     ['tofu', 'terraform'],
   ] as const)('is taken from %s by %s, with a module beside it', async (from, engine) => {
-    const top = folderWith({ 'prod/main.tf': 'module "a" { source = "../a" }', 'a/main.tf': 'resource "random_pet" "a" {}' });
+    const top = folderWith({
+      'prod/main.tf': 'module "a" { source = "../a" }',
+      'a/main.tf': 'resource "random_pet" "a" {}',
+    });
     const dir = join(top, 'prod');
     await applyPlainly(dir, from);
     const instance = world.tempeh.instance(`${from}-${engine}`);
@@ -140,7 +148,9 @@ describe('a wrapped instance', () => {
     expect(await planPlainly(out)).toContain('No changes.');
     const workflow = world.temporal.workflow.getHandle('tempeh/hand');
     await workflow.executeUpdate('submit', { args: [{ id: 'sweep', kind: 'check' }] });
-    expect(await until('the check ends', () => workflow.query('result', 'sweep'))).toMatchObject({ outcome: 'skipped' });
+    expect(await until('the check ends', () => workflow.query('result', 'sweep'))).toMatchObject({
+      outcome: 'skipped',
+    });
     expect(readFileSync(join(out, 'tempeh.env'), 'utf8')).toBe("export MODE='it'\\''s'\n");
 
     const first = stateIn(out);
@@ -216,7 +226,12 @@ describe('a module of a Pulumi stack', () => {
     await applyPlainly(dir);
     module = join(dir, 'db');
     const lock = readFileSync(join(dir, '.terraform.lock.hcl'), 'utf8');
-    parts = { name: 'orders', state: secret(stateIn(dir)), lock, inputs: { name_prefix: 'a$${b}', token: secret(token) } };
+    parts = {
+      name: 'orders',
+      state: secret(stateIn(dir)),
+      lock,
+      inputs: { name_prefix: 'a$${b}', token: secret(token) },
+    };
   });
 
   it.each([
@@ -227,11 +242,18 @@ describe('a module of a Pulumi stack', () => {
     const { stdout, all } = await world.cli(['adopt', name, '--module', module, '--pulumi', file, '--json']);
     expect(JSON.parse(stdout), all).toMatchObject({ resources: 2, plan: { changed: false } });
     const instance = world.tempeh.instance(name);
-    const outputs = { host: { value: [expect.stringMatching(/^a\$\{b\}-/)], sensitive: false }, digest: { sensitive: true } };
+    const outputs = {
+      host: { value: [expect.stringMatching(/^a\$\{b\}-/)], sensitive: false },
+      digest: { sensitive: true },
+    };
     expect(await instance.outputs()).toMatchObject(outputs);
     await instance.apply({ vars: { token: 'another-secret' } });
     expect(await instance.outputs()).toMatchObject(outputs);
-    const seen = [all, textOf(await world.events(`tempeh/${name}`)), JSON.stringify(await instance.state.show({ version: 1 }))];
+    const seen = [
+      all,
+      textOf(await world.events(`tempeh/${name}`)),
+      JSON.stringify(await instance.state.show({ version: 1 })),
+    ];
     expect(seen.join()).not.toContain(token);
   });
 });
@@ -251,7 +273,11 @@ describe('variable files', () => {
     const later = join(folderWith({ 'a b.TFVARS': 'big = 9007199254740993 + 60*60\nzip = "0${3 + 4}"' }), 'a b.TFVARS');
     const varFiles = [join(echo, 'var-files', 'plain.yaml'), later];
     const instance = world.tempeh.instance('computed');
-    const { outputs } = await instance.apply({ module: join(echo, 'module'), varFiles, vars: { tags: '{ a = 1 + 1 }' } });
+    const { outputs } = await instance.apply({
+      module: join(echo, 'module'),
+      varFiles,
+      vars: { tags: '{ a = 1 + 1 }' },
+    });
     expect(outputs.all).toMatchObject({ big: 9007199254744593n, zip: '07', tags: { a: '2' } });
     const out = newFolder();
     await instance.export(out);

@@ -15,7 +15,8 @@ beforeAll(async () => {
   world = await startWorld();
 });
 const example = async (name: string) =>
-  (await execa(process.execPath, [join(ROOT, 'examples', name, 'main.mjs')], { env: world.env, extendEnv: false })).stdout;
+  (await execa(process.execPath, [join(ROOT, 'examples', name, 'main.mjs')], { env: world.env, extendEnv: false }))
+    .stdout;
 
 describe('a caller that keeps the state', () => {
   it('creates, diffs, updates, reads and deletes', async () => {
@@ -42,10 +43,14 @@ describe('a caller that keeps the state', () => {
 describe("Temporal's own CLI", () => {
   const temporal = async (...args: string[]) => {
     const target = ['--workflow-id', 'tempeh/cli', '--address', world.server.address, '--output', 'json'];
-    const { stdout } = await execa(tools.temporal, ['workflow', ...args, ...target], { env: tools.env, extendEnv: false });
+    const { stdout } = await execa(tools.temporal, ['workflow', ...args, ...target], {
+      env: tools.env,
+      extendEnv: false,
+    });
     return stdout.startsWith('{') ? JSON.parse(stdout) : undefined;
   };
-  const send = (verb: string[], name: string, input: unknown) => temporal(...verb, '--name', name, '--input', JSON.stringify(input));
+  const send = (verb: string[], name: string, input: unknown) =>
+    temporal(...verb, '--name', name, '--input', JSON.stringify(input));
   const receipt = (id: string) =>
     until(`${id} is answered`, async () => {
       const [receipts] = (await temporal('query', '--name', 'receipts')).queryResult;
@@ -63,10 +68,17 @@ describe("Temporal's own CLI", () => {
     await send(['signal'], 'newState', { id: 'stale', inline: JSON.stringify(state) });
     expect(await receipt('stale')).toMatchObject({ outcome: 'refused', reason: expect.stringContaining('older') });
 
-    const reply = await send(['update', 'execute'], 'submit', { id: 'op-1', kind: 'apply', consent: true, oldState: true });
+    const reply = await send(['update', 'execute'], 'submit', {
+      id: 'op-1',
+      kind: 'apply',
+      consent: true,
+      oldState: true,
+    });
     expect(reply.result).toEqual({ operation: 'op-1' });
     await send(['signal'], 'oldState', { id: 'old-1', operation: 'op-1', inline });
-    const result = await until('it has a result', async () => (await send(['query'], 'result', 'op-1')).queryResult.find((one: object) => 'outcome' in one));
+    const result = await until('it has a result', async () =>
+      (await send(['query'], 'result', 'op-1')).queryResult.find((one: object) => 'outcome' in one),
+    );
     expect(result).toMatchObject({ outcome: 'succeeded', changed: true, stateVersion: 3 });
     expect(await receipt('old-1')).toMatchObject({ outcome: 'accepted', changed: false });
 
@@ -78,7 +90,9 @@ describe("Temporal's own CLI", () => {
 
 describe("a workflow of the user's own", () => {
   it('provisions a tenant, and tears down one whose later step fails', async () => {
-    expect(await example('tenant-saga')).toMatch(/^acme: open at https:\/\/acme-.*\nglobex: failed: There is no imaginary plan/m);
+    expect(await example('tenant-saga')).toMatch(
+      /^acme: open at https:\/\/acme-.*\nglobex: failed: There is no imaginary plan/m,
+    );
     expect((await world.tempeh.instance('acme').status()).status).toBe('ready');
     expect((await world.tempeh.instance('globex').status()).status).toBe('destroyed');
     const password = (await world.tempeh.instance('acme').outputs({ showSecrets: true })).admin_password?.value;
@@ -146,7 +160,8 @@ describe("a workflow of the user's own", () => {
 
 describe('tempeh types', () => {
   const files = {
-    'main.tf': 'variable "name" { type = string }\nvariable "size" {\ntype = number\ndefault = 1\n}\noutput "url" { value = 1 }',
+    'main.tf':
+      'variable "name" { type = string }\nvariable "size" {\ntype = number\ndefault = 1\n}\noutput "url" { value = 1 }',
   };
 
   it('makes a wrong input to the library fail to compile', async () => {
@@ -165,7 +180,11 @@ describe('tempeh types', () => {
         "await acme.plan({ inputs: { nmae: 'a' } });",
         '(await acme.apply()).outputs.uri;',
       ].join('\n'),
-      'tsconfig.json': JSON.stringify({ extends: join(ROOT, 'tsconfig.json'), compilerOptions: { noEmit: true, rootDir: '/' }, include: ['*.ts'] }),
+      'tsconfig.json': JSON.stringify({
+        extends: join(ROOT, 'tsconfig.json'),
+        compilerOptions: { noEmit: true, rootDir: '/' },
+        include: ['*.ts'],
+      }),
     });
     mkdirSync(join(dir, 'node_modules'));
     symlinkSync(join(ROOT, 'node_modules/@types'), join(dir, 'node_modules/@types'));
@@ -176,7 +195,8 @@ describe('tempeh types', () => {
 
   it('downloads a remote module', async () => {
     const repository = folderWith(files);
-    const git = (args: string) => execa('git', ['-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args.split(' ')], { cwd: repository });
+    const git = (args: string) =>
+      execa('git', ['-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args.split(' ')], { cwd: repository });
     for (const args of ['init', 'add .', 'commit -m a']) await git(args);
     expect((await world.cli(['types', `git::file://${repository}`])).all).toContain('size?: number');
   });
