@@ -14,7 +14,7 @@ const hostname = os.hostname();
 os.hostname = () => 'recorder';
 syncBuiltinESMExports();
 const { Client, Connection } = await import('@temporalio/client');
-const { historyToJSON } = await import('@temporalio/common/lib/proto-utils.js');
+const { historyToJSON } = await import('@temporalio/common/lib/proto-utils');
 const { ROOT, scratch, startRig } = await import('../bench/support.mjs');
 const { readSettings } = await import('../dist/model/settings.js');
 const { openStore } = await import('../dist/store/open.js');

@@ -1,5 +1,5 @@
 // What record-release.mjs records: every workflow, down as many of its paths as is quick.
-import { rejects } from 'node:assert/strict';
+import { ok, rejects } from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -66,7 +66,13 @@ export async function playScenario({ tempeh, temporal, dir }) {
     await instance.forget();
   }
 
-  const lives = { kept, interrupted: interrupt, recovered, failed };
+  async function rolled(instance) {
+    const labels = { rolled: 'yes' };
+    await instance.apply({ module, settings: { labels } });
+    ok((await tempeh.rollout({ labels, inputs: { value: 'rolled' }, confirm: async () => true })).ok);
+  }
+
+  const lives = { kept, interrupted: interrupt, recovered, failed, rolled };
   await Promise.all(Object.entries(lives).map(([name, live]) => live(tempeh.instance(name))));
   await tempeh.schedules.set('daily', { every: '1d', instance: 'kept' });
   const sweep = { taskQueue: 'tempeh', workflowId: 'recorded-sweep', args: [{ schedule: 'daily' }] };
@@ -76,13 +82,13 @@ export async function playScenario({ tempeh, temporal, dir }) {
 
 /** What a store tells through the library, as plain data. */
 export async function readEverything(tempeh) {
-  const seen = {};
+  const instances = {};
   for (const { name } of await tempeh.list()) {
     const instance = tempeh.instance(name);
     const history = await instance.history();
     const states = await Promise.all(history.map(({ version }) => instance.state.pull({ version })));
     const { status, stateVersion, labels, protect, inDoubt } = await instance.status();
-    seen[name] = {
+    instances[name] = {
       ...{ status, stateVersion, labels, protect, inDoubt },
       outputs: await instance.outputs(),
       versions: history.map(({ version, serial, at, by, why }) => `${version} ${serial} ${at} ${by} ${why}`),
@@ -91,5 +97,7 @@ export async function readEverything(tempeh) {
       log: (await instance.logs()).map(({ type }) => type).join(),
     };
   }
-  return seen;
+  const runs = (await tempeh.runs()).map(({ id, kind, status }) => `${id} ${kind} ${status}`);
+  const schedules = (await tempeh.schedules.list()).map(({ id, every, lastSweep }) => ({ id, every, lastSweep }));
+  return { instances, runs, schedules };
 }

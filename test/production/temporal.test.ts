@@ -5,6 +5,8 @@ import { connect, createSecureServer } from 'node:http2';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { Tempeh } from '../../dist/index.js';
+import { startWorker } from '../../dist/worker/index.js';
 import { scratch } from '../support/tools.js';
 import { folderWith, startWorld, until } from '../support/world.js';
 import { heldModule, plainModule } from './support.js';
@@ -93,21 +95,29 @@ test('a worker set up by variables and a client by profile meet over mTLS, with 
 
   const noCertificate = { ...variables, TEMPORAL_TLS_CLIENT_CERT_PATH: '', TEMPORAL_TLS_CLIENT_KEY_PATH: '' };
   const wrongKey = { ...variables, TEMPORAL_API_KEY: 'not-the-key' };
-  const refusals = [
-    [['refresh', 'secure'], noCertificate, 'TLS settings'],
-    [['refresh', 'secure'], wrongKey, 'TEMPORAL_API_KEY'],
-    [['refresh', 'secure'], { ...env, TEMPORAL_PROFILE: 'absent' }, 'absent'],
-    [['worker'], noCertificate, 'TLS settings'],
-    [['worker'], wrongKey, 'TEMPORAL_API_KEY'],
-    [['worker'], { ...variables, TEMPORAL_NAMESPACE: 'absent' }, 'no namespace absent'],
-  ] as const;
-  await Promise.all(
-    refusals.map(async ([args, env, words]) => {
-      const { exitCode, stderr } = await world.cli([...args], { env });
-      expect.soft({ exitCode, stderr }).toEqual({ exitCode: 1, stderr: expect.stringContaining(words) });
-      expect(stderr).not.toMatch(/the-api-key|not-the-key/);
-    }),
-  );
+  const refresh = async (env: NodeJS.ProcessEnv) => {
+    const tempeh = await Tempeh.connect({ env });
+    await tempeh
+      .instance('secure')
+      .refresh()
+      .finally(() => tempeh.close());
+  };
+  const work = async (env: NodeJS.ProcessEnv) => (await startWorker({ env, log: () => undefined })).stop();
+  for (const [settings, words] of [
+    [noCertificate, 'TLS settings'],
+    [wrongKey, 'TEMPORAL_API_KEY'],
+    [{ ...env, TEMPORAL_PROFILE: 'absent' }, 'absent'],
+    [{ ...variables, TEMPORAL_NAMESPACE: 'absent' }, 'no namespace absent'],
+  ] as const) {
+    for (const attempt of [refresh, work]) {
+      const message = await attempt({ ...world.env, ...settings }).then(
+        () => 'It was let in.',
+        (error) => error.message,
+      );
+      expect.soft(message, attempt.name).toContain(words);
+      expect(message).not.toMatch(/the-api-key|not-the-key/);
+    }
+  }
 });
 
 test('on a new, empty Temporal every instance carries on from the store, one in mid-apply too', async () => {

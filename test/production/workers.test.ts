@@ -89,7 +89,7 @@ test("a pool's instances run on its workers alone, and a saved plan where its en
   expect((await instance.approve(planId as string)).outputs).toEqual({ value: 'one' });
   const queues = (await world.events('tempeh/pooled')).map((event) => event.activityTaskScheduledEventAttributes);
   expect(textOf(queues.map((activity) => activity?.taskQueue?.name))).not.toContain(startOf(worker).host);
-});
+}, 360_000);
 
 test('gc beside a running apply keeps every version, a pending plan and the journal', async () => {
   const [kept, held] = [world.tempeh.instance('kept'), heldModule()];

@@ -1,28 +1,21 @@
 import { describe, expect, test } from 'vitest';
-import { Tempeh } from '../../dist/index.js';
 import { readEverything } from '../../scripts/release-scenario.mjs';
-import { DirectoryBlobs } from '../../src/store/directory.js';
-import { scratch, tools } from '../support/tools.js';
 import { folderWith, startWorld } from '../support/world.js';
 import { RELEASES, recorded } from './releases.js';
 
 describe.each(RELEASES)('the store of %s', (release) => {
   const { key, seen } = recorded<{ key: string; seen: object }>(release, 'expected.json');
 
-  async function unpack() {
+  function unpack() {
     const files = Object.entries(recorded<Record<string, string>>(release, 'store.json.gz'));
     const store = folderWith(Object.fromEntries(files.map(([path, text]) => [path, Buffer.from(text, 'base64')])));
-    await DirectoryBlobs.make(store);
     return { TEMPEH_STORE: store, TEMPEH_KEY: key };
   }
 
-  test('reads as it did then', async () => {
-    const tempeh = await Tempeh.connect({ env: { ...tools.env, TEMPEH_HOME: scratch(), ...(await unpack()) } });
+  test('reads as it did then, and carries on: an instance changes, and an interrupted one recovers', async () => {
+    const { tempeh } = await startWorld({ env: unpack() });
     expect(await readEverything(tempeh)).toMatchObject(seen);
-  });
 
-  test('can be carried on: an instance changes, and an interrupted one recovers', async () => {
-    const { tempeh } = await startWorld({ env: await unpack() });
     const [changed] = await Promise.all([
       tempeh.instance('kept').apply({ inputs: { value: 'upgraded' } }),
       tempeh.instance('interrupted').recover({ retry: true }),
