@@ -1,6 +1,6 @@
 // Runs instances through apply, refresh and destroy on three workers and an S3 store, while workers are killed, the
 // store drops out, the key is rotated and gc runs. It counts the outcome against the world, and exits 1 if it is wrong.
-// Usage: node bench/soak.mjs [--instances 100] [--kills 3] [--outage SECONDS] [--json]
+// Usage: npm run soak -- [--instances 100] [--kills 3] [--outage SECONDS] [--json]
 import { randomBytes, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
@@ -239,7 +239,7 @@ const { values } = parseArgs({
 });
 const sizes = { instances: Number(values.instances), kills: Number(values.kills), outage: Number(values.outage) };
 if (!Object.values(sizes).every((size) => Number.isInteger(size) && size >= 0) || sizes.instances === 0) {
-  console.error('Usage: node bench/soak.mjs [--instances N] [--kills N] [--outage SECONDS] [--json]');
+  console.error('Usage: npm run soak -- [--instances N] [--kills N] [--outage SECONDS] [--json]');
   process.exit(1);
 }
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));

@@ -1,5 +1,5 @@
 // Does all the set-up that a task needs on a bare clone, then runs it.
-// Usage: node scripts/run.mjs test|demo|bench|chaos [arguments for the task]
+// Usage: node scripts/run.mjs test|demo|bench|chaos|soak [arguments for the task]
 import { spawn, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
@@ -10,6 +10,7 @@ const TASKS = {
   demo: { tools: 'demo', command: ['examples/demo.mjs'] },
   bench: { tools: 'bench', command: ['bench/run.mjs'] },
   chaos: { tools: 'test', command: ['bench/chaos.mjs'] },
+  soak: { tools: 'test', command: ['bench/soak.mjs'] },
 };
 
 function step(program, ...args) {
