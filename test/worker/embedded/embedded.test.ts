@@ -80,7 +80,7 @@ test('the keeper learns keys, stays while there is work, and exits when there is
   (await home.attach(await openStoreWith({ ...home.store.access(), keys }))).detach();
   first.detach();
   await eventually(() => expect(home.lines('asked').length).toBeGreaterThan(2));
-  expect(home.lines('asked').at(-1)).toEqual({ busy: true, keys });
+  expect(home.lines('asked').at(-1)).toEqual({ busy: true, keys: keys.toReversed() });
   await expect(home.dev()).rejects.toMatchObject({ code: 'refused' });
 
   rmSync(home.file('busy'));
