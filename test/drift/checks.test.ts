@@ -1,5 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { checkInstance } from '../../dist/activities/check-instance.js';
+import { openSession } from '../../dist/client/client.js';
 import { readSettings } from '../../src/model/settings.js';
 import { type RestApi, startRestApi } from '../support/rest-api.js';
 import { scratch } from '../support/tools.js';
@@ -41,6 +43,16 @@ test('a check that finds nothing adds nothing to the store, and history does not
   const status = await site.instance.status();
   expect(status).toMatchObject({ status: 'ready', stateVersion: 1 });
   expect(String(status.lastGoodCheck) > String(lastGoodCheck)).toBe(true);
+});
+
+test('a second attempt at a check gets the answer of the first, though its result has left the store', async () => {
+  const session = await openSession({ env: world.env }, () => Promise.reject(new Error('There is a worker.')));
+  const request = { schedule: 'site', sweep: 'retried', name: 'site', timeoutMs: 120_000 };
+  const attempt = () => checkInstance(session, request, new AbortController().signal);
+  const [reads, files] = [site.reads(), filesInStore()];
+  expect([await attempt(), await attempt()]).toEqual([{ outcome: 'clean' }, { outcome: 'clean' }]);
+  expect([site.reads(), filesInStore()]).toEqual([reads + 1, files]);
+  await session.close();
 });
 
 test("two schedules' checks of one instance are one check, which does not show in its status", async () => {
