@@ -21,7 +21,9 @@ export async function startRig({ home, bin, env: base, leaseSeconds }) {
   const cli = (...args) => spawn(process.execPath, [CLI, ...args], { env, stdio: ['ignore', 'ignore', 'pipe'] });
 
   let worker;
+  let stopped = false;
   async function startWorker() {
+    if (stopped) return;
     worker = cli('worker');
     const lines = [];
     await new Promise((resolve, reject) => {
@@ -57,9 +59,11 @@ export async function startRig({ home, bin, env: base, leaseSeconds }) {
       rmSync(workDir, { recursive: true, force: true, maxRetries: 10 });
       await startWorker();
     },
+    /** The client is left to the exit: closing it under a trial that was dropped would throw. */
     async stop() {
+      stopped = true;
       await killHost();
-      await Promise.all([tempeh.close(), server.stop()]);
+      await server.stop();
     },
   };
 }
