@@ -10,6 +10,8 @@ import { addVersion } from '../dist/store/versions.js';
 import { bytesUnder, median, memoryOf, moduleDir, seconds, spawnWorker, startRig } from './support.mjs';
 
 const IDLE_SECONDS = 5;
+/** Each refresh runs the real engine, so this bounds the benchmark's own time. The fleet around them is whole. */
+const MOST_REFRESHED = 400;
 const module = moduleDir('blob');
 const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
 
@@ -31,7 +33,7 @@ async function original(rig) {
   await instance.apply({ module, inputs: { resources: 1, hashes: 10 } });
   const store = await openStore(readSettings(rig.env));
   const [record, first] = [await readRecord(store, 'original'), await instance.state.pull()];
-  return async (name, versions) => {
+  return async (name, versions, labels = {}) => {
     let head;
     for (const version of upTo(versions)) {
       const serial = record.head.state.serial + version - 1;
@@ -43,13 +45,14 @@ async function original(rig) {
         state: { ...record.head.state, ...ids, serial },
       });
     }
-    await writeRecord(store, { ...record, name, head, settings: { labels: { set: 'clones' } } });
+    await writeRecord(store, { ...record, name, head, settings: { labels } });
   };
 }
 
-async function manyInstances(rig, count) {
+async function manyInstances(rig, count, { mostRefreshed }) {
   const clone = await original(rig);
-  await each(upTo(count), (number) => clone(`n${number}`, 1));
+  const refreshed = Math.min(count, mostRefreshed);
+  await each(upTo(count), (number) => clone(`n${number}`, 1, number <= refreshed ? { set: 'clones' } : {}));
   await rig.worker.kill();
   const worker = await spawnWorker(rig.env, ['--concurrency', '4']);
   try {
@@ -59,12 +62,14 @@ async function manyInstances(rig, count) {
       const failed = (await rig.tempeh.refresh({ labels: { set: 'clones' } })).find(({ error }) => error);
       if (failed) throw new Error(`${failed.name}: ${failed.error.message}`);
     });
+    await each(upTo(count).slice(refreshed), (number) => rig.tempeh.instance(`n${number}`).set({ protect: true }));
     await sleep(2000);
     const cpu = cpuSecondsOf(worker.pid);
     await sleep(IDLE_SECONDS * 1000);
     return {
       '`list`, s': list,
-      'refresh of all, s': sweep,
+      'instances refreshed by label': refreshed,
+      'that sweep, s for each': sweep / refreshed,
       'worker after its start, MiB': before,
       'worker with every workflow open and idle, MiB': memoryOf([worker.pid]),
       'idle worker, % of a core': (100 * (cpuSecondsOf(worker.pid) - cpu)) / IDLE_SECONDS,
@@ -100,7 +105,9 @@ async function manyVersions(rig, count) {
   };
 }
 
-export async function scale({ instances = [100, 1000], megabytes = [1, 10], versions = [100, 1000] } = {}) {
+export async function scale(options = {}) {
+  const { instances = [100, 1000], megabytes = [1, 10], versions = [100, 1000] } = options;
+  const { mostRefreshed = MOST_REFRESHED } = options;
   const rows = [];
   const figure = (value) => String(Number(value.toPrecision(3)));
   for (const [unit, sizes, measure] of [
@@ -108,10 +115,11 @@ export async function scale({ instances = [100, 1000], megabytes = [1, 10], vers
     ['MB of state', megabytes, largeState],
     ['state versions', versions, manyVersions],
   ]) {
+    if (sizes.length === 0) continue;
     const results = [];
     for (const size of sizes) {
       const rig = await startRig();
-      results.push(await measure(rig, size).finally(() => rig.stop()));
+      results.push(await measure(rig, size, { mostRefreshed }).finally(() => rig.stop()));
     }
     const [small, large] = results;
     for (const name of Object.keys(small)) {
