@@ -90,6 +90,14 @@ describe('a manifest whose instances pass outputs', () => {
   });
 });
 
+it('passes an output from a root module on Terraform, and destroys its reader once the upstream is gone', async () => {
+  const { file } = fleetOf({ old: 'root: true, engine: terraform', reader: 'inputs: { note: { $output: old.id } }' });
+  expect(outcomesOf(await world.tempeh.up({ file, dryRun: true }))).toEqual({ old: 'planned', reader: 'deferred' });
+  expect((await world.tempeh.up({ file })).ok).toBe(true);
+  await world.tempeh.instance('old').forget();
+  expect(outcomesOf(await world.tempeh.down({ file }))).toEqual({ reader: 'destroyed', old: 'unchanged' });
+});
+
 it('lets a failure stop what depends on it, and nothing else', async () => {
   const { file } = fleetOf({ broken: 'inputs: { release: bad }', after: 'dependsOn: [broken]', apart: '' });
   const report = await world.tempeh.up({ file });

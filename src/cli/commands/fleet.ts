@@ -149,7 +149,9 @@ function watching(
     for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => leave.abort());
     const show = flags.json ? (text: string) => void process.stderr.write(`${text}\n`) : print;
     let id = '';
+    let applying = Boolean(flags.yes && !flags.dryRun);
     const onEvent = async (event: RunEvent) => {
+      applying ||= event.type === 'wave';
       if (event.type === 'started') {
         id = event.id;
         say(`Run ${id}`);
@@ -164,7 +166,7 @@ function watching(
     };
     const result = await work(tempeh, { onEvent, signal: leave.signal }).catch((error) => {
       if (!leave.signal.aborted) throw error;
-      return whatRemains(tempeh, id);
+      return whatRemains(tempeh, id, applying);
     });
     const goesOn = UNDER_WAY.includes(result.status);
     await report(flags, result, () =>
@@ -187,9 +189,10 @@ async function showPlans(
   if (groups.length > PLANS_SHOWN) show('\nFor any other plan: tempeh rollout status --plan NAME');
 }
 
-async function whatRemains(tempeh: Tempeh, id: string): Promise<never> {
+async function whatRemains(tempeh: Tempeh, id: string, applying: boolean): Promise<never> {
   const now = id ? await tempeh.run(id).status() : undefined;
   const goesOn = now && UNDER_WAY.includes(now.status) && now.status !== 'cancelling';
+  if (!goesOn && !applying) throw new TempehError('cancelled', 'Stopped. Nothing was changed.');
   throw new TempehError(
     'cancelled',
     goesOn

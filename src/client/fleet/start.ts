@@ -21,8 +21,11 @@ export async function startRun(session: Session, request: Request, options: RunO
   }
   if (detach) await session.requireStanding('--detach');
   if (!dryRun && request.steps.some(({ settings }) => settings?.ttlMs)) await session.requireStanding('A ttl');
-  // Settings are left out, since they are worked out from the instances' own, which a run under way is changing.
-  const asked = request.steps.map(({ name, input, templates, needs }) => [name, input, templates, needs]);
+  // Labels to remove are left out: they are worked out from the instances' own, which a run under way is changing.
+  const asked = request.steps.map(({ settings, ...step }) => {
+    const labels = Object.entries(settings?.labels ?? {}).filter(([, value]) => value !== null);
+    return [step, { ...settings, labels }];
+  });
   const digest = store.digest(Buffer.from(JSON.stringify([request.kind, asked, request.waves, request.maxFailures])));
 
   return session.withWorker(async (host) => {

@@ -25,7 +25,7 @@ export function at<T>(place: Place, check: () => T): T {
 export const text: Reader<string> = (tree, place) => {
   if (tree instanceof Plain || tree instanceof Digits) return tree.text;
   if (typeof tree === 'string' || typeof tree === 'boolean') return String(tree);
-  throw wrong(place, 'text');
+  throw wrong(place, tree === null ? 'given a value' : 'text');
 };
 
 const filled: Reader<string> = (tree, place) => {
