@@ -23,11 +23,11 @@ export function buildProgram(): Command {
   addChangeCommands(program.commandsGroup('Change an instance:'));
   addControlCommands(program);
   addFleetCommands(program.commandsGroup('Run a fleet:'));
+  addScheduleCommands(program);
   addInspectCommands(program.commandsGroup('Look at instances:'));
   addStateCommands(program);
   addMigrateCommands(program.commandsGroup('Move in and out:'));
-  addScheduleCommands(program);
   addServeCommands(program.commandsGroup('Run Tempeh:'));
   addMaintainCommands(program);
-  return program;
+  return program.helpCommand('help [command]', 'show help for a command');
 }

@@ -24,6 +24,8 @@ export class NoAnswer extends Error {}
 
 /** Tempeh's calls to Temporal. Each has a deadline, and fails with an error that a person can act on. */
 export class Temporal {
+  readonly #calls = new Set<Promise<unknown>>();
+
   constructor(
     readonly client: Client,
     readonly target: TemporalTarget,
@@ -55,9 +57,7 @@ export class Temporal {
             updateId: `${name}-${argument.id}`,
             startWorkflowOperation,
           });
-        return (await this.client.withDeadline(deadline, () =>
-          signal ? this.client.withAbortSignal(signal, send) : send(),
-        )) as T;
+        return (await this.#before(deadline, () => (signal ? this.client.withAbortSignal(signal, send) : send()))) as T;
       } catch (error) {
         // An update that a workflow took with it as it continued as new has a failure type of the server's own.
         const failure = error instanceof WorkflowUpdateFailedError ? error.cause : undefined;
@@ -108,15 +108,23 @@ export class Temporal {
   /** Makes any call to Temporal under a deadline. Errors that are not about reaching it pass through. */
   async call<T>(work: () => Promise<T>): Promise<T> {
     try {
-      return await this.client.withDeadline(Date.now() + WORKER_WAIT_MS, work);
+      return await this.#before(Date.now() + WORKER_WAIT_MS, work);
     } catch (error) {
       const lost = [GRPC.UNAVAILABLE, 4].includes(codeOf(error) ?? 0);
       throw explain(this.target, error) ?? (lost ? unreachable(this.target) : error);
     }
   }
 
-  close(): Promise<void> {
-    return this.client.connection.close();
+  /** Lets calls under way end first: the SDK retries them on a timer, which throws where nothing can catch it. */
+  async close(): Promise<void> {
+    while (this.#calls.size > 0) await Promise.allSettled(this.#calls);
+    await this.client.connection.close();
+  }
+
+  #before<T>(deadline: number, work: () => Promise<T>): Promise<T> {
+    const call = this.client.withDeadline(deadline, work).finally(() => this.#calls.delete(call));
+    this.#calls.add(call);
+    return call;
   }
 }
 

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { startGitServer, startRegistry } from '../support/module-servers.js';
-import { scratch } from '../support/tools.js';
+import { scratch, tools } from '../support/tools.js';
 import { bytesUnder, ENGINES, folderWith, startWorld, textOf, type World } from '../support/world.js';
 
 const PASSWORD = 'git-pass-93ab7e';
@@ -18,7 +19,9 @@ beforeAll(async () => {
   ]);
   // Each of the first three would break the engine if it reached it.
   const hostile = { TF_WORKSPACE: 'other', TF_CLI_ARGS_plan: '-destroy', TF_HTTP_PASSWORD: 'leftover' };
-  world = await startWorld({ env: { ...hostile, ...registry.env } });
+  // Stands in for the worker's own ssh, and runs git's side of the exchange here.
+  const ssh = { GIT_SSH_COMMAND: `sh ${folderWith({ ssh: 'shift; exec sh -c "$1"' })}/ssh`, GIT_SSH_VARIANT: 'simple' };
+  world = await startWorld({ env: { ...hostile, ...registry.env, ...ssh } });
 });
 afterAll(() => Promise.all([git.close(), registry.close()]));
 
@@ -29,6 +32,16 @@ const apply = (name: string, main: string, options = {}) =>
   world.tempeh.instance(name).apply({ module: folderWith({ 'main.tf': main }), ...options });
 
 describe('sources', () => {
+  it("reaches an SSH address by way of the worker's own ssh", async () => {
+    const repository = folderWith(says('over ssh'));
+    const run = execa({ cwd: repository, env: tools.env, extendEnv: false });
+    await run`git init`;
+    await run`git add .`;
+    await run`git -c user.name=test -c user.email=test@example.com commit -m module`;
+    const { outputs } = await world.tempeh.instance('ssh').apply({ module: `git::ssh://git@127.0.0.1${repository}` });
+    expect(outputs).toEqual({ word: 'over ssh' });
+  });
+
   it('pins a git module until --upgrade, and shows the password in its address nowhere', async () => {
     const files = (word: string) => ({
       'a/main.tf': 'module "b" { source = "../b" }\noutput "word" { value = module.b.word }',

@@ -234,3 +234,15 @@ it('can be found in Temporal by status, module and label, and describes itself t
   expect(currentDetails).toMatch(/1 to create.*`create terraform_data.a`/s);
   expect((await world.tempeh.list({ labels: { tier: 'gold' } })).map(({ name }) => name)).toEqual(['found']);
 });
+
+it('applies a saved plan on another worker, and warns when the workdir has moved since the last apply', async () => {
+  const instance = world.tempeh.instance('moved');
+  const { planId } = await instance.plan({ module: folderWith(VALUE), inputs: { v: 'x' } });
+  await world.worker.kill('SIGTERM');
+  const elsewhere = scratch();
+  world.worker = await world.startWorker({ TEMPEH_WORK_DIR: elsewhere });
+  expect((await instance.approve(planId)).outputs).toEqual({ v: 'x' });
+  expect((await instance.plan()).notes).toEqual([
+    expect.stringContaining(`The workdir is ${elsewhere}/instances/moved`),
+  ]);
+});
