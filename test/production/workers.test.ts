@@ -99,11 +99,14 @@ test('gc beside a running apply keeps every version, a pending plan and the jour
   const applying = world.tempeh.instance('beside-gc').apply({ module: held.module });
   await held.reached();
 
-  const store = join(world.home, 'store');
-  age(store, 31);
+  // The workers' own entries stay fresh, or a rotation would take them for dead.
+  const passAMonth = () => {
+    for (const top of ['blobs', 'trash', 'instances', 'records']) age(join(world.home, 'store', top), 31);
+  };
+  passAMonth();
   expect((await world.cli(['gc', '--dry-run'])).stdout).toContain('Would trash');
   expect(JSON.parse((await world.cli(['gc', '--json'])).stdout).trashed.count).toBeGreaterThan(0);
-  age(store, 31);
+  passAMonth();
   expect((await world.tempeh.gc()).removed.blobs.count).toBeGreaterThan(0);
 
   held.release();
