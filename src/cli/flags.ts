@@ -126,7 +126,7 @@ export async function planOf(flags: PlanFlags): Promise<SpecOptions & PlanShape>
     ...(await specOf(flags)),
     targets,
     replace,
-    imports: importsOf(flags.import),
+    imports: flags.import && importsOf(flags.import),
     parallelism,
     upgrade,
     settings,

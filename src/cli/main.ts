@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { TempehError } from '../model/errors.js';
-import { buildProgram } from './program.js';
+import { invalid, TempehError } from '../model/errors.js';
+import { buildProgram, withoutValue } from './program.js';
 import { flushed, say } from './terminal.js';
 
 // A reader that leaves early, such as `head`, must not cut an operation short.
@@ -10,10 +10,10 @@ for (const stream of [process.stdout, process.stderr]) stream.on('error', () => 
 try {
   await buildProgram().parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 1;
-  else {
-    const known = error instanceof TempehError ? error : unexpected(error);
-    say(`Error: ${known.message}`);
+  if (!(error instanceof CommanderError && error.exitCode === 0)) {
+    const known = error instanceof TempehError ? error : explain(error);
+    // Commander has said its own piece.
+    if (!(error instanceof CommanderError)) say(`Error: ${known.message}`);
     if (process.argv.includes('--json'))
       console.log(JSON.stringify({ error: { code: known.code, message: known.message } }, null, 2));
     process.exitCode = 1;
@@ -22,7 +22,8 @@ try {
 await flushed();
 process.exit();
 
-function unexpected(error: unknown): TempehError {
+function explain(error: unknown): TempehError {
+  if (error instanceof CommanderError) return invalid(withoutValue(error.message).replace(/^error: /, ''));
   const { message, stack, syscall } = error as NodeJS.ErrnoException;
   if (syscall) return new TempehError('unavailable', `${message}.`);
   return new TempehError(

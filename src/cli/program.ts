@@ -10,6 +10,9 @@ import { addScheduleCommands } from './commands/schedule.js';
 import { addServeCommands } from './commands/serve.js';
 import { addStateCommands } from './commands/state.js';
 
+/** An unknown flag's value may be a secret. */
+export const withoutValue = (message: string): string => message.replace(/('--[\w-]+)=[^\n]*'/, "$1'");
+
 /** Declares every command. Each loads the library only when it runs, so that `--help` is instant. */
 export function buildProgram(): Command {
   const program = new Command('tempeh')
@@ -17,8 +20,7 @@ export function buildProgram(): Command {
     .version(createRequire(import.meta.url)('../../package.json').version)
     .enablePositionalOptions()
     .showHelpAfterError('Add --help for usage.')
-    // An unknown flag's value may be a secret.
-    .configureOutput({ outputError: (text, write) => write(text.replace(/('--[\w-]+)=[^\n]*'/, "$1'")) })
+    .configureOutput({ outputError: (text, write) => write(withoutValue(text)) })
     .exitOverride();
   addChangeCommands(program.commandsGroup('Change an instance:'));
   addControlCommands(program);

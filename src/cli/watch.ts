@@ -9,16 +9,14 @@ import { ask, print, say } from './terminal.js';
 
 const WITHDRAW_MS = 3000;
 
-export interface Watch extends WatchOptions {
-  /** Asks at the prompt. */
-  confirm(plan: Plan): Promise<boolean>;
-}
+/** Asks at the prompt. */
+type Confirm = (plan: Plan) => Promise<boolean>;
 
 /** Runs a command that starts operations: shows their log, and makes Ctrl-C safe. */
 export function watching(
   name: string,
   flags: { json?: boolean },
-  work: (instance: Instance, watch: Watch) => Promise<void>,
+  work: (instance: Instance, watch: WatchOptions, confirm: Confirm) => Promise<void>,
 ): Promise<void> {
   return withTempeh(async (tempeh) => {
     const instance = tempeh.instance(name);
@@ -31,7 +29,7 @@ export function watching(
     let operation: string | undefined;
     for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => leave.abort());
 
-    const watch: Watch = {
+    const watch: WatchOptions = {
       signal: leave.signal,
       onSubmit(id) {
         operation = id;
@@ -41,11 +39,12 @@ export function watching(
         else if (flags.json) say(event.plan.text);
         else print(renderPlan(event.plan));
       },
-      confirm: (plan) => Promise.race([ask(`${plan.destroy ? 'Destroy' : 'Apply this plan to'} ${name}?`), left]),
     };
+    const confirm: Confirm = (plan) =>
+      Promise.race([ask(`${plan.destroy ? 'Destroy' : 'Apply this plan to'} ${name}?`), left]);
     try {
       // The library needs a moment to withdraw a request that no worker has taken.
-      await Promise.race([work(instance, watch), left.catch(() => sleep(WITHDRAW_MS)).then(() => left)]);
+      await Promise.race([work(instance, watch, confirm), left.catch(() => sleep(WITHDRAW_MS)).then(() => left)]);
     } catch (error) {
       if (!leave.signal.aborted) throw error;
       progress.end();

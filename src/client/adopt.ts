@@ -10,7 +10,7 @@ import { adoptionNotes, oldOwnerWarning } from '../model/adoption.js';
 import type { OperationInput } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
 import type { PlanRef } from '../model/record.js';
-import { readRecord } from '../store/records.js';
+import { listRecords, readRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { runOperation } from './operations.js';
 import { readDeployment, readPlan } from './reading.js';
@@ -74,6 +74,7 @@ export async function adopt(session: Session, name: string, options: AdoptOption
     notes: [
       ...adoptionNotes(snapshot.info),
       ...notes,
+      ...(await twinNotes(store, name, state)),
       ...(pulumi === undefined ? [oldOwnerWarning(snapshot.info)] : []),
     ],
   };
@@ -136,4 +137,16 @@ async function fromPulumi(
     },
     notes: [...notes, handOver],
   };
+}
+
+/** Splitting a copy of a state is legitimate, so this warns and does not refuse. */
+async function twinNotes(store: Store, name: string, state: Uint8Array): Promise<string[]> {
+  const { lineage } = readStateHeader(state);
+  return (await listRecords(store))
+    .filter((other) => other.name !== name && other.life === 'live' && other.head?.state.lineage === lineage)
+    .map(
+      (other) =>
+        `Warning: ${other.name} manages a state of the same lineage, so the two may share resources, and either could ` +
+        `destroy them. Unless you have split them, run \`tempeh forget\` on one.`,
+    );
 }

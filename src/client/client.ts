@@ -1,3 +1,4 @@
+import { checkOptions } from '../model/options.js';
 import { readSettings } from '../model/settings.js';
 import type { GcOptions, GcReport } from '../store/gc.js';
 import { openStore } from '../store/open.js';
@@ -20,9 +21,11 @@ export interface ConnectOptions {
 }
 
 export async function openSession(
-  { env = process.env, onNotice }: ConnectOptions,
+  options: ConnectOptions,
   bringWorker: SessionOptions['bringWorker'],
 ): Promise<Session> {
+  checkOptions('connect', options);
+  const { env = process.env, onNotice } = options;
   const settings = readSettings(env);
   const notice = onNotice ?? ((text: string) => void process.stderr.write(`${text}\n`));
   return new Session({ settings, store: await openStore(settings), notice, bringWorker });
@@ -43,12 +46,14 @@ export class Client {
   }
 
   /** Instances by name, destroyed ones included. It reads only the store. */
-  list(filter: ListFilter = {}): Promise<InstanceSummary[]> {
+  async list(filter: ListFilter = {}): Promise<InstanceSummary[]> {
+    checkOptions('list', filter);
     return listInstances(this.session.store, filter);
   }
 
   /** Refreshes every live instance with these labels, side by side. One that fails does not stop the others. */
-  refresh(options: RefreshManyOptions): Promise<RefreshedInstance[]> {
+  async refresh(options: RefreshManyOptions): Promise<RefreshedInstance[]> {
+    checkOptions('tempeh.refresh', options);
     return refreshMany(this.session, options);
   }
 
@@ -64,6 +69,7 @@ export class Client {
 
   /** Applies one change to every live instance with these labels, in waves. */
   async rollout(options: RolloutOptions): Promise<RunReport> {
+    checkOptions('rollout', options);
     const { rolloutRequest } = await import('./fleet/rollout-steps.js');
     return this.#start(await rolloutRequest(this.session, options), options);
   }
@@ -79,6 +85,7 @@ export class Client {
   }
 
   async #fromManifest(kind: 'up' | 'down', options: ManifestOptions): Promise<RunReport> {
+    checkOptions(kind, options);
     const { manifestRequest } = await import('./fleet/manifest-steps.js');
     return this.#start(await manifestRequest(this.session, kind, options.file ?? 'tempeh.yaml'), options);
   }
@@ -89,11 +96,13 @@ export class Client {
 
   /** Removes old logs, journals and unused blobs. Every state version stays, and operations may run meanwhile. */
   async gc(options: GcOptions = {}): Promise<GcReport> {
+    checkOptions('gc', options);
     return (await import('../store/gc.js')).collectGarbage(this.session.store, options);
   }
 
   /** Encrypts the store with a new key, or carries on a rotation that has yet to retire the old one. */
   async rotateKey(options: RotateOptions = {}): Promise<Rotation> {
+    checkOptions('rotateKey', options);
     return (await import('../store/rotate.js')).rotateKey(this.session.store, this.session.settings, options);
   }
 

@@ -1,10 +1,22 @@
 import type { StateView } from '../formats/state/view.js';
 import { invalid } from '../model/errors.js';
+import type { OperationResult } from '../model/messages.js';
+import { checkOptions } from '../model/options.js';
 import { awaitResult, errorOf, runOperation, sendUpdate, stateSignal } from './operations.js';
-import { findVersion, openVersion } from './reading.js';
+import { findVersion, openVersion, readHistory } from './reading.js';
 import { outcomeOf } from './results.js';
 import { newId, type Session } from './session.js';
 import type { Outcome } from './types.js';
+
+interface ForceOption {
+  force?: boolean | undefined;
+}
+
+/** A resource that is `removed` from the state is not destroyed: it is no longer managed. */
+export interface StateChange extends Outcome {
+  added: string[];
+  removed: string[];
+}
 
 interface VersionOption {
   /** A number from `history`. The latest by default. */
@@ -50,7 +62,9 @@ export class InstanceState {
   }
 
   /** Checks a state in through `newState`. It must follow the stored one, unless it is forced. */
-  async push(state: Uint8Array | string, { force }: { force?: boolean | undefined } = {}): Promise<Outcome> {
+  async push(state: Uint8Array | string, options: ForceOption = {}): Promise<StateChange> {
+    checkOptions('state.push', options);
+    const { force } = options;
     const session = this.#session;
     const name = this.#name;
     await session.record(name);
@@ -61,16 +75,27 @@ export class InstanceState {
     await temporal.signal(name, 'newState', { ...signal, id, force, by: session.by });
     const result = await awaitResult(session, name, id);
     if (result.error) throw await errorOf(session, result.error);
-    return outcomeOf(session.store, result);
+    return this.#describe(result);
   }
 
   /** Commits an old version's content under the next serial. No version is removed, and no resource is changed. */
-  async restore(version: number, { force }: { force?: boolean | undefined } = {}): Promise<Outcome> {
+  async restore(version: number, options: ForceOption = {}): Promise<StateChange> {
+    checkOptions('state.restore', options);
+    const { force } = options;
     const session = this.#session;
     const record = await session.record(this.#name);
     const [old, head] = [await this.pull({ version }), await findVersion(session.store, record)];
     const { withSerial } = await import('../formats/state/header.js');
     const state = withSerial(old, head.state.serial + 1);
-    return outcomeOf(session.store, await runOperation(session, this.#name, record, { kind: 'restore', state, force }));
+    return this.#describe(await runOperation(session, this.#name, record, { kind: 'restore', state, force }));
+  }
+
+  async #describe(result: OperationResult): Promise<StateChange> {
+    const { store } = this.#session;
+    const outcome = await outcomeOf(store, result);
+    const { changed, stateVersion } = outcome;
+    const entries = changed && stateVersion ? await readHistory(store, this.#name, stateVersion) : [];
+    const { added = [], removed = [] } = entries[0] ?? {};
+    return { ...outcome, added, removed };
   }
 }

@@ -2,6 +2,7 @@ import type { OperationInput } from '../model/deployment.js';
 import { invalid, TempehError } from '../model/errors.js';
 import type { CancelReply, OperationResult } from '../model/messages.js';
 import { checkName } from '../model/names.js';
+import { checkOptions } from '../model/options.js';
 import type { InstanceRecord } from '../model/record.js';
 import { unknownInstance } from '../model/rules.js';
 import { Journal } from '../store/journal.js';
@@ -61,6 +62,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
 
   /** Saves a plan for `approve`. With `preview` it only shows one. */
   async plan(options: PlanOptions<M> & { preview?: boolean | undefined } = {}): Promise<T.Plan> {
+    checkOptions('plan', options);
     const { record, submission } = await this.#prepare('plan', options as PlanOptions);
     const result = await this.#run(record, { ...submission, preview: options.preview }, options);
     return readPlan(this.#session.store, result.plan?.blob as string);
@@ -70,12 +72,14 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
   apply(options: ApplyOptions<M> & { detach: true }): Promise<{ operationId: string }>;
   apply(options?: ApplyOptions<M> & { detach?: false | undefined }): Promise<T.ApplyResult<M>>;
   async apply(options: ApplyOptions<M> & { detach?: boolean | undefined } = {}): Promise<{ operationId: string }> {
+    checkOptions('apply', options);
     if (options.detach) await this.#session.requireStanding('--detach');
     const { record, submission } = await this.#prepare('apply', options as PlanOptions);
     return this.#withConsent(record, submission, options);
   }
 
   async approve(planId: string, options: T.WatchOptions = {}): Promise<T.ApplyResult<M>> {
+    checkOptions('approve', options);
     const result = await this.#run(
       await this.#record(),
       { kind: 'approve', planId: checkName(planId, 'plan id') },
@@ -96,6 +100,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
 
   /** Reads the world, saves what it finds, and reports drift. */
   async refresh(options: RefreshOptions = {}): Promise<T.RefreshResult> {
+    checkOptions('refresh', options);
     const { state, force, targets } = options;
     const record = await this.#record();
     const input = await this.#credentials(record, options, { targets });
@@ -107,6 +112,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
   }
 
   async destroy(options: DestroyOptions = {}): Promise<T.ApplyResult<M>> {
+    checkOptions('destroy', options);
     const { state, force } = options;
     const record = await this.#record();
     const input = await this.#credentials(record, options);
@@ -116,6 +122,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
 
   /** Finishes an interrupted apply or destroy. `confirm` is asked only about what goes beyond the approved plan. */
   async recover(options: RecoverOptions = {}): Promise<T.ApplyResult<M>> {
+    checkOptions('recover', options);
     const { retry, dismiss, imports } = options;
     if (dismiss && (retry || Object.keys(imports ?? {}).length > 0))
       throw invalid('--dismiss changes nothing, so it takes no --retry or --import.');
@@ -130,11 +137,13 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
 
   /** Takes over the state of a plain root module or of a Pulumi stack's module, and plans. It changes no resource. */
   async adopt(options: AdoptOptions<M>): Promise<AdoptResult> {
+    checkOptions('adopt', options);
     return (await import('./adopt.js')).adopt(this.#session, this.name, options as AdoptOptions);
   }
 
   /** Writes a folder that the plain engine can run. It holds secrets. */
   async export(dir: string, options: ExportOptions = {}): Promise<ExportResult> {
+    checkOptions('export', options);
     return (await import('./export.js')).exportInstance(this.#session, this.name, dir, options);
   }
 
@@ -144,11 +153,8 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
   }
 
   /** Stops the running operation and waits for it to end, or gives up a check-out. */
-  async cancel({
-    force,
-    operationId,
-    unlessChanging,
-  }: CancelOptions = {}): Promise<{ cancelled: 'operation' | 'check-out' | null }> {
+  async cancel(options: CancelOptions = {}): Promise<{ cancelled: 'operation' | 'check-out' | null }> {
+    const { force, operationId, unlessChanging } = options;
     const session = this.#session;
     const { running } = await this.#record();
     const operation = operationId === undefined ? running?.id : checkName(operationId, 'operation id');
@@ -170,6 +176,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
   }
 
   async set(options: T.SettingsOptions): Promise<void> {
+    checkOptions('cancel', options);
     const settings = settingsChange(options);
     await this.#record();
     if (settings.ttlMs) await this.#session.requireStanding('--ttl');
@@ -221,7 +228,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
     else if (result)
       onLog({
         type: 'text',
-        text: `The ${result.kind} ${result.outcome === 'awaiting-approval' ? 'awaits approval' : result.outcome}.`,
+        text: describeEnd(result),
       });
     return events;
   }
@@ -279,4 +286,9 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
       throw new TempehError('cancelled', `The plan for ${this.name} was not approved. Nothing was changed.`);
     });
   }
+}
+
+function describeEnd({ kind, outcome, healed }: OperationResult): string {
+  if (healed) return 'The check found drift, and healed it.';
+  return `The ${kind} ${outcome === 'awaiting-approval' ? 'awaits approval' : outcome}.`;
 }

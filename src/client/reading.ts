@@ -66,11 +66,12 @@ export async function readOutputValues(
   return Object.fromEntries(shown);
 }
 
-export async function readHistory(store: Store, name: string): Promise<HistoryEntry[]> {
+/** The versions from `first` on, each with what it changed. */
+export async function readHistory(store: Store, name: string, first = 1): Promise<HistoryEntry[]> {
   const { diffStates } = await import('../formats/state/diff.js');
   const entries: HistoryEntry[] = [];
   let before: { state: Uint8Array; secrets: string[] } | undefined;
-  for (const stored of await listVersions(store, name)) {
+  for (const stored of await listVersions(store, name, Math.max(first - 2, 0))) {
     const { version, at, by, why, operation: operationId, stateChanged, inputsChanged, forced, partial } = stored;
     const { state, view } = await openVersion(store, stored);
     const secrets = view.secrets.values();
@@ -83,5 +84,5 @@ export async function readHistory(store: Store, name: string): Promise<HistoryEn
     });
     before = { state, secrets };
   }
-  return entries;
+  return entries.filter(({ version }) => version >= first);
 }

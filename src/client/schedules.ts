@@ -1,6 +1,7 @@
 import { formatDuration } from '../model/duration.js';
 import { invalid, messageOf, TempehError } from '../model/errors.js';
 import { checkName } from '../model/names.js';
+import { checkOptions } from '../model/options.js';
 import { parseSchedule, type ScheduleOptions, type ScheduleSpec, type StoredSchedule } from '../model/schedule.js';
 import type { SweepResult } from '../model/sweep.js';
 import { listScheduleIds, readLastSweep, readSchedule, removeSweeps, writeSchedule } from '../store/schedules.js';
@@ -38,6 +39,7 @@ export class Schedules {
 
   /** Creates a schedule, or replaces all of one. */
   async set(id: string, options: ScheduleOptions): Promise<Schedule> {
+    checkOptions('schedules.set', options ?? {});
     const session = this.#session;
     const { store } = session;
     checkName(id, 'schedule id');

@@ -7,6 +7,7 @@ import { reservedEnvName } from '../model/environment.js';
 import { invalid } from '../model/errors.js';
 import { parseSettingsChange, type SettingsChange } from '../model/instance-settings.js';
 import { quoted } from '../model/names.js';
+import { checkOptions } from '../model/options.js';
 import type { InstanceRecord } from '../model/record.js';
 import type { Input, Layout, ModuleSource, Spec } from '../model/spec.js';
 import { parsedModuleCache } from '../store/module-cache.js';
@@ -170,7 +171,9 @@ function planOptions({ targets = [], replace = [], imports = {}, parallelism, up
   };
 }
 
-export function settingsChange({ ttl, timeout, ...rest }: SettingsOptions): SettingsChange {
+export function settingsChange(options: SettingsOptions): SettingsChange {
+  checkOptions('set', options);
+  const { ttl, timeout, ...rest } = options;
   const span = (text: string | null | undefined, what: string) =>
     typeof text === 'string' ? parseDuration(text, what) : text;
   return parseSettingsChange({ ...rest, ttlMs: span(ttl, 'time to live'), timeoutMs: span(timeout, 'timeout') });

@@ -18,7 +18,7 @@ export class Secrets {
     for (const value of values) {
       if (!isTelling(value) || this.#values.has(value)) continue;
       this.#values.add(value);
-      for (const form of new Set(formsOf(value))) {
+      for (const form of new Set([value, ...partsOf(value)].flatMap(formsOf))) {
         const key = keyAt(form, 0);
         const forms = this.#forms.get(key);
         if (forms) forms.push(form);
@@ -67,6 +67,22 @@ function keyAt(text: string, start: number): number {
 
 function isTelling(value: string): boolean {
   return value.trim().length >= SHORTEST && !COMMONPLACE.has(value);
+}
+
+const PARTS = [
+  /^(?:bearer|basic|token) +(\S+)$/gi,
+  /:\/\/[^\s:/@]*:([^\s/@]+)@/g,
+  /(?:key|secret|token|password|passwd|pwd)\w{0,20}" ?: ?"([^"]+)"/gi,
+  /(?:key|secret|token|password|passwd|pwd)\w{0,20}=([^\s;&=]+)/gi,
+];
+/** Credentials are short, and a longer value is data. */
+const LONGEST_WITH_PARTS = 65_536;
+
+/** What a server would quote of a header, an address, a JSON document or a connection string: the credential alone. */
+function partsOf(value: string): string[] {
+  if (value.length > LONGEST_WITH_PARTS) return [];
+  const parts = PARTS.flatMap((pattern) => [...value.matchAll(pattern)].map((match) => match[1] ?? ''));
+  return parts.map((part) => part.replaceAll('\\n', '\n')).filter(isTelling);
 }
 
 /** The ways a value is commonly written into a message: quoted, encoded, or line by line. */

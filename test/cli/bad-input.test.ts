@@ -74,6 +74,8 @@ it('refuses a root whose own state file has resources, and points to adopt', asy
 });
 
 it('gives an error as JSON too', async () => {
+  const unknown = await world.cli(['status', 'kept', '--bogus=token-77d1', '--json']);
+  expect(JSON.parse(unknown.stdout).error).toEqual({ code: 'invalid-input', message: "unknown option '--bogus'" });
   const { stdout } = await world.cli(['status', 'nobody', '--json']);
   expect(JSON.parse(stdout)).toEqual({
     error: { code: 'unknown-instance', message: expect.stringContaining('nobody') },

@@ -156,11 +156,13 @@ describe('a wrapped instance', () => {
     const first = stateIn(out);
     await plain(out, 'state rm module.main.terraform_data.spare');
     writeFileSync(stateFile, asPowerShell(stateIn(out)));
-    expect((await world.cli(['state', 'push', 'hand', stateFile])).all).toContain('Saved state version 2');
+    expect((await world.cli(['state', 'push', 'hand', stateFile])).all).toMatch(
+      /no longer managed: terraform_data.spare.*Saved state version 2/s,
+    );
     expect((await hand.status()).status).toBe('ready');
     expect(idsIn(await hand.state.pull())).not.toHaveProperty('spare');
 
-    await hand.state.restore(1);
+    expect(await hand.state.restore(1)).toMatchObject({ added: ['terraform_data.spare'], removed: [] });
     expect(idsIn(await hand.state.pull())).toEqual(idsIn(first));
     const { serial } = JSON.parse(first);
     expect((await hand.history()).map((entry) => entry.serial)).toEqual([serial, serial + 1, serial + 2]);
@@ -196,6 +198,9 @@ describe('a wrapped instance', () => {
     const { plan } = await hand.adopt({ ...given, state: await hand.state.pull() });
     expect(plan.changes.map(({ address }) => address)).not.toContain('terraform_data.spare');
     expect(plan.changes.map(({ action }) => action)).not.toContain('delete');
+
+    const twin = await world.tempeh.instance('twin').adopt({ ...given, state: await hand.state.pull() });
+    expect(twin.notes).toContainEqual(expect.stringContaining('hand manages a state of the same lineage'));
   });
 });
 

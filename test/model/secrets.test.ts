@@ -32,3 +32,12 @@ it('leaves other text alone', () => {
   expect(secrets.scrub('true ab hunter')).toBe('true ab hunter');
   expect(secrets.foundIn('true ab hunter')).toBe(false);
 });
+
+it.each([
+  'Bearer s3cr3t-part',
+  'postgres://app:s3cr3t-part@db/name',
+  '{"client_id": "app", "private_key": "s3cr3t-part"}',
+  'Server=db;User=app;Password=s3cr3t-part;',
+])('knows the credential inside %s when it is quoted alone', (value) => {
+  expect(new Secrets([value]).scrub('app was refused: s3cr3t-part')).toBe('app was refused: (redacted)');
+});

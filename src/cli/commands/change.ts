@@ -81,10 +81,11 @@ function plan(name: string, flags: Flags & PlanFlags & { preview?: boolean }): P
 }
 
 function apply(name: string, flags: Flags & PlanFlags & { detach?: boolean }): Promise<void> {
-  return watching(name, flags, async (instance, watch) => {
-    const options = { ...(await planOf(flags)), ...watch, confirm: flags.yes ? undefined : watch.confirm };
+  return watching(name, flags, async (instance, watch, atPrompt) => {
+    const asked = { ...(await planOf(flags)), ...watch };
+    const options = { ...asked, confirm: flags.yes ? undefined : atPrompt };
     if (!flags.yes && !canAsk()) {
-      const preview = await instance.plan({ ...options, preview: true });
+      const preview = await instance.plan({ ...asked, preview: true });
       if (preview.changed) throw needsConsent('This apply');
       if (flags.json) await printJson({ changed: false, plan: preview });
     } else if (flags.detach) {
@@ -147,7 +148,7 @@ async function describeRefresh(
 }
 
 function destroy(name: string, flags: Flags & CredentialFlags & { refresh: boolean }): Promise<void> {
-  return watching(name, flags, async (instance, watch) => {
+  return watching(name, flags, async (instance, watch, atPrompt) => {
     if (!flags.yes && !canAsk()) {
       await instance.status();
       throw needsConsent(`Destroying ${name}`);
@@ -155,7 +156,7 @@ function destroy(name: string, flags: Flags & CredentialFlags & { refresh: boole
     const options = { ...(await credentialsOf(flags)), ...watch, refresh: flags.refresh };
     await reportApplied(
       instance,
-      await instance.destroy({ ...options, confirm: flags.yes ? undefined : watch.confirm }),
+      await instance.destroy({ ...options, confirm: flags.yes ? undefined : atPrompt }),
       flags,
     );
   });
@@ -165,7 +166,7 @@ function recover(
   name: string,
   flags: Flags & CredentialFlags & { retry?: boolean; dismiss?: boolean; import?: string[] },
 ): Promise<void> {
-  return watching(name, flags, async (instance, watch) => {
+  return watching(name, flags, async (instance, watch, atPrompt) => {
     const { retry, dismiss, yes } = flags;
     const status = await instance.status();
     if (status.interruption && !retry && !dismiss && !flags.import && !yes) {
@@ -177,7 +178,7 @@ function recover(
       const message = `What is left to do goes beyond the plan that was approved. Review it, then run \`tempeh approve ${name} ${planId}\`.`;
       throw new TempehError('refused', message);
     };
-    const confirm = yes ? undefined : canAsk() ? watch.confirm : unasked;
+    const confirm = yes ? undefined : canAsk() ? atPrompt : unasked;
     const result = await instance.recover({
       ...(await credentialsOf(flags)),
       ...watch,

@@ -19,7 +19,11 @@ export function addInspectCommands(program: Command): void {
     .option('--needs-attention', 'only those that wait for a person')
     .action((flags: Flags & { label?: string[]; status?: Status; needsAttention?: boolean }) =>
       withTempeh(async (tempeh) => {
-        const instances = await tempeh.list({ ...flags, labels: pairs('--label', flags.label) });
+        const instances = await tempeh.list({
+          status: flags.status,
+          needsAttention: flags.needsAttention,
+          labels: pairs('--label', flags.label),
+        });
         await report(flags, instances, () => renderList(instances));
       }),
     );

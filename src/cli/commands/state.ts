@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
-import type { Outcome } from '../../client/types.js';
+import type { StateChange } from '../../client/instance-state.js';
 import { LIMITS } from '../../model/limits.js';
 import { withTempeh } from '../connect.js';
 import { command, wholeNumber } from '../flags.js';
-import { printable, report } from '../terminal.js';
+import { printable, report, say } from '../terminal.js';
 
 interface Flags {
   json?: boolean;
@@ -59,7 +59,7 @@ export function addStateCommands(program: Command): void {
     .action((name: string, file: string, flags: Flags) =>
       withTempeh(async (tempeh) => {
         const instance = tempeh.instance(name);
-        await reportVersion(name, await instance.state.push(await readStateFile(file), flags), flags);
+        await reportVersion(name, await instance.state.push(await readStateFile(file), { force: flags.force }), flags);
       }),
     );
   command(state, 'restore <name>', 'commit an earlier version again, as the newest')
@@ -67,13 +67,15 @@ export function addStateCommands(program: Command): void {
     .option(...FORCE)
     .action((name: string, version: number, flags: Flags) =>
       withTempeh(async (tempeh) =>
-        reportVersion(name, await tempeh.instance(name).state.restore(version, flags), flags),
+        reportVersion(name, await tempeh.instance(name).state.restore(version, { force: flags.force }), flags),
       ),
     );
 }
 
-function reportVersion(name: string, outcome: Outcome, flags: Flags): Promise<void> {
-  const { changed, stateVersion } = outcome;
+function reportVersion(name: string, outcome: StateChange, flags: Flags): Promise<void> {
+  const { changed, stateVersion, added, removed } = outcome;
+  if (added.length > 0) say(`Now in the state: ${added.join(', ')}.`);
+  if (removed.length > 0) say(`No longer in the state, and so no longer managed: ${removed.join(', ')}.`);
   return report(flags, { name, ...outcome }, () =>
     changed
       ? `Saved state version ${stateVersion} of ${name}. No resource was changed.`

@@ -60,5 +60,6 @@ export function textsOf(value: Tree): string[] {
 
 /** Hiding such a setting would blank out half of every message and protect nothing. */
 export function isPublicSetting(key: string, value: Tree): boolean {
-  return /(?:region|zone|location)$/i.test(key) || value === 'true' || value === 'false';
+  const isPort = /port$/i.test(key) && /^\d{1,5}$/.test(textsOf(value).join());
+  return /(?:region|zone|location|profile)$/i.test(key) || isPort || value === 'true' || value === 'false';
 }
