@@ -14,6 +14,25 @@ import type { WorkerFacts } from './contracts.js';
 import { guarded } from './guard.js';
 import { describeState, sealState } from './seal-state.js';
 
+export interface BeginRequest {
+  name: string;
+  storeId: string;
+  id: string;
+  /** The instance is to be destroyed, so its dependants matter. */
+  ending: boolean;
+  /** The revision of its record that the store must have. */
+  revision: number;
+}
+
+function storeIsBehind(name: string): TempehError {
+  return new TempehError(
+    'refused',
+    `The store has an older record of ${name} than Temporal has, as after restoring a backup. Nothing was changed. ` +
+      'To go on from the store, start the workers on an empty namespace, or with the embedded server remove ' +
+      'the folder "temporal" in the home.',
+  );
+}
+
 export interface SaveRequest {
   name: string;
   record: InstanceRecord | undefined;
@@ -44,19 +63,14 @@ export function bookkeepingActivities(
       return head ? { ...record, head, deployment: head.deployment, pending: undefined, life: 'live' } : record;
     },
 
-    async beginOperation({
-      name,
-      storeId,
-      id,
-      ending,
-    }: {
-      name: string;
-      storeId: string;
-      id: string;
-      ending: boolean;
-    }) {
+    async beginOperation({ name, storeId, id, ending, revision }: BeginRequest) {
       checkStore(name, storeId);
-      const [claimant, result] = await Promise.all([claim(store, name, id, 'workflow'), readResult(store, name, id)]);
+      const [claimant, result, stored] = await Promise.all([
+        claim(store, name, id, 'workflow'),
+        readResult(store, name, id),
+        readRecord(store, name),
+      ]);
+      if ((stored?.revision ?? 0) < revision) throw storeIsBehind(name);
       if (claimant === 'caller') throw new TempehError('cancelled', 'Its caller gave up waiting for a worker.');
       if (result) throw new TempehError('refused', `Operation ${id} of ${name} has run already. Use a new id.`);
       return { dependants: ending ? await liveDependants(store, name) : [] };

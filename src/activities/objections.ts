@@ -17,8 +17,10 @@ export async function optionsToResume({ store, config, id }: Workspace, resume: 
     (doubt) => needsDecision(doubt) && (doubt.recorded || !imported.has(doubt.address)),
   );
   if (open.length > 0 && !resume.retry) {
+    const stray = [...imported].find((address) => !report.inDoubt.some((doubt) => doubt.address === address));
     throw invalid(
-      `These changes of ${id.instance} are still in doubt: ${open.map(({ address }) => address).join(', ')}. ` +
+      (stray ? `--import names ${stray}, which is not in doubt. ` : '') +
+        `These changes of ${id.instance} are still in doubt: ${open.map(({ address }) => address).join(', ')}. ` +
         'Give --import ADDRESS=ID for each object that exists and is not in the state, and --retry for the rest.',
     );
   }

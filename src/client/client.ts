@@ -5,7 +5,7 @@ import { openStore } from '../store/open.js';
 import type { RotateOptions, Rotation } from '../store/rotate.js';
 import { FleetRun, listRuns } from './fleet/run.js';
 import type { Request } from './fleet/start.js';
-import type { ManifestOptions, RolloutOptions, RunOptions, RunReport, RunSummary } from './fleet/types.js';
+import type { ManifestOptions, RolloutOptions, RunOptions, RunReport, RunSummary, UpOptions } from './fleet/types.js';
 import { Instance } from './instance.js';
 import { type RefreshedInstance, type RefreshManyOptions, refreshMany } from './refresh-many.js';
 import { Schedules } from './schedules.js';
@@ -58,7 +58,7 @@ export class Client {
   }
 
   /** Plans and applies a manifest's instances in dependency order. One that fails is in the report, and is not thrown. */
-  up(options: ManifestOptions = {}): Promise<RunReport> {
+  up(options: UpOptions = {}): Promise<RunReport> {
     return this.#fromManifest('up', options);
   }
 
@@ -84,10 +84,13 @@ export class Client {
     return listRuns(this.session);
   }
 
-  async #fromManifest(kind: 'up' | 'down', options: ManifestOptions): Promise<RunReport> {
+  async #fromManifest(kind: 'up' | 'down', options: UpOptions): Promise<RunReport> {
     checkOptions(kind, options);
     const { manifestRequest } = await import('./fleet/manifest-steps.js');
-    return this.#start(await manifestRequest(this.session, kind, options.file ?? 'tempeh.yaml'), options);
+    return this.#start(
+      await manifestRequest(this.session, kind, options.file ?? 'tempeh.yaml', options.takeOver),
+      options,
+    );
   }
 
   async #start(request: Request, options: RunOptions): Promise<RunReport> {

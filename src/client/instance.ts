@@ -154,6 +154,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
 
   /** Stops the running operation and waits for it to end, or gives up a check-out. */
   async cancel(options: CancelOptions = {}): Promise<{ cancelled: 'operation' | 'check-out' | null }> {
+    checkOptions('cancel', options);
     const { force, operationId, unlessChanging } = options;
     const session = this.#session;
     const { running } = await this.#record();
@@ -176,7 +177,6 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
   }
 
   async set(options: T.SettingsOptions): Promise<void> {
-    checkOptions('cancel', options);
     const settings = settingsChange(options);
     await this.#record();
     if (settings.ttlMs) await this.#session.requireStanding('--ttl');

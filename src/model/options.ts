@@ -28,7 +28,7 @@ const OPTIONS = {
   list: ['labels', 'status', 'needsAttention'],
   'tempeh.refresh': ['labels', 'targets', ...CREDENTIALS],
   'schedules.set': ['every', 'cron', 'timeZone', 'instance', 'labels', 'concurrency', 'spread', 'timeout'],
-  up: ['file', ...RUN],
+  up: ['file', 'takeOver', ...RUN],
   down: ['file', ...RUN],
   rollout: ['labels', 'waves', 'maxFailures', ...SPEC, ...SHAPE, ...RUN],
   gc: ['retention', 'dryRun'],

@@ -21,7 +21,9 @@ export function checkAllowed(record: InstanceRecord, request: OperationRequest):
   const looking = kind === 'plan' && request.preview;
   if (record.life === 'unborn' && !(CREATING.includes(kind) && request.input)) throw unknownInstance(name);
   if (record.life === 'forgotten' && kind !== 'adopt' && kind !== 'forget') {
-    throw refused(`${name} was forgotten, so its state may be out of date. Take it back with \`tempeh adopt\`.`);
+    throw refused(
+      `${name} was forgotten, so its state may be out of date. Take it back with \`tempeh adopt ${name} --module DIR --state FILE\`; \`tempeh state pull ${name}\` gives its last state.`,
+    );
   }
   if (checkout && !looking && kind !== 'push' && kind !== 'forget') {
     throw refused(

@@ -15,7 +15,6 @@ import { unknownInstance } from '../model/rules.js';
 import { nextStep, statusOf } from '../model/status.js';
 import { judgeSuccession } from '../model/succession.js';
 import { asRejection } from './failures.js';
-import { books } from './proxies.js';
 import type { Offered } from './state-signals.js';
 import type { Turns } from './turns.js';
 
@@ -109,9 +108,9 @@ function checkStore({ instance }: Turns, storeId: string | undefined): void {
 }
 
 async function claimFor({ instance }: Turns, id: string): Promise<void> {
-  const { name, storeId, life, running } = instance.record;
+  const { name, life, running } = instance.record;
   if (life === 'unborn' && !running) throw unknownInstance(name);
-  await books.beginOperation({ name, storeId, id, ending: false });
+  await instance.begin(id, false);
 }
 
 async function set(turns: Turns, { id, settings }: SetRequest): Promise<null> {

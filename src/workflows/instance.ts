@@ -34,6 +34,12 @@ export class Instance {
     return this.record.name;
   }
 
+  /** Claims a request, once the store is known to be the one that this workflow last wrote to. */
+  begin(id: string, ending: boolean): Promise<{ dependants: string[] }> {
+    const { name, storeId, revision, life } = this.#saved;
+    return books.beginOperation({ name, storeId, id, ending, revision: life === 'unborn' ? 0 : revision });
+  }
+
   change(change: Partial<InstanceRecord>): void {
     this.record = { ...this.record, ...change };
   }

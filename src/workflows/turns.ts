@@ -181,9 +181,9 @@ export class Turns {
 
   async #begin(request: Queued): Promise<void> {
     const { instance } = this;
-    const { name, storeId } = instance.record;
+    const { name } = instance;
     const ending = destroys(instance.record, request) && !request.preview;
-    const { dependants } = await books.beginOperation({ name, storeId, id: request.id, ending });
+    const { dependants } = await instance.begin(request.id, ending);
     const settings = request.settings && changeSettings(instance.record.settings, request.settings, Date.now());
     // A request may add protection for its own plan to meet, but what is in force binds it too.
     checkAllowed(instance.record, request);

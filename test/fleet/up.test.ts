@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import type { Review } from '../../dist/index.js';
-import { startWorld, textOf, type World } from '../support/world.js';
+import { folderWith, startWorld, textOf, type World } from '../support/world.js';
 import { fleetOf, outcomesOf } from './support.js';
 
 let world: World;
@@ -106,4 +106,19 @@ it('lets a failure stop what depends on it, and nothing else', async () => {
     { broken: 'failed', after: 'blocked', apart: 'applied' },
   ]);
   expect(report.instances[0]?.reason).toContain('local-exec');
+});
+
+it("refuses another named manifest's instance, unless it is told to take it over", async () => {
+  const manifest = (name: string) => `name: ${name}\ninstances:\n  db: { module: ./db }\n`;
+  const dir = folderWith({
+    'db/main.tf': 'resource "terraform_data" "a" {}',
+    'prod.yaml': manifest('prod'),
+    'staging.yaml': manifest('staging'),
+  });
+  const [prod, staging] = ['prod.yaml', 'staging.yaml'].map((name) => ({ file: join(dir, name) }));
+  await world.tempeh.up(prod);
+  await expect(world.tempeh.down(staging)).rejects.toThrow(/line 3.*db belongs to the manifest named prod/);
+  await expect(world.tempeh.up(staging)).rejects.toThrow(/--take-over/);
+  expect((await world.cli(['up', '-f', staging.file, '--take-over', '--yes'])).exitCode).toBe(0);
+  await expect(world.tempeh.down(prod)).rejects.toThrow(/manifest named staging/);
 });

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { scratch } from '../support/tools.js';
@@ -245,4 +245,22 @@ it('applies a saved plan on another worker, and warns when the workdir has moved
   expect((await instance.plan()).notes).toEqual([
     expect.stringContaining(`The workdir is ${elsewhere}/instances/moved`),
   ]);
+});
+
+it('writes nothing over a record that was restored from a backup, and goes on from it in a new workflow', async () => {
+  const instance = world.tempeh.instance('restored');
+  await instance.apply({ module: folderWith(VALUE), inputs: { v: 'old' } });
+  const folders = ['records', 'instances'].map((kind) => [join(world.home, 'store', kind, 'restored'), scratch()]);
+  for (const [live, backup] of folders) cpSync(live, backup, { recursive: true });
+  await instance.apply({ inputs: { v: 'new' } });
+  for (const [live, backup] of folders) {
+    rmSync(live, { recursive: true });
+    cpSync(backup, live, { recursive: true });
+  }
+
+  await expect(instance.refresh()).rejects.toThrow(/store has an older record of restored than Temporal/);
+  await expect(instance.set({ protect: true })).rejects.toThrow(/older record/);
+  expect(await instance.status()).toMatchObject({ status: 'ready', stateVersion: 1 });
+  await world.temporal.workflow.getHandle('tempeh/restored').terminate();
+  expect(await instance.apply()).toMatchObject({ stateVersion: 1, outputs: { v: 'old' } });
 });

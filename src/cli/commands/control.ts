@@ -3,7 +3,7 @@ import type { SettingsOptions } from '../../index.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import { withTempeh } from '../connect.js';
 import { command, labelChanges, many } from '../flags.js';
-import { renderStatus } from '../render/instance.js';
+import { isHeldBack, renderStatus } from '../render/instance.js';
 import { ask, canAsk, needsConsent, report, say } from '../terminal.js';
 
 type SetFlags = Pick<SettingsOptions, 'protect' | 'onDoubt' | 'onDrift'> & {
@@ -64,6 +64,11 @@ function set(name: string, { json, ...flags }: SetFlags): Promise<void> {
   };
   return withTempeh(async (tempeh) => {
     const instance = tempeh.instance(name);
+    if (flags.protect === false && ttl === undefined && isHeldBack(await instance.status())) {
+      say(`The time to live of ${name} is over, so without protection it is destroyed. Add --ttl none to keep it.`);
+      if (canAsk() && !(await ask(`Let ${name} be destroyed?`)))
+        throw new TempehError('cancelled', 'Nothing was changed.');
+    }
     await instance.set(settings);
     const status = await instance.status();
     await report({ json }, status, () => renderStatus(status));

@@ -39,10 +39,12 @@ function withRunFlags(run: Command): Command {
 export function addFleetCommands(program: Command): void {
   const manifests = { up: 'plan and apply every instance of a manifest', down: 'destroy every instance of a manifest' };
   for (const kind of ['up', 'down'] as const) {
-    withRunFlags(
+    const declared = withRunFlags(
       command(program, kind, manifests[kind]).option('-f, --file <file>', 'the manifest', 'tempeh.yaml'),
-    ).action((flags: Flags & { file: string }) =>
-      start(kind, flags, (tempeh, run) => tempeh[kind]({ ...run, file: flags.file })),
+    );
+    if (kind === 'up') declared.option('--take-over', 'take its instances over from another manifest');
+    declared.action((flags: Flags & { file: string; takeOver?: boolean }) =>
+      start(kind, flags, (tempeh, run) => tempeh[kind]({ ...run, file: flags.file, takeOver: flags.takeOver })),
     );
   }
 

@@ -10,6 +10,10 @@ const labelsOf = (labels: Record<string, string>) =>
     .map((label) => label.join('='))
     .join(' ');
 
+/** Only its protection keeps the instance from expiring. */
+export const isHeldBack = ({ protect, expiresAt }: InstanceStatus): boolean =>
+  protect && expiresAt !== null && Date.parse(expiresAt) <= Date.now();
+
 export function renderList(instances: InstanceSummary[]): string {
   if (instances.length === 0) return 'No instances.';
   const rows = instances.map((one) => [
@@ -48,7 +52,11 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
     ],
     ['Labels', labelsOf(status.labels)],
     ['Protected', status.protect && 'yes'],
-    ['Expires', status.expiresAt],
+    [
+      'Expires',
+      status.expiresAt &&
+        status.expiresAt + (isHeldBack(status) ? ', overdue: lifting its protection destroys it' : ''),
+    ],
     ['Pool', status.pool],
     ['On drift', status.onDrift !== 'report' && status.onDrift],
     ['On doubt', status.onDoubt !== 'wait' && status.onDoubt],

@@ -16,6 +16,7 @@ import { changeSettings, parseSettingsChange, type SettingsChange } from '../../
 import type { InstanceRecord } from '../../model/record.js';
 import type { Input, ModuleSource, Spec } from '../../model/spec.js';
 import { listRecords } from '../../store/records.js';
+import { isBlobId } from '../../store/store.js';
 import { readDeployment } from '../reading.js';
 import type { Session } from '../session.js';
 import { buildInput, refuseLocalState, settingsChange } from '../spec.js';
@@ -24,11 +25,20 @@ import { Modules } from './modules.js';
 import type { Request } from './start.js';
 
 /** Reads a manifest and all that it names. Whatever is wrong with it is refused here, before anything runs. */
-export function manifestRequest(session: Session, kind: 'up' | 'down', file: string): Promise<Request> {
+export function manifestRequest(
+  session: Session,
+  kind: 'up' | 'down',
+  file: string,
+  takeOver = false,
+): Promise<Request> {
   return withManifest(file, async (manifest) => {
     const records = new Map((await listRecords(session.store)).map((record) => [record.name, record]));
+    if (!takeOver) refuseOthersRows(manifest, records);
     const reader = new RowReader(session, dirname(resolve(file)), records);
-    const id = manifest.name ?? inheritedId(manifest, records) ?? session.store.digest(Buffer.from(resolve(file)));
+    const id =
+      manifest.name ??
+      (takeOver ? undefined : inheritedId(manifest, records)) ??
+      session.store.digest(Buffer.from(resolve(file)));
     const listed = new Set(manifest.rows.map(({ name }) => name));
     const orphans = [...records.values()]
       .filter(({ name, life, settings }) => life === 'live' && settings.manifest?.id === id && !listed.has(name))
@@ -36,6 +46,20 @@ export function manifestRequest(session: Session, kind: 'up' | 'down', file: str
     const steps = await (kind === 'up' ? reader.upSteps(manifest.rows, id) : reader.downSteps(manifest.rows));
     return { kind, steps, orphans, archives: reader.modules.archives(), waves: [] };
   });
+}
+
+/** Names are store-wide, so a manifest copied for another environment would change or destroy the first one's. */
+function refuseOthersRows({ name: own, rows }: Manifest, records: Map<string, InstanceRecord>): void {
+  for (const { name } of rows) {
+    const record = records.get(name);
+    const owner = record?.life === 'live' ? record.settings.manifest?.id : undefined;
+    // A manifest with no name goes by a digest.
+    if (owner === undefined || owner === own || isBlobId(owner)) continue;
+    throw new Misplaced(
+      ['instances', name],
+      `${name} belongs to the manifest named ${owner}. Give this instance another name, or move it here with \`tempeh up --take-over\`.`,
+    );
+  }
 }
 
 /** A manifest with no name is known by the instances that it made, so that a checkout elsewhere is the same one. */

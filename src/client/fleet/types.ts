@@ -85,6 +85,11 @@ export interface ManifestOptions extends RunOptions {
 }
 
 /** The spec amends each instance's stored one, even where it has a `module`. */
+export interface UpOptions extends ManifestOptions {
+  /** Take the listed instances over from any other manifest that has them. */
+  takeOver?: boolean | undefined;
+}
+
 export type RolloutOptions = RunOptions &
   SpecOptions &
   Omit<PlanShape, 'settings' | 'imports'> & {
