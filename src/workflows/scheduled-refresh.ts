@@ -63,8 +63,8 @@ export async function scheduledRefresh(start: {
 
 async function begin(schedule: string, revision: number | undefined): Promise<Progress | undefined> {
   const startedAt = now();
-  // Shaped like any operation's id, which sorts by time.
-  const sweep = `${startedAt.replace(/\D/g, '').slice(0, 14)}-${workflowInfo().runId.slice(-10)}`;
+  // It sorts by time, to the millisecond, which is how the store tells the last sweep.
+  const sweep = `${startedAt.replace(/\D/g, '')}-${workflowInfo().runId.slice(-10)}`;
   const plan = await beginSweep({ schedule, sweep, revision });
   return plan && { format: 1, sweep, startedAt, plan, page: 0 };
 }

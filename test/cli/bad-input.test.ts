@@ -44,7 +44,7 @@ it.each<[string, () => string[], RegExp]>([
   [
     'a secret on the command line',
     () => ['plan', 'kept', '--secret', 'token=token-77d1'],
-    /env:VAR or token=file:PATH/,
+    /must be given as env:VAR or file:PATH/,
   ],
   ['a secret after an unknown flag', () => ['plan', 'kept', '--secrt=token-77d1'], /unknown option '--secrt'/],
   [
