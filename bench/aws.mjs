@@ -4,7 +4,7 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryPort } from '../dist/worker/embedded/ports.js';
-import { compare, HEADER, plainRoot, terragrunt } from './compare.mjs';
+import { compare, HEADER, plainRoot, refreshAll, terragrunt } from './compare.mjs';
 import { bytesUnder, environment, moduleDir, run, scratch, seconds, startRig } from './support.mjs';
 
 const CONCURRENCY = 2;
@@ -98,17 +98,20 @@ export async function aws({ rounds }) {
   // Terragrunt only reads, so its further units can be copies of the first.
   for (let n = rounds + 2; n < FLEET; n += 1) {
     await create(`n${n}`);
-    cpSync(join(dir, 'units', 'n1'), join(dir, 'units', `n${n}`), { recursive: true, verbatimSymlinks: true });
+    const unit = plainRoot(join(dir, 'units', `n${n}`), 'aws', files);
+    for (const file of ['state.json', '.terraform.lock.hcl']) cpSync(join(dir, 'units', 'n1', file), join(unit, file));
   }
+  const peer = bytesUnder(join(dir, 'units', 'n1'));
+  await terragrunt(join(dir, 'units'), env, 1, 'init');
   const count = Math.max(FLEET, rounds + 2);
   const stored = bytesUnder(join(rig.home, 'store')) / count;
   rows.push(
     await compare(rig, {
       name: `${count} refreshed, against \`terragrunt run --all\``,
       goal: 0.4,
-      rounds: Math.ceil(rounds / 2),
+      rounds: Math.floor(rounds / 2) || 1,
       ours: () => cli('refresh', '--label', 'set=aws'),
-      theirs: () => terragrunt(join(dir, 'units'), env, CONCURRENCY, 'plan', '-refresh-only'),
+      theirs: () => refreshAll(join(dir, 'units'), env, CONCURRENCY, 15 * count),
     }),
     [
       'first instance, on a cold cache',
@@ -120,7 +123,6 @@ export async function aws({ rounds }) {
     ],
   );
   const kib = (bytes) => `${Math.round(bytes / 1024)} KiB`;
-  const peer = bytesUnder(join(dir, 'units', 'n1'));
   rows.push(['disk per instance, providers apart', kib(stored), kib(peer), (stored / peer).toFixed(2), '', '', '']);
   await rig.stop();
   moto.stop();

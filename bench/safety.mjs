@@ -28,7 +28,7 @@ export async function safety({ rounds, sizes = [20, 200, 400, 2000] }) {
         ...[
           bytesUnder(join(store, 'instances', name, 'journals')),
           bytesUnder(store) - before,
-          statSync(join(plain, 'terraform.tfstate')).size,
+          statSync(join(plain, 'state.json')).size,
         ].map((bytes) => `${Math.round(bytes / 1024)} KiB`),
       ];
     }

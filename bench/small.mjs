@@ -1,6 +1,6 @@
 // Small modules, where the engine has little to waste and Tempeh's own cost shows.
 import { join } from 'node:path';
-import { compare, HEADER, plainRoot, terragrunt } from './compare.mjs';
+import { compare, HEADER, plainRoot, refreshAll, terragrunt } from './compare.mjs';
 import { CLI, environment, median, moduleDir, run, scratch, seconds, startRig } from './support.mjs';
 
 const CONCURRENCY = 2;
@@ -22,7 +22,9 @@ export async function small({ rounds }) {
     const variables = JSON.stringify({ file: join(dir, `${name}.theirs`) });
     plainRoot(join(dir, 'units', name), 'small', { 'terraform.tfvars.json': variables, 'terragrunt.hcl': '' });
   }
-  await terragrunt(join(dir, 'units'), rig.env, CONCURRENCY, 'apply');
+  // One at a time, since concurrent inits corrupt its shared provider cache.
+  await terragrunt(join(dir, 'units'), rig.env, 1, 'apply');
+  await run('tofu', ['init'], rig.env, join(dir, 'units', 'n0'));
 
   const rows = [
     await compare(rig, {
@@ -30,7 +32,7 @@ export async function small({ rounds }) {
       goal: 1.5,
       rounds,
       ours: () => rig.cli('refresh', '--label', 'set=small'),
-      theirs: () => terragrunt(join(dir, 'units'), rig.env, CONCURRENCY, 'plan', '-refresh-only'),
+      theirs: () => refreshAll(join(dir, 'units'), rig.env, CONCURRENCY, 2 * FLEET),
     }),
     await compare(rig, {
       name: 'one refreshed, against `tofu plan -refresh-only`',

@@ -124,7 +124,8 @@ export function memoryOf(roots) {
   return processTree(roots).reduce((sum, pid) => sum + kib(pid), 0) / 1024;
 }
 
-export function formatTable({ title, header, rows }) {
+export function formatTable({ title, header, rows: given }) {
+  const rows = given.map((row) => header.map((_, index) => row[index] ?? ''));
   const widths = header.map((_, index) => Math.max(...[header, ...rows].map((row) => String(row[index]).length)));
   const line = (row) => `| ${row.map((cell, index) => String(cell).padEnd(widths[index])).join(' | ')} |`;
   return [`### ${title}`, '', line(header), line(widths.map((width) => '-'.repeat(width))), ...rows.map(line), ''].join(
