@@ -54,6 +54,7 @@ async function measure(size) {
       const theirs = [];
       for (const name of names) theirs.push(...(await historiesOf(client, `tempeh/${name}`)));
       results.push({ command, size, took, own: sum(own), theirs: sum(theirs) - earlier, longest: Math.max(...theirs) });
+      console.error(`Measured: ${command} over ${size} instances, in ${took.toFixed(0)} s`);
       earlier = sum(theirs);
     }
     return results;
