@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** It needs no provider, so its pins hold on every platform. It waits only while the file `hold` exists. */
-const MODULE = `variable "value" { default = "one" }
+export const MODULE = `variable "value" { default = "one" }
 variable "hold" { default = "" }
 variable "script" { default = "true" }
 

@@ -11,7 +11,8 @@ interface Run {
 }
 
 const workflowBundle = { codePath: fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url)) };
-const runsOf = (release: string) => recorded<Run[]>(release, 'histories.json.gz');
+const FILES = ['histories.json.gz', 'fault-histories.json.gz'];
+const runsOf = (release: string) => FILES.flatMap((file) => recorded<Run[]>(release, file));
 Runtime.install({ logger: new DefaultLogger('ERROR') });
 
 async function failuresOf(runs: Run[]): Promise<string[]> {

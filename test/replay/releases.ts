@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 
-// What `scripts/record-release.mjs` recorded of each release. Every later one must cope with all of it.
+// What `scripts/record-*.mjs` recorded of each release. Every later one must cope with all of it.
 
 const FOLDER = fileURLToPath(new URL('../fixtures/releases', import.meta.url));
 
