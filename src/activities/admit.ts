@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
+import { recentWorkers } from '../client/recent-workers.js';
 import { PLATFORM } from '../engine/providers/package.js';
-import { TASK_QUEUE } from '../model/names.js';
-import { buildOf, parseIdentity } from '../model/worker-identity.js';
+import { buildOf } from '../model/worker-identity.js';
 import type { Admission, AdmitRequest } from './contracts.js';
 import { heartbeating } from './guard.js';
 import type { Host } from './host.js';
@@ -24,14 +24,7 @@ export function admit(host: Host, { pool, engine, ...id }: AdmitRequest): Promis
 
 async function hostsWith(pool: string, engine: string): Promise<string[]> {
   const { client, info } = Context.current();
-  const { pollers } = await client.workflowService.describeTaskQueue({
-    namespace: info.namespace,
-    taskQueue: { name: TASK_QUEUE },
-    taskQueueType: 2,
-  });
-  return pollers
-    .sort((a, b) => Number(b.lastAccessTime?.seconds) - Number(a.lastAccessTime?.seconds))
-    .flatMap(({ identity }) => parseIdentity(identity ?? '') ?? [])
+  return (await recentWorkers(client, info.namespace))
     .filter((worker) => worker.pool === pool && worker.engines.includes(engine))
     .map((worker) => worker.host);
 }

@@ -1,10 +1,12 @@
 import { writeFile } from 'node:fs/promises';
 import type { SavedPlan } from '../model/deployment.js';
+import type { Failure } from '../model/messages.js';
 import { Journal } from '../store/journal.js';
 import type { Store } from '../store/store.js';
 import { followJournal } from '../supervisor/follow.js';
-import { launchSupervisor } from '../supervisor/launch.js';
+import { launchSupervisor, type Supervisor } from '../supervisor/launch.js';
 import type { RunRequest } from './contracts.js';
+import { explain } from './guard.js';
 import type { Workspace } from './workspace.js';
 
 /**
@@ -12,19 +14,45 @@ import type { Workspace } from './workspace.js';
  * plan. The journal's first slot can be taken once, so however often this runs, the plan is applied at most once.
  */
 export async function startAndFollow(workspace: Workspace, request: RunRequest): Promise<void> {
+  const { store, host, signal } = workspace;
+  const supervisor = await start(workspace, request).catch(async (error) => {
+    const { code, message } = explain(error);
+    const failure = {
+      code,
+      message: `${request.instance} could not start its engine, and nothing was changed. ${workspace.view.secrets.scrub(message)}`,
+    };
+    await endUnstarted(store, request, failure);
+  });
+  if (!supervisor) return;
+  const exited = supervisor.exited.then(async ({ how, stderr }) => {
+    // A supervisor that was killed leaves its workdir behind.
+    void host.options.sweep();
+    if (stderr) workspace.log.say(`Its supervisor ${how}:\n${stderr}`);
+    await workspace.log.flush();
+    return `the supervisor ${how}`;
+  });
+  await follow(store, request, host.options.settings.leaseMs, signal, exited);
+}
+
+async function endUnstarted(store: Store, { instance, journal, chain }: RunRequest, failure?: Failure): Promise<void> {
+  const ending = { killed: false, unanswered: [], failure };
+  await new Journal(store, instance, journal).take(0, { kind: 'end', writer: chain, ending });
+}
+
+/** Returns nothing for a plan that needs no engine. */
+async function start(workspace: Workspace, request: RunRequest): Promise<Supervisor | undefined> {
   const { store, config, workdir, planFile, view } = workspace;
   const { settings } = workspace.host.options;
   const { instance, operation } = request;
-  const journal = new Journal(store, instance, request.journal);
   const plan = await store.getJsonBlob<SavedPlan>(request.plan);
   if (plan.idle) {
-    await journal.take(0, { kind: 'end', writer: request.chain, ending: { killed: false, unanswered: [] } });
-    return;
+    await endUnstarted(store, request);
+    return undefined;
   }
   if (config.request.plan) await writeFile(planFile, await store.getBlob(plan.file), { mode: 0o600 });
   await workspace.log.flush();
 
-  workspace.supervisor ??= launchSupervisor(settings.env);
+  workspace.supervisor ??= launchSupervisor(settings.env, workdir.scratch);
   const { supervisor } = workspace;
   if (supervisor.pid) {
     workdir.own({ pid: supervisor.pid, store: store.id, instance, journal: request.journal });
@@ -45,9 +73,7 @@ export async function startAndFollow(workspace: Workspace, request: RunRequest):
     view: { call: view.call, moduleDir: view.moduleDir, secrets: view.secrets.values() },
     leaseMs: settings.leaseMs,
   });
-  // A supervisor that was killed leaves its workdir behind.
-  void supervisor.exited.then(() => workspace.host.options.sweep());
-  await follow(store, request, settings.leaseMs, workspace.signal, supervisor.exited);
+  return supervisor;
 }
 
 export function follow(
@@ -55,7 +81,7 @@ export function follow(
   request: RunRequest,
   leaseMs: number,
   signal: AbortSignal,
-  exited?: Promise<void>,
+  exited?: Promise<string>,
 ) {
   const journal = new Journal(store, request.instance, request.journal);
   return followJournal(journal, { leaseMs, signal, exited, pollMs: Math.min(store.remote ? 500 : 100, leaseMs / 4) });

@@ -1,12 +1,16 @@
+import { RunFolder } from '../client/fleet/folder.js';
 import { plainState } from '../formats/state/saved.js';
+import type { Standing } from '../model/consent.js';
 import type { Deployment } from '../model/deployment.js';
 import { invalid, TempehError } from '../model/errors.js';
 import type { OperationResult, StateSignal, Stop } from '../model/messages.js';
 import { type InstanceRecord, isSuperseded, newRecord, type StateVersion } from '../model/record.js';
+import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
 import type { StateRef } from '../model/succession.js';
 import { Journal } from '../store/journal.js';
-import { claim, LogWriter, readResult, writeResult } from '../store/operations.js';
+import { LogWriter } from '../store/log.js';
+import { claim, readResult, writeResult } from '../store/operations.js';
 import { linkDependant, liveDependants, readRecord, writeRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { addVersion, listVersions, readVersion } from '../store/versions.js';
@@ -81,9 +85,28 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
       if (ahead > 0 || later) return undefined;
       if (result) throw new TempehError('refused', `Operation ${id} of ${name} has run already. Use a new id.`);
       if ((await claim(store, name, id, 'workflow')) === 'caller') {
-        throw new TempehError('cancelled', 'Its caller gave up waiting for a worker.');
+        throw new TempehError('cancelled', 'Its caller withdrew it, or gave up waiting for a worker.');
       }
       return { dependants: ending ? await liveDependants(store, name) : [] };
+    },
+
+    /** Claims a request's gate, after which its caller can no longer withdraw it. */
+    async passGate({
+      name,
+      id,
+      ending,
+      run,
+    }: {
+      name: string;
+      id: string;
+      ending: boolean;
+      run?: string | undefined;
+    }): Promise<Standing> {
+      const [dependants, runEnded] = await Promise.all([
+        ending ? liveDependants(store, name) : [],
+        run !== undefined && new RunFolder(store, run).isOver(),
+      ]);
+      return { dependants, runEnded, withdrawn: (await claim(store, name, id, 'workflow', 'gate')) === 'caller' };
     },
 
     /** A signal's own word on its state is not taken: all is read from the bytes. */
@@ -124,7 +147,8 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
       new Journal(store, name, journal).requestStop(how),
 
     async writeLog({ name, id, text }: { name: string; id: string; text: string }): Promise<void> {
-      const log = new LogWriter(store, name, id);
+      // It comes from the workflow, which knows no secret.
+      const log = new LogWriter(store, name, id, { secrets: new Secrets() });
       log.say(text);
       await log.flush();
     },

@@ -3,7 +3,7 @@ import { sendUpdate, submit } from '../client/operations.js';
 import type { Session } from '../client/session.js';
 import { formatDuration } from '../model/duration.js';
 import type { CancelReply, OperationResult } from '../model/messages.js';
-import { DEFAULT_POOL, workflowIdOf } from '../model/names.js';
+import { DEFAULT_POOL } from '../model/names.js';
 import { type Finding, failed, findingOf, leavesNothing, reasonToSkip, skipped } from '../model/sweep.js';
 import { keys } from '../store/layout.js';
 import { readResult } from '../store/operations.js';
@@ -61,14 +61,12 @@ async function awaitCheck(
 ): Promise<OperationResult | undefined> {
   const { store } = session;
   const temporal = await session.temporal();
-  const workflow = temporal.client.workflow.getHandle(workflowIdOf(name));
-  const ask = () => temporal.call(() => workflow.query<OperationResult | null, [string]>('result', id));
   const deadline = Date.now() + patienceMs;
   for (let askAt = Date.now() + QUERY_MS; ; ) {
     const late = Date.now() >= deadline;
     let result = await readResult(store, name, id);
     if (!result && (late || Date.now() >= askAt)) {
-      result = (await ask().catch(() => null)) ?? undefined;
+      result = await temporal.query<OperationResult>(name, 'result', id).catch(() => undefined);
       askAt = Date.now() + QUERY_MS;
     }
     if (result || late) return result;

@@ -34,8 +34,9 @@ export interface ConfigSource {
   input?: BlobId | undefined;
   /** A saved plan, to be applied. */
   plan?: BlobId | undefined;
-  /** A saved plan that was cut off, to be planned again. */
+  /** A saved plan that was cut off, to be planned again, and the `DoubtReport` that it left. */
   resume?: BlobId | undefined;
+  doubt?: BlobId | undefined;
   /** Ignore the stored spec. */
   fresh?: boolean | undefined;
 }
@@ -51,6 +52,7 @@ export interface ConfigRequest extends ChainId, ConfigSource {
     /** The digest of the stored state. */
     state?: string | undefined;
     managing: boolean;
+    unsettled?: BlobId | undefined;
   };
 }
 
@@ -62,14 +64,25 @@ export interface PlanRequest {
   eager?: boolean | undefined;
   /** The plan is to heal this drift, found since the state `applied`. */
   heal?: { drift: BlobId; applied: BlobId } | undefined;
-  /** The plan is to finish `plan`, which left `doubt`. With `retry`, what is in doubt may be made again. */
-  resume?: { plan: BlobId; doubt: BlobId; retry: boolean } | undefined;
+  resume?: Resume | undefined;
+}
+
+/** The plan is to finish `plan`, which left `doubt`. */
+export interface Resume {
+  plan: BlobId;
+  doubt: BlobId;
+  /** What is in doubt may be made again. */
+  retry: boolean;
+  /** Only the actions that it owes are left, and this plan is for the first. */
+  invoke?: boolean | undefined;
 }
 
 export interface Planned {
   plan: Omit<PlanRef, 'forced' | 'by' | 'at'>;
   /** Why a heal or a resumed run needs an approval. */
   objection?: string | undefined;
+  /** Why it needs an approval by its id, whatever consent was given in advance. */
+  hazard?: string | undefined;
 }
 
 export interface RefreshRequest extends ChainId {
@@ -101,6 +114,8 @@ export interface JournalSource {
   base: StateRef | null;
   /** Also use what the supervisor put aside after it was cut off. */
   aside?: 'aside' | undefined;
+  /** What earlier runs left `Unsettled`. */
+  unsettled?: BlobId | undefined;
 }
 
 export interface PullRequest extends ChainId {
@@ -112,15 +127,18 @@ export interface Sent {
   signal: string;
 }
 
-/** What a journal came to. */
-export interface Pulled extends Sent {
+/** What a journal came to. It sends no signal where no state could be had. */
+export interface Pulled extends Partial<Sent> {
   end: 'succeeded' | 'failed' | 'cancelled' | 'crashed';
   /** What was lost, where it crashed. */
   cause: string;
+  /** The journal itself is at fault, so a person must look before anything goes on. */
+  faulty?: boolean | undefined;
   doubt: Listing;
+  unsettled?: Listing | undefined;
   needsDecision: boolean;
   stopRequested: boolean;
   failure?: Failure | undefined;
   files?: BlobId | undefined;
-  workdir: string;
+  workdir?: string | undefined;
 }

@@ -11,8 +11,7 @@ import { invalid, TempehError } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { checkName } from '../model/names.js';
 import { checkOptions } from '../model/options.js';
-import { keys } from '../store/layout.js';
-import { readResult } from '../store/operations.js';
+import { isWithdrawn, readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
 import { guarded, heartbeating, toFailure } from './guard.js';
 
@@ -145,7 +144,7 @@ async function operationId({ store }: Session, name: string): Promise<string> {
       withdrawn,
     ]);
     const id = `activity-${store.digest(Buffer.from(seed)).slice(0, 24)}`;
-    if ((await store.getJson(`${keys.operation(name, id)}claim`)) !== 'caller') return id;
+    if (!(await isWithdrawn(store, name, id))) return id;
   }
 }
 

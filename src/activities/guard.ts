@@ -1,5 +1,6 @@
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import { errnoOf, TempehError } from '../model/errors.js';
+import { printable } from '../model/printable.js';
 import type { BlobId } from '../model/spec.js';
 
 const HEARTBEAT_MS = 200;
@@ -21,10 +22,10 @@ export const hostLost = (why: string): ApplicationFailure => ApplicationFailure.
 /** An error as Temporal's history may hold it: with no stack, and no words but Tempeh's own. */
 export function toFailure(error: unknown, retryable: (error: TempehError) => boolean): Error {
   if (error instanceof ApplicationFailure || error instanceof CancelledFailure) return error;
-  const known = error instanceof TempehError ? error : unexpected(error);
+  const known = explain(error);
   const details = known instanceof DetailedError && known.detail ? [known.detail] : [];
   const failure = ApplicationFailure.create({
-    message: known.message,
+    message: printable(known.message),
     type: known.code,
     nonRetryable: !retryable(known),
     details,
@@ -33,8 +34,12 @@ export function toFailure(error: unknown, retryable: (error: TempehError) => boo
   return failure;
 }
 
-/** Only system errors are quoted. Others may hold users' data, as a parser's do. */
-export function unexpected(error: unknown): TempehError {
+/** Waiting mends it: the store comes back, or this worker is given the key. */
+export const mayPass = ({ code }: TempehError): boolean => code === 'unavailable' || code === 'key';
+
+/** Of errors that are not Tempeh's own, only a system error is quoted. Others may hold users' data, as a parser's do. */
+export function explain(error: unknown): TempehError {
+  if (error instanceof TempehError) return error;
   const { syscall, path, name, stack } = (error ?? {}) as NodeJS.ErrnoException;
   if (syscall) {
     const hint = errnoOf(error) === 'ENOSPC' ? 'Its disk is full. Free some space' : 'Check the worker';

@@ -9,6 +9,7 @@ import type {
   ChainId,
   ConfigRequest,
   PlanRequest,
+  Pulled,
   PullRequest,
   RefreshRequest,
   RunRequest,
@@ -58,8 +59,8 @@ export function hostActivities(host: Host) {
 /** For the shared queue. They need only the store, and are tried until they succeed: a state depends on them. */
 export function sharedActivities(store: Store, leaseMs: number, webhook: Webhook | undefined) {
   const reattach = (request: RunRequest) => heartbeating((signal) => follow(store, request, leaseMs, signal));
-  const pullState = ({ from, ...id }: PullRequest): Promise<Sent> =>
-    heartbeating(() => {
+  const pullState = ({ from, ...id }: PullRequest) =>
+    heartbeating((): Promise<Sent | Pulled> => {
       if (from === 'workdir') throw hostLost('Only its own host has the workdir.');
       return 'journal' in from ? pullFromJournal(store, id, from) : sendNewState(store, id, from.state);
     });

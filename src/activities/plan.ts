@@ -6,20 +6,25 @@ import { savesEveryChange } from '../engine/probe.js';
 import { PLATFORM } from '../engine/providers/package.js';
 import { showPlan } from '../engine/show.js';
 import { collectWrittenFiles } from '../engine/written-files.js';
-import { displaySource } from '../formats/module/source.js';
+import { displayModule } from '../formats/module/source.js';
 import { refreshedState } from '../formats/plan/file.js';
+import { healObjection } from '../formats/plan/heal.js';
 import { plannedAddresses, plannedSteps, sensitiveAttributes } from '../formats/plan/steps.js';
 import { viewPlan } from '../formats/plan/view.js';
 import { sameState } from '../formats/state/diff.js';
-import { addressCovers, toEngine } from '../model/address.js';
-import { countChanges, type PlannedStep } from '../model/changes.js';
+import { addressCovers, toEngine, toUser } from '../model/address.js';
+import { countChanges, type Drift, type PlannedStep, type PlanView, verbsOf } from '../model/changes.js';
 import type { Deployment, PlanOptions, SavedPlan } from '../model/deployment.js';
-import { invalid } from '../model/errors.js';
+import { without } from '../model/doubt.js';
+import { invalid, unlessDamaged } from '../model/errors.js';
 import type { BlobId } from '../model/spec.js';
+import { describeUnsettled, NOTHING_UNSETTLED, shownDoubts, type Unsettled } from '../model/unsettled.js';
 import { launchSupervisor } from '../supervisor/launch.js';
 import type { Planned, PlanRequest } from './contracts.js';
-import { objectionTo, optionsToResume } from './objections.js';
 import { enforcePolicy } from './policy.js';
+import { loadResumption, objectionToResuming } from './resumption.js';
+import { sealState } from './seal-state.js';
+import { planTakingIn } from './take-in.js';
 import type { Workspace } from './workspace.js';
 
 /**
@@ -32,14 +37,35 @@ const EVERY_CHANGE = { changesTimesObjects: 500 * 500, changesTimesBytes: 512 * 
 export async function plan(workspace: Workspace, request: PlanRequest): Promise<Planned> {
   const { config, store, planFile, state, workdir, notes } = workspace;
   const { context, destroy } = config;
-  const options = request.resume ? await optionsToResume(workspace, request.resume) : config.options;
-  if (request.eager) workspace.supervisor = launchSupervisor(workspace.host.options.settings.env);
-  await runEnginePlan(workspace, destroy ? 'destroy' : 'normal', options);
-  const json = await showPlan(context, { planFile, state });
-  checkMatches(workspace, json, options);
+  const resumption = request.resume && (await loadResumption(workspace, request.resume));
+  const { options } = resumption ?? config;
+  const unsettled = await loadUnsettled(workspace);
+  if (request.eager) workspace.supervisor = launchSupervisor(workspace.host.options.settings.env, workdir.scratch);
+
+  const invoke = request.resume?.invoke ? resumption?.owed[0] : undefined;
+  const shape = invoke ? { invoke } : options;
+  const doubts =
+    destroy || invoke ? [] : [...(resumption?.report.inDoubt ?? []), ...unsettled.doubts.map(({ doubt }) => doubt)];
+  const { json, displaced, hazard } = await planTakingIn(workspace, doubts, async () => {
+    await runEnginePlan(workspace, destroy ? 'destroy' : 'normal', shape);
+    return showPlan(context, { planFile, state: workspace.state });
+  });
+  if (!invoke) checkMatches(workspace, json, options);
 
   const view = viewPlan(json, workspace.learnSecrets());
-  const steps = plannedSteps(json);
+  const steps = plannedSteps(json, workspace.view);
+  const invoked = steps.flatMap(({ action, address }) => (action === 'invoke' ? toUser(address, workspace.view) : []));
+  if (invoke && !invoked.includes(invoke)) throw invalid(`The engine did not plan ${invoke}, which is still owed.`);
+  const owed = without(resumption?.owed ?? [], invoked);
+  const importing = new Set(view.changes.flatMap(({ address, importing }) => (importing ? address : [])));
+  const open = resumption ? [] : shownDoubts(unsettled).filter(({ address }) => !importing.has(address));
+  notes.push(...open.map(describeUnsettled));
+  if (owed.length > 0)
+    notes.push(
+      workspace.view.secrets.scrub(
+        `After this plan, these actions of the interrupted run are invoked: ${owed.join(', ')}.`,
+      ),
+    );
   const file = await readFile(planFile);
   const refreshed = view.changed || destroy ? undefined : refreshedState(file);
   const partial = Boolean(options.targets?.length);
@@ -61,10 +87,11 @@ export async function plan(workspace: Workspace, request: PlanRequest): Promise<
     keepWrittenFiles(workspace),
   ]);
   const { base } = config.request;
+  const served = workspace.state && workspace.state !== state ? await sealState(store, workspace.state) : base;
   const engine = { name: context.engine.name, version: context.engine.version, platform: PLATFORM };
   const saved: SavedPlan = {
     deployment,
-    base,
+    base: served,
     engine,
     file: fileId,
     view: viewId,
@@ -77,44 +104,68 @@ export async function plan(workspace: Workspace, request: PlanRequest): Promise<
     saveEveryChange,
     destroyProvisioners: steps.some((step) => step.provisioned) && hasDestroyProvisioners(workspace),
     secrets: workspace.view.secrets.values(),
+    owed: owed.length > 0 ? owed : undefined,
     notes,
   };
   const blob = await store.putJsonBlob(saved);
   workspace.log.add({ type: 'plan', plan: blob });
   await enforcePolicy(workspace, json);
 
-  const { module } = config.deployment.spec;
-  const version = config.deployment.moduleVersion;
-  const source = module.kind === 'local' ? module.path : displaySource(module.source);
-  const first = view.changes
+  const first = verbsOf(view)
     .slice(0, 8)
     .map(({ action, address }) => workspace.view.secrets.scrub(`${action} ${address}`).slice(0, 150));
   const about = {
-    counts: countChanges(view.changes),
+    counts: countChanges(verbsOf(view)),
     first,
     changed: view.changed,
     resumes: request.resume !== undefined,
+    owes: owed.length > 0 || undefined,
   };
+  // The approval knows an object that gave way to an import by the address that it had.
+  const changes = view.changes.map((change) => {
+    const address = displaced.get(change.deposed ?? '');
+    return address ? { ...change, address: workspace.view.secrets.scrubKeys(address) } : change;
+  });
   return {
     plan: {
       id: blob.slice(0, 12),
       blob,
       deployment,
-      module: version ? `${source}@${version}` : source,
+      module: displayModule(config.deployment),
       engine,
       base,
       destroy,
       partial,
       ...about,
     },
-    objection: await objectionTo(workspace, request, view),
+    objection: resumption
+      ? objectionToResuming(workspace, resumption, { changes }, invoked)
+      : await objectionToHealing(workspace, request, view),
+    hazard,
   };
+}
+
+async function loadUnsettled({ store, config, notes }: Workspace): Promise<Unsettled> {
+  const { unsettled } = config.request.history;
+  if (!unsettled) return NOTHING_UNSETTLED;
+  return unlessDamaged(store.getJsonBlob<Unsettled>(unsettled), ({ message }) => {
+    notes.push(`An earlier run left changes in doubt, which \`tempeh status\` names. ${message}`);
+    return NOTHING_UNSETTLED;
+  });
+}
+
+/** Nobody asked for a heal, so it goes ahead by itself only where it plainly undoes the drift. */
+async function objectionToHealing({ store, view, config }: Workspace, { heal }: PlanRequest, plan: PlanView) {
+  if (!heal) return undefined;
+  if (config.request.history.unsettled) return 'an earlier run left changes in doubt';
+  const [drift, state] = await Promise.all([store.getJsonBlob<Drift[]>(heal.drift), store.getBlob(heal.applied)]);
+  return healObjection({ plan, drift, state, addressing: view });
 }
 
 export async function runEnginePlan(
   workspace: Workspace,
   mode: 'normal' | 'refresh-only' | 'destroy',
-  { targets, replace, parallelism, skipRefresh }: PlanOptions,
+  { targets, replace, parallelism, skipRefresh, invoke }: PlanOptions & { invoke?: string },
 ): Promise<void> {
   const { config, state, planFile, view } = workspace;
   const exit = await runPlan(config.context, {
@@ -125,6 +176,7 @@ export async function runEnginePlan(
     refresh: !skipRefresh,
     targets: targets?.map((address) => toEngine(address, view)),
     replace: replace?.map((address) => toEngine(address, view)),
+    invoke: invoke && toEngine(invoke, view),
     parallelism,
   });
   workspace.expectSuccess(exit);

@@ -1,4 +1,5 @@
 import { startApply } from '../engine/apply.js';
+import { refuseUnplanned } from '../engine/proxy/gate.js';
 import { assessRefresh } from './assess-refresh.js';
 import type { Refreshed, RefreshRequest } from './contracts.js';
 import type { Workspace } from './workspace.js';
@@ -8,7 +9,9 @@ export async function refresh(workspace: Workspace, { earlier }: RefreshRequest)
   const { config, planFile } = workspace;
   const before = workspace.state as Uint8Array;
   const varFiles = config.varFiles.filter(({ ephemeral }) => ephemeral).map(({ path }) => path);
-  const exit = await (await startApply(config.context, { planFile, varFiles, state: before })).done;
+  const exit = await (
+    await startApply(config.context, { planFile, varFiles, state: before, beforeChange: refuseUnplanned })
+  ).done;
   workspace.expectSuccess(exit);
   if (exit.state !== before) {
     workspace.learnSecrets();

@@ -10,6 +10,7 @@ import {
   resolveSpec,
   type SavedPlan,
 } from '../model/deployment.js';
+import { creates, type DoubtReport } from '../model/doubt.js';
 import { invalid } from '../model/errors.js';
 import type { BlobId, Spec } from '../model/spec.js';
 import { parsedModuleCache } from '../store/module-cache.js';
@@ -45,7 +46,11 @@ export async function loadIntent(store: Store, request: ConfigRequest): Promise<
     if (spec.module.kind === 'local') throw invalid(`${instance} uses a local module, which has no version.`);
     spec.module = { ...spec.module, version: input.moduleVersion };
   }
-  const imports = [...(saved?.options.imports ?? []), ...(input.options?.imports ?? [])];
+  const { inDoubt = [] } = request.doubt ? await store.getJsonBlob<DoubtReport>(request.doubt) : {};
+  // An object that was imported and then replaced may be gone, and its id decides nothing about its successor.
+  const isSpent = (address: string) => inDoubt.some((doubt) => doubt.address === address && creates(doubt.action));
+  const carried = saved?.options.imports?.filter(({ address }) => !isSpent(address)) ?? [];
+  const imports = [...carried, ...(input.options?.imports ?? [])];
   const options = { ...input.options, ...saved?.options, ...(saved && { upgrade: false }) };
   const amended = input.spec !== undefined || input.moduleVersion !== undefined || options.upgrade;
   return {

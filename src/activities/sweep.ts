@@ -1,7 +1,8 @@
 import type { Session } from '../client/session.js';
 import { describeSchedule, syncSchedule } from '../client/temporal-schedules.js';
-import { invalid } from '../model/errors.js';
+import { invalid, unlessDamaged } from '../model/errors.js';
 import { checkName, matchesLabels } from '../model/names.js';
+import { type Notice, sweepNotice } from '../model/notices.js';
 import {
   gapBetweenChecks,
   type NamedFinding,
@@ -10,8 +11,9 @@ import {
   summariseSweep,
   sweepResultOf,
 } from '../model/sweep.js';
-import { listRecords } from '../store/records.js';
-import { readSchedule, removeSweeps, SweepFiles } from '../store/schedules.js';
+import { each } from '../store/each.js';
+import { readRecord, scanRecords } from '../store/records.js';
+import { readLastSweep, readSchedule, removeSweeps, SweepFiles } from '../store/schedules.js';
 import { type CheckRequest, checkInstance } from './check-instance.js';
 import { guarded, heartbeating } from './guard.js';
 
@@ -30,7 +32,7 @@ export interface SweepPlan {
 }
 
 /** The activities of `scheduledRefresh`, for the shared queue. Each can be repeated. */
-export function sweepActivities(session: Session) {
+export function sweepActivities(session: Session, webhook: boolean) {
   const { store } = session;
   const filesOf = ({ schedule, sweep }: SweepId) => new SweepFiles(store, schedule, sweep);
 
@@ -51,16 +53,42 @@ export function sweepActivities(session: Session) {
   }
 
   async function liveInstances(labels: Record<string, string>): Promise<string[]> {
-    return (await listRecords(store))
-      .filter(({ life, settings }) => life === 'live' && matchesLabels(settings.labels, labels))
-      .map(({ name }) => name);
+    const { records, damaged } = await scanRecords(store);
+    const live = records.filter(({ life, settings }) => life === 'live' && matchesLabels(settings.labels, labels));
+    // Any damaged one may be this schedule's, and its check fails with the cause.
+    return [...live, ...damaged].map(({ name }) => name).sort();
   }
 
-  async function endSweep({ startedAt, ...id }: SweepId & { startedAt: string }): Promise<SweepSummary> {
+  /** `error` is what cut the sweep short. A fault is told to the webhook once, however many sweeps meet it. */
+  async function endSweep({
+    startedAt,
+    error,
+    ...id
+  }: SweepId & { startedAt: string; error?: string }): Promise<SweepSummary & { notice?: Notice }> {
     const files = filesOf(id);
-    const result = await files.conclude(sweepResultOf(await files.readFindings(), startedAt, new Date().toISOString()));
-    if (!(await readSchedule(store, id.schedule))?.spec) await removeSweeps(store, id.schedule);
-    return summariseSweep(result);
+    const findings = await unlessDamaged(files.readFindings(), () => []);
+    const found = sweepResultOf(findings, startedAt, new Date().toISOString());
+    const fault = error ?? (await unreadableAmong(found.failed));
+    const told = (await readLastSweep(store, id.schedule))?.error;
+    const result = await files.conclude({ ...found, ...(fault && { error: fault }) });
+    if (!(await unlessDamaged(readSchedule(store, id.schedule), () => ({ spec: true })))?.spec)
+      await removeSweeps(store, id.schedule);
+    const notice = webhook && fault && fault !== told ? sweepNotice(id, fault, result.endedAt) : undefined;
+    return { ...summariseSweep(result), notice };
+  }
+
+  /** An instance's own workflow tells of its other failures. */
+  async function unreadableAmong(failed: { name: string }[]): Promise<string | undefined> {
+    const names = await each(failed, ({ name }) =>
+      unlessDamaged(
+        readRecord(store, name).then(() => []),
+        () => [name],
+      ),
+    );
+    const damaged = names.flat();
+    return damaged.length > 0
+      ? `These instances have a damaged record, and were not checked: ${damaged.slice(0, 20).join(', ')}.`
+      : undefined;
   }
 
   const activities = {

@@ -12,7 +12,7 @@ import { TempehError } from '../model/errors.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
 import type { StateRef } from '../model/succession.js';
-import { LogWriter } from '../store/operations.js';
+import { LogWriter } from '../store/log.js';
 import type { Store } from '../store/store.js';
 import type { Supervisor } from '../supervisor/launch.js';
 import type { ChainId, ConfigRequest } from './contracts.js';
@@ -66,7 +66,7 @@ export class Workspace {
   ) {
     this.store = host.options.store;
     this.workdir = new Workdir(host.options.settings.workDir, id.instance, id.chain);
-    this.log = new LogWriter(this.store, id.instance, id.operation);
+    this.log = new LogWriter(this.store, id.instance, id.operation, this.view);
     this.planFile = join(this.workdir.scratch, 'plan');
     this.#awaitNext();
   }
@@ -84,7 +84,7 @@ export class Workspace {
     return this.#abort.signal;
   }
 
-  readonly notice = (text: string): void => this.log.say(this.view.secrets.scrub(text));
+  readonly notice = (text: string): void => this.log.say(text);
 
   async loadState(ref: StateRef | null): Promise<Uint8Array | undefined> {
     if (this.stateRef?.blob !== ref?.blob) this.state = ref ? await this.store.getBlob(ref.blob) : undefined;

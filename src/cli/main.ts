@@ -2,7 +2,7 @@
 import { CommanderError } from 'commander';
 import { invalid, TempehError } from '../model/errors.js';
 import { buildProgram, withoutValue } from './program.js';
-import { flushed, say } from './terminal.js';
+import { flushed, print, say } from './terminal.js';
 
 // A reader that leaves early, such as `head`, must not cut an operation short.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
@@ -15,7 +15,7 @@ try {
     // Commander has said its own piece.
     if (!(error instanceof CommanderError)) say(`Error: ${known.message}`);
     if (process.argv.includes('--json'))
-      console.log(JSON.stringify({ error: { code: known.code, message: known.message } }, null, 2));
+      print(JSON.stringify({ error: { code: known.code, message: known.message } }, null, 2));
     process.exitCode = 1;
   }
 }

@@ -9,6 +9,7 @@ import { addMigrateCommands } from './commands/migrate.js';
 import { addScheduleCommands } from './commands/schedule.js';
 import { addServeCommands } from './commands/serve.js';
 import { addStateCommands } from './commands/state.js';
+import { forTerminal } from './terminal.js';
 
 /** An unknown flag's value may be a secret. */
 export const withoutValue = (message: string): string => message.replace(/('--[\w-]+)=[^\n]*'/, "$1'");
@@ -20,7 +21,7 @@ export function buildProgram(): Command {
     .version(createRequire(import.meta.url)('../../package.json').version)
     .enablePositionalOptions()
     .showHelpAfterError('Add --help for usage.')
-    .configureOutput({ outputError: (text, write) => write(withoutValue(text)) })
+    .configureOutput({ outputError: (text, write) => write(forTerminal(withoutValue(text))) })
     .exitOverride();
   addChangeCommands(program.commandsGroup('Change an instance:'));
   addControlCommands(program);

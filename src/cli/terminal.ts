@@ -1,27 +1,32 @@
+import { randomUUID } from 'node:crypto';
 import { createInterface } from 'node:readline/promises';
 import { TempehError } from '../model/errors.js';
+import { printable } from '../model/printable.js';
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 export type Colour = keyof typeof CODES;
 
+/** Stands for the start of a colour code until the text leaves, so that no user's text can pass for one. */
+const CONTROL = randomUUID();
+
 export function paint(colour: Colour, text: string, stream: NodeJS.WriteStream = process.stdout): string {
   const wanted = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
-  return wanted ? `\x1b[${CODES[colour]}m${text}\x1b[0m` : text;
+  return wanted ? `${CONTROL}${CODES[colour]}m${text}${CONTROL}0m` : text;
 }
 
-/** A module's text could otherwise move the cursor and hide a line of a plan. */
-export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
+/** All output goes through this. A module's text could otherwise move the cursor and hide a line of a plan. */
+export function forTerminal(text: string): string {
+  return printable(text).replaceAll(CONTROL, '\x1b[');
 }
 
 /** A result, on standard output. */
 export function print(text: string): void {
-  process.stdout.write(`${text}\n`);
+  process.stdout.write(`${forTerminal(text)}\n`);
 }
 
 /** Progress or a message, on standard error. */
 export function say(text: string): void {
-  process.stderr.write(`${printable(text)}\n`);
+  process.stderr.write(`${forTerminal(text)}\n`);
 }
 
 export async function printJson(value: unknown): Promise<void> {
@@ -72,14 +77,12 @@ export function table(rows: string[][]): string {
     (most, row) => row.map((cell, index) => Math.max(cell.length, most[index] ?? 0)),
     [],
   );
-  return printable(
-    rows
-      .map((row) =>
-        row
-          .map((cell, index) => cell.padEnd(widths[index] ?? 0))
-          .join('  ')
-          .trimEnd(),
-      )
-      .join('\n'),
-  );
+  return rows
+    .map((row) =>
+      row
+        .map((cell, index) => cell.padEnd(widths[index] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
 }

@@ -10,7 +10,7 @@ import { adoptionNotes, oldOwnerWarning } from '../model/adoption.js';
 import type { OperationInput } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
 import type { PlanRef } from '../model/record.js';
-import { listRecords, readRecord } from '../store/records.js';
+import { readRecord, scanRecords } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { runOperation } from './operations.js';
 import { readDeployment, readPlan } from './reading.js';
@@ -143,7 +143,7 @@ async function fromPulumi(
 /** Splitting a copy of a state is legitimate, so this warns and does not refuse. */
 async function twinNotes(store: Store, name: string, state: Uint8Array): Promise<string[]> {
   const { lineage } = readStateHeader(state);
-  return (await listRecords(store))
+  return (await scanRecords(store)).records
     .filter((other) => other.name !== name && other.life === 'live' && other.head?.state.lineage === lineage)
     .map(
       (other) =>

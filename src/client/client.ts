@@ -1,4 +1,5 @@
 import { checkOptions } from '../model/options.js';
+import { printable } from '../model/printable.js';
 import { readSettings } from '../model/settings.js';
 import type { GcOptions, GcReport } from '../store/gc.js';
 import { openStore } from '../store/open.js';
@@ -12,6 +13,7 @@ import { Schedules } from './schedules.js';
 import { Session, type SessionOptions } from './session.js';
 import { type ListFilter, listInstances } from './status.js';
 import type { AnyModule, InstanceSummary, ModuleTypes } from './types.js';
+import { type Withdrawn, withdraw } from './withdrawal.js';
 
 export interface ConnectOptions {
   /** Where the `TEMPEH_*` and `TEMPORAL_*` settings are read. `process.env` by default. */
@@ -27,7 +29,7 @@ export async function openSession(
   checkOptions('connect', options);
   const { env = process.env, onNotice } = options;
   const settings = readSettings(env);
-  const notice = onNotice ?? ((text: string) => void process.stderr.write(`${text}\n`));
+  const notice = onNotice ?? ((text: string) => void process.stderr.write(`${printable(text)}\n`));
   return new Session({ settings, store: await openStore(settings, notice), notice, bringWorker });
 }
 
@@ -48,7 +50,7 @@ export class Client {
   /** Instances by name, destroyed ones included. It reads only the store. */
   async list(filter: ListFilter = {}): Promise<InstanceSummary[]> {
     checkOptions('list', filter);
-    return listInstances(this.session.store, filter);
+    return listInstances(this.session, filter);
   }
 
   /** Refreshes every live instance with these labels, side by side. One that fails does not stop the others. */
@@ -109,6 +111,16 @@ export class Client {
     checkOptions('rotateKey', options);
     const { store, settings, notice } = this.session;
     return (await import('../store/rotate.js')).rotateKey(store, settings, options, notice);
+  }
+
+  /**
+   * Takes back every request that has no answer, and sends no more. Returns nothing if none was ever made.
+   * @internal
+   */
+  async withdrawRequests(): Promise<Withdrawn[] | undefined> {
+    const { session } = this;
+    const open = session.requests.close();
+    return session.requests.any ? Promise.all(open.map((asked) => withdraw(session, asked))) : undefined;
   }
 
   /** Drops the connections. A script ends without it. */

@@ -7,6 +7,7 @@ import { findVersion, openVersion, readHistory } from './reading.js';
 import { outcomeOf } from './results.js';
 import { newId, type Session } from './session.js';
 import type { Outcome } from './types.js';
+import { orWithdraw } from './withdrawal.js';
 
 interface ForceOption {
   force?: boolean | undefined;
@@ -74,8 +75,14 @@ export class InstanceState {
     const temporal = await session.temporal();
     // A signal has no reply, and would be acted on by whichever worker came, however late. So ask for one first.
     await sendUpdate(session, name, 'set', { id: `${id}.probe`, settings: {} });
-    await temporal.signal(name, 'newState', { ...signal, id, force, by: session.by });
-    const result = await awaitResult(session, name, id);
+    const result = await session.requests.track({ name, id }, () => {
+      const sent = temporal.signal(name, 'newState', { ...signal, id, force, by: session.by });
+      return orWithdraw(
+        session,
+        { name, id },
+        sent.then(() => awaitResult(session, name, id)),
+      );
+    });
     if (result.error) throw await errorOf(session, result.error);
     return this.#describe(result);
   }

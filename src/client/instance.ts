@@ -1,5 +1,5 @@
 import type { OperationInput } from '../model/deployment.js';
-import { invalid, TempehError } from '../model/errors.js';
+import { invalid, TempehError, unlessDamaged } from '../model/errors.js';
 import type { CancelReply, OperationResult } from '../model/messages.js';
 import { checkName } from '../model/names.js';
 import { checkOptions } from '../model/options.js';
@@ -14,10 +14,11 @@ import { InstanceState } from './instance-state.js';
 import { type LogOptions, readLog } from './logs.js';
 import { awaitResult, runOperation, type Submission, sendUpdate, submit } from './operations.js';
 import { readHistory, readOutputValues, readPlan } from './reading.js';
+import { repairRecord } from './repair.js';
 import { applyResultOf, refreshResultOf } from './results.js';
 import { newId, type Session } from './session.js';
 import { buildInput, refuseLocalState, settingsChange, settingsWith } from './spec.js';
-import { readStatus } from './status.js';
+import { damagedStatus, readStatus } from './status.js';
 import type * as T from './types.js';
 
 export type PlanOptions<M extends T.ModuleTypes = T.AnyModule> = T.SpecOptions<M> &
@@ -123,13 +124,27 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
     return this.#withConsent(record, { kind: 'destroy', input, state, force }, options);
   }
 
-  /** Finishes an interrupted apply or destroy. `confirm` is asked only about what goes beyond the approved plan. */
+  /**
+   * Finishes an interrupted apply or destroy. `confirm` is asked only about what goes beyond the approved plan.
+   * Where the instance's record is damaged, it only writes that anew.
+   */
   async recover(options: RecoverOptions = {}): Promise<T.ApplyResult<M>> {
     checkOptions('recover', options);
     const { retry, dismiss, imports } = options;
     if (dismiss && (retry || Object.keys(imports ?? {}).length > 0))
       throw invalid('--dismiss changes nothing, so it takes no --retry or --import.');
+    const repaired = await repairRecord(this.#session, this.name, { protect: true });
     const record = await this.#record();
+    if (repaired) {
+      const result = {
+        id: newId(),
+        kind: 'recover',
+        outcome: 'succeeded',
+        changed: false,
+        stateVersion: record.head?.version,
+      } as const;
+      return applyResultOf<M>(this.#session.store, this.name, result);
+    }
     const input = await this.#credentials(record, options, { imports });
     return this.#withConsent(
       record,
@@ -152,6 +167,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
 
   /** Stops managing the instance. Its resources and its history stay. */
   async forget(): Promise<void> {
+    await repairRecord(this.#session, this.name, { protect: false });
     await this.#run(await this.#record(), { kind: 'forget' });
   }
 
@@ -185,11 +201,16 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
     const settings = settingsChange(options);
     await this.#record();
     if (settings.ttlMs) await this.#session.requireStanding('--ttl');
-    await sendUpdate(this.#session, this.name, 'set', { id: newId(), settings });
+    const { name } = this;
+    const id = newId();
+    await this.#session.requests.track({ name, id, immediate: true }, () =>
+      sendUpdate(this.#session, name, 'set', { id, settings }),
+    );
   }
 
   async status(): Promise<T.InstanceStatus> {
-    const record = await this.#record();
+    const record = await unlessDamaged(this.#record(), (error) => error);
+    if (record instanceof TempehError) return damagedStatus(this.#session.store, { name: this.name, error: record });
     await this.#session.revive(record);
     return readStatus(this.#session.store, record);
   }
@@ -218,6 +239,12 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
 
   #run(record: InstanceRecord | undefined, submission: Submission, watch?: T.WatchOptions): Promise<OperationResult> {
     return runOperation(this.#session, this.name, record, submission, watch);
+  }
+
+  #detach(record: InstanceRecord | undefined, submission: Submission): Promise<string> {
+    const { name } = this;
+    const id = newId();
+    return this.#session.requests.track({ name, id }, () => submit(this.#session, name, record, { ...submission, id }));
   }
 
   async #prepare(kind: 'plan' | 'apply', options: PlanOptions) {
@@ -250,7 +277,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
     const { confirm, detach } = options;
     const finish = async (from: InstanceRecord | undefined, last: Submission) =>
       detach
-        ? ({ operationId: await submit(session, this.name, from, last) } as T.ApplyResult<M>)
+        ? ({ operationId: await this.#detach(from, last) } as T.ApplyResult<M>)
         : applyResultOf<M>(session.store, this.name, await this.#run(from, last, options), options);
     if (!confirm) return finish(record, { ...submission, consent: true });
 

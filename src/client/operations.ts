@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OperationInput } from '../model/deployment.js';
-import { TempehError } from '../model/errors.js';
+import { messageOf, TempehError, unlessDamaged } from '../model/errors.js';
 import type {
   CancelRequest,
   Failure,
@@ -11,11 +11,13 @@ import type {
 } from '../model/messages.js';
 import type { InstanceRecord } from '../model/record.js';
 import { checkAllowed, needsEngine, poolOf } from '../model/rules.js';
-import { claim, LogReader, readResult } from '../store/operations.js';
+import { LogReader } from '../store/log.js';
+import { claim, isWithdrawn, readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
 import { readPlan } from './reading.js';
 import { newId, type Session } from './session.js';
-import type { OwnState, WatchOptions } from './types.js';
+import type { LogEvent, OwnState, WatchOptions } from './types.js';
+import { describeFate, orWithdraw, withdraw } from './withdrawal.js';
 
 const ALIVE_CHECK_MS = 5000;
 
@@ -37,11 +39,16 @@ export async function runOperation(
   refuseEarly(record, submission);
   const run = async (host: string | undefined): Promise<OperationResult> => {
     const own = submission.id ?? newId();
-    const id = await submit(session, name, record, { ...submission, id: own, host }, watch.signal);
-    watch.onSubmit?.(id);
-    const result = await awaitResult(session, name, id, watch);
+    const result = await session.requests.track({ name, id: own }, async () => {
+      const id = await submit(session, name, record, { ...submission, id: own, host }, watch.signal);
+      const waiting = (async () => {
+        watch.onSubmit?.(id);
+        return awaitResult(session, name, id, watch);
+      })();
+      return orWithdraw(session, { name, id: own }, waiting, watch.signal);
+    });
     // It was joined to a waiting refresh that another caller had withdrawn.
-    const stranded = id !== own && result.error && (await claim(session.store, name, id, 'workflow')) === 'caller';
+    const stranded = result.id !== own && result.error && (await isWithdrawn(session.store, name, result.id));
     return stranded ? run(host) : result;
   };
   const result = await (needsEngine(submission.kind) ? session.withWorker(run) : run(undefined));
@@ -74,14 +81,10 @@ export async function submit(
   const request: OperationRequest = { ...fields, id, by, input: sealed, oldState: state !== undefined };
   const reply = await sendUpdate<{ operation: string }>(session, name, 'submit', request, signal);
   const operation = reply?.operation ?? id;
-  if (oldState)
-    await (await session.temporal()).signal(name, 'oldState', {
-      ...oldState,
-      id: store.digest(Buffer.from(`old ${id}`)),
-      operation,
-      force,
-      by,
-    });
+  if (oldState) {
+    const payload = { ...oldState, id: store.digest(Buffer.from(`old ${id}`)), operation, force, by };
+    await orWithdraw(session, { name, id }, (await session.temporal()).signal(name, 'oldState', payload));
+  }
   return operation;
 }
 
@@ -112,7 +115,12 @@ export async function sendUpdate<T>(
     return await temporal.update<T>(name, update, { ...request, storeId: session.store.id }, signal);
   } catch (error) {
     if (!(error instanceof NoAnswer)) throw error;
-    if ((await claim(session.store, name, request.id, 'caller')) === 'workflow') return undefined;
+    const holder = await claim(session.store, name, request.id, 'caller').catch(async (storeError) => {
+      const withdrawn = await withdraw(session, { name, id: request.id, immediate: update !== 'submit' });
+      if (withdrawn.fate === 'begun') return 'workflow';
+      throw new TempehError('unavailable', `${messageOf(storeError)} ${describeFate(withdrawn)}`);
+    });
+    if (holder === 'workflow') return undefined;
     signal?.throwIfAborted();
     const { unreachable } = await import('./temporal-target.js');
     throw error.message === 'unreachable' ? unreachable(temporal.target) : noWorker(temporal.target.connection.address);
@@ -162,9 +170,14 @@ export async function awaitResult(
   let firstRun: string | undefined;
   // A workflow that has started again from the store, as on a new Temporal, knows only the operation that was running.
   const isInHand = async () => {
-    const run = await (await session.temporal()).firstRunOf(name);
+    const temporal = await session.temporal();
+    const run = await temporal.firstRunOf(name);
     firstRun ??= run;
-    return run !== undefined && (run === firstRun || (await readRecord(store, name))?.running?.id === id);
+    if (run !== undefined && run === firstRun) return true;
+    const running = (await readRecord(store, name))?.running?.id === id;
+    // Workers would take it up too, so it must not be reported as lost.
+    if (running && run === undefined) await temporal.resume(name);
+    return running;
   };
   for (;;) {
     signal?.throwIfAborted();
@@ -201,7 +214,11 @@ export async function relay(
   onLog: NonNullable<WatchOptions['onLog']>,
 ): Promise<void> {
   for (const entry of await log.read()) {
-    onLog(entry.type === 'plan' ? { type: 'plan', plan: await readPlan(store, entry.plan) } : entry);
+    if (entry.type !== 'plan') onLog(entry);
+    else {
+      const reading = readPlan(store, entry.plan).then((plan): LogEvent => ({ type: 'plan', plan }));
+      onLog(await unlessDamaged(reading, ({ message }): LogEvent => ({ type: 'text', text: message })));
+    }
   }
 }
 

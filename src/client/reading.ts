@@ -16,9 +16,9 @@ export const readDeployment = (store: Store, id: BlobId): Promise<Deployment> =>
 
 export async function readPlan(store: Store, blob: BlobId): Promise<Plan> {
   const { view, file, destroy, options, notes } = await store.getJsonBlob<SavedPlan>(blob);
-  const { changed, changes, outputs, text } = await store.getJsonBlob<PlanView>(view);
+  const { changed, changes, outputs, actions = [], text } = await store.getJsonBlob<PlanView>(view);
   const partial = Boolean(options.targets?.length);
-  return { planId: file ? blob.slice(0, 12) : null, changed, changes, outputs, destroy, partial, notes, text };
+  return { planId: file ? blob.slice(0, 12) : null, changed, changes, outputs, actions, destroy, partial, notes, text };
 }
 
 /** A state version by its number, or the latest. */

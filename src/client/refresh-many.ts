@@ -1,8 +1,7 @@
 import { type ErrorCode, invalid, TempehError } from '../model/errors.js';
-import { checkLabel, matchesLabels } from '../model/names.js';
 import { each } from '../store/each.js';
-import { listRecords } from '../store/records.js';
 import { Instance, type RefreshOptions } from './instance.js';
+import { selectLive } from './select.js';
 import type { Session } from './session.js';
 import type { Credentials, RefreshResult } from './types.js';
 
@@ -18,12 +17,7 @@ export async function refreshMany(
 ): Promise<RefreshedInstance[]> {
   if (Object.keys(labels ?? {}).length === 0)
     throw invalid('Give tempeh.refresh() the labels that select its instances.');
-  for (const [key, value] of Object.entries(labels)) checkLabel(key, value);
-  const records = await listRecords(session.store);
-  const names = records
-    .filter(({ life, settings }) => life === 'live' && matchesLabels(settings.labels, labels))
-    .map(({ name }) => name);
-  if (names.length === 0) throw invalid('No live instance has those labels. See `tempeh list`.');
+  const names = (await selectLive(session, labels)).map(({ name }) => name);
   await session.temporal();
 
   const refresh = async (name: string): Promise<RefreshedInstance> => {

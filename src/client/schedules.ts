@@ -1,5 +1,5 @@
 import { formatDuration } from '../model/duration.js';
-import { invalid, messageOf, TempehError } from '../model/errors.js';
+import { invalid, messageOf, TempehError, unlessDamaged } from '../model/errors.js';
 import { checkName } from '../model/names.js';
 import { checkOptions } from '../model/options.js';
 import { parseSchedule, type ScheduleOptions, type ScheduleSpec, type StoredSchedule } from '../model/schedule.js';
@@ -52,19 +52,22 @@ export class Schedules {
       session.notice(`No worker is running at ${address}, and a schedule needs one. Start it with \`tempeh worker\`.`);
     }
 
-    const earlier = await readSchedule(store, id);
+    const earlier = await unlessDamaged(readSchedule(store, id));
     const stored = await writeSchedule(store, id, spec, session.by);
     try {
       await syncSchedule(temporal, store, id);
     } catch (error) {
       // Or the next worker to start would set up a schedule that its author saw fail.
-      await writeSchedule(store, id, earlier?.spec, session.by);
+      await writeSchedule(store, id, earlier?.spec, session.by).catch((storeError) => {
+        const doubt = `The schedule ${id} could not be taken back, so it may still start. See \`tempeh schedule list\`.`;
+        throw new TempehError('unavailable', `${messageOf(error)} ${messageOf(storeError)} ${doubt}`);
+      });
       if (error instanceof TempehError) throw error;
       const cause = messageOf((error as Error).cause ?? error);
       throw new TempehError('refused', `Temporal did not take the schedule ${id}, so nothing was changed: ${cause}`);
     }
     const { labels } = spec;
-    if (Object.keys(labels).length > 0 && (await listInstances(store, { labels })).length === 0) {
+    if (Object.keys(labels).length > 0 && (await listInstances(session, { labels })).length === 0) {
       session.notice('No instance has those labels yet. Each sweep looks again.');
     }
     return this.#view(stored, spec, temporal);
@@ -76,7 +79,10 @@ export class Schedules {
     const schedules: Schedule[] = [];
     let reachable = true;
     for (const id of await listScheduleIds(store)) {
-      const stored = await readSchedule(store, id);
+      const stored = await unlessDamaged(readSchedule(store, id), ({ message }) => {
+        this.#session.notice(`The sweeps of ${id} fail. ${message} Or set or remove the schedule again.`);
+        return undefined;
+      });
       if (!stored?.spec) continue;
       try {
         schedules.push(await this.#view(stored, stored.spec, reachable ? await this.#session.temporal() : undefined));
@@ -93,7 +99,7 @@ export class Schedules {
   async remove(id: string): Promise<void> {
     const session = this.#session;
     const { store } = session;
-    if (!(await readSchedule(store, checkName(id, 'schedule id')))?.spec) {
+    if (!(await unlessDamaged(readSchedule(store, checkName(id, 'schedule id')), () => ({ spec: true })))?.spec) {
       throw invalid(`There is no schedule named ${id}. See \`tempeh schedule list\`.`);
     }
     await writeSchedule(store, id, undefined, session.by);

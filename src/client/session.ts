@@ -9,6 +9,7 @@ import { readRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import type { Temporal } from './temporal.js';
 import { configuredTarget, localTarget, type TemporalTarget } from './temporal-target.js';
+import { OpenRequests } from './withdrawal.js';
 
 /** A worker in the caller's own process, which runs only the operations that name it. */
 export interface OwnWorker {
@@ -38,6 +39,7 @@ export class Session {
   readonly settings: Settings;
   readonly store: Store;
   readonly notice: (text: string) => void;
+  readonly requests = new OpenRequests();
   #place: Promise<Place> | undefined;
   #temporal: Promise<Temporal> | undefined;
   #worker: { started: Promise<OwnWorker>; users: number } | undefined;

@@ -1,15 +1,20 @@
 import { type Drift, describeCounts } from '../model/changes.js';
+import type { SavedPlan } from '../model/deployment.js';
 import type { DoubtReport } from '../model/doubt.js';
 import { formatDuration } from '../model/duration.js';
-import { invalid } from '../model/errors.js';
+import { invalid, NewerFormat, unlessDamaged } from '../model/errors.js';
 import { DEFAULT_TIMEOUT_MS } from '../model/instance-settings.js';
 import { checkLabel, matchesLabels, quoted } from '../model/names.js';
-import type { InstanceRecord } from '../model/record.js';
+import { type InstanceRecord, newRecord } from '../model/record.js';
+import type { BlobId } from '../model/spec.js';
 import { nextStep, STATUSES, type Status, statusOf } from '../model/status.js';
+import { maskDoubts, NOTHING_UNSETTLED, shownDoubts, type Unsettled } from '../model/unsettled.js';
 import { Journal } from '../store/journal.js';
-import { listRecords } from '../store/records.js';
+import { type Damaged, scanRecords } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { outOfDate } from './fleet/outputs.js';
+import { warnOfDamaged } from './select.js';
+import type { Session } from './session.js';
 import type { InstanceStatus, InstanceSummary } from './types.js';
 
 export interface ListFilter {
@@ -30,36 +35,64 @@ export function summaryOf(record: InstanceRecord, changed: string[] = []): Insta
   };
 }
 
+function damagedSummary({ name, error }: Damaged): InstanceSummary {
+  const nextStep = error instanceof NewerFormat ? 'upgrade Tempeh' : `tempeh recover ${name}`;
+  return { ...summaryOf(newRecord(name, '')), status: 'damaged', nextStep, damage: error.message };
+}
+
+export async function damagedStatus(store: Store, damaged: Damaged): Promise<InstanceStatus> {
+  return { ...(await readStatus(store, newRecord(damaged.name, store.id))), ...damagedSummary(damaged) };
+}
+
 export async function listInstances(
-  store: Store,
+  session: Session,
   { labels = {}, status, needsAttention }: ListFilter,
 ): Promise<InstanceSummary[]> {
   for (const [key, value] of Object.entries(labels)) checkLabel(key, value);
   if (status !== undefined && !STATUSES.includes(status))
     throw invalid(`${quoted(status)} is not a status. Use one of ${STATUSES.join(', ')}.`);
-  const all = await listRecords(store);
+  const { store } = session;
+  const { records: all, damaged } = await scanRecords(store);
+  const byLabel = Object.keys(labels).length > 0;
+  if (byLabel) warnOfDamaged(session, damaged);
   const records = all.filter(
     (record) => matchesLabels(record.settings.labels, labels) && (!status || statusOf(record) === status),
   );
   const changed = await outOfDate(store, records, all);
-  return records.flatMap((record) => {
+  const summaries = records.flatMap((record) => {
     const summary = summaryOf(record, changed.get(record.name));
     return !needsAttention || summary.nextStep || record.running?.waitingFor ? [summary] : [];
   });
+  if (!byLabel && (status ?? 'damaged') === 'damaged') summaries.push(...damaged.map(damagedSummary));
+  return summaries.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
 export async function readStatus(store: Store, record: InstanceRecord): Promise<InstanceStatus> {
   const { name, running, pending, interruption, failure, check, settings } = record;
-  const [drift, report, aside] = await Promise.all([
-    record.drift ? store.getJsonBlob<Drift[]>(record.drift.blob) : [],
-    interruption && store.getJsonBlob<DoubtReport>(interruption.doubt.blob),
+  const damage: string[] = [];
+  const read = async <T>(id: BlobId | undefined) =>
+    id === undefined ? undefined : unlessDamaged(store.getJsonBlob<T>(id), ({ message }) => void damage.push(message));
+  const [drift = [], report, plan, unsettled, aside] = await Promise.all([
+    read<Drift[]>(record.drift?.blob),
+    read<DoubtReport>(interruption?.doubt.blob),
+    read<SavedPlan>(interruption?.plan.blob),
+    read<Unsettled>(record.unsettled?.blob),
     interruption && new Journal(store, name, interruption.journal).readAside(),
+    read<SavedPlan>(pending?.blob).then((saved) => read(saved?.view)),
   ]);
-  const doubts = report?.inDoubt ?? [];
+  // Without its plan's secrets a report cannot be masked. The record has the first addresses, masked already.
+  const interrupted = report && plan ? maskDoubts(report.inDoubt, plan.secrets) : [];
+  const earlier = shownDoubts(unsettled ?? NOTHING_UNSETTLED).filter(
+    ({ address }) => !interrupted.some((own) => own.address === address),
+  );
+  const doubts = [...interrupted, ...earlier];
+  const listed = [interruption?.doubt, record.unsettled].flatMap((listing) => listing?.first ?? []);
   const failed = failure ?? (check?.error ? { at: check.at, message: check.error } : undefined);
   return {
     ...summaryOf(record, (await outOfDate(store, [record])).get(name)),
-    inDoubt: [...new Set(doubts.map(({ address }) => address))],
+    ...(damage.length > 0 && { damage: damage.join(' ') }),
+    inDoubt: [...new Set(damage.length > 0 || report?.unknown ? listed : doubts.map(({ address }) => address))],
+    doubts,
     drift,
     operation: running
       ? {
@@ -74,7 +107,7 @@ export async function readStatus(store: Store, record: InstanceRecord): Promise<
       ? { id: pending.id, by: pending.by, at: pending.at, summary: describeCounts(pending.counts) }
       : null,
     interruption: interruption
-      ? { at: interruption.at, reason: interruption.reason, doubts, lateReport: Boolean(aside) }
+      ? { at: interruption.at, reason: interruption.reason, doubts: interrupted, lateReport: Boolean(aside) }
       : null,
     failure: failed ? { at: failed.at, message: failed.message } : null,
     lastGoodCheck: check?.lastGoodAt ?? null,

@@ -12,7 +12,8 @@ import {
 import { type ErrorCode, TempehError } from '../model/errors.js';
 import type { SignalName, StateSignal } from '../model/messages.js';
 import { TASK_QUEUE, workflowIdOf } from '../model/names.js';
-import { parseIdentity, type WorkerIdentity } from '../model/worker-identity.js';
+import type { WorkerIdentity } from '../model/worker-identity.js';
+import { recentWorkers } from './recent-workers.js';
 import { type TemporalTarget, unreachable } from './temporal-target.js';
 
 export const WORKER_WAIT_MS = 15_000;
@@ -74,13 +75,18 @@ export class Temporal {
   }
 
   signal(instance: string, signal: SignalName, payload: StateSignal): Promise<unknown> {
-    return this.call(() =>
-      this.client.workflow.signalWithStart('moduleLifecycle', {
-        ...startOptions(instance),
-        signal,
-        signalArgs: [payload],
-      }),
-    );
+    return this.#signal(instance, signal, payload);
+  }
+
+  /** Temporal keeps the signal for as long as it takes a worker to come. */
+  withdraw(instance: string, id: string): Promise<unknown> {
+    return this.#signal(instance, 'withdraw', id);
+  }
+
+  /** It needs a worker. */
+  async query<T>(instance: string, name: string, ...args: unknown[]): Promise<T | undefined> {
+    const workflow = this.client.workflow.getHandle(workflowIdOf(instance));
+    return (await this.call(() => workflow.query<T | null, unknown[]>(name, ...args))) ?? undefined;
   }
 
   /** Starts an instance's workflow from its record in the store, unless it is running. */
@@ -111,10 +117,8 @@ export class Temporal {
   }
 
   /** The workers that polled in the last few minutes. Some may have died since. */
-  async workers(): Promise<WorkerIdentity[]> {
-    const request = { namespace: this.target.namespace, taskQueue: { name: TASK_QUEUE }, taskQueueType: 2 };
-    const { pollers } = await this.call(() => this.client.workflowService.describeTaskQueue(request));
-    return pollers.flatMap(({ identity }) => parseIdentity(identity ?? '') ?? []);
+  workers(): Promise<WorkerIdentity[]> {
+    return this.call(() => recentWorkers(this.client, this.target.namespace));
   }
 
   /** Makes any call to Temporal under a deadline. Errors that are not about reaching it pass through. */
@@ -131,6 +135,16 @@ export class Temporal {
   async close(): Promise<void> {
     while (this.#calls.size > 0) await Promise.allSettled(this.#calls);
     await this.client.connection.close();
+  }
+
+  #signal(instance: string, signal: string, payload: unknown): Promise<unknown> {
+    return this.call(() =>
+      this.client.workflow.signalWithStart('moduleLifecycle', {
+        ...startOptions(instance),
+        signal,
+        signalArgs: [payload],
+      }),
+    );
   }
 
   #before<T>(deadline: number, work: () => Promise<T>): Promise<T> {

@@ -1,4 +1,4 @@
-import type { Change, Drift, OutputChange } from '../model/changes.js';
+import type { Change, Drift, Invocation, OutputChange } from '../model/changes.js';
 import type { Doubt } from '../model/doubt.js';
 import type { EngineName } from '../model/spec.js';
 import type { Status } from '../model/status.js';
@@ -93,6 +93,8 @@ export interface Plan {
   changed: boolean;
   changes: Change[];
   outputs: OutputChange[];
+  /** The runs of Terraform's `action` blocks that applying it sets off. */
+  actions: Invocation[];
   destroy: boolean;
   partial: boolean;
   /** Pins that move, and warnings. */
@@ -145,10 +147,14 @@ export interface InstanceSummary {
   outOfDate: string[];
   /** A command to run, where the instance needs attention. */
   nextStep: string | null;
+  /** Which of its objects in the store cannot be read, and what to do. Absent where all can. */
+  damage?: string;
 }
 
 export interface InstanceStatus extends InstanceSummary {
   inDoubt: string[];
+  /** The same in detail: those of an interruption, and what a cancel or a dismissal left unsettled. */
+  doubts: Doubt[];
   drift: Drift[];
   operation: { id: string; kind: string; by: string; since: string; waitingFor: string | null } | null;
   pendingPlan: { id: string; by: string; at: string; summary: string } | null;

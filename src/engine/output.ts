@@ -1,17 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, openSync, readSync, unlinkSync } from 'node:fs';
+import { closeSync, openSync, readSync, unlinkSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
+import { errnoOf } from '../model/errors.js';
 import type { EngineEvent } from '../model/events.js';
 
 const CHUNK_BYTES = 256 * 1024;
+const PROBE_BYTES = 8192;
 const NEWLINE = 0x0a;
 
 /**
- * The engine's stdout. With a file, unlike a pipe, what the engine has printed can be read at once and in full.
+ * A program's output. With a file, unlike a pipe, what it has printed can be read at once and in full.
  * It holds secrets, so it is unlinked from the start.
  */
 export class OutputFile {
   readonly fd: number;
+  /** Known after `close`. The engine does not notice that its output is cut short. */
+  diskFull = false;
   readonly #onLine: (line: Buffer) => void;
   readonly #chunk = Buffer.allocUnsafe(CHUNK_BYTES);
   #position = 0;
@@ -48,7 +52,17 @@ export class OutputFile {
       if (this.#partial.length > 0) this.#onLine(Buffer.concat(this.#partial));
     } finally {
       this.#idle = false;
+      this.diskFull = !this.#hasRoom();
       closeSync(this.fd);
+    }
+  }
+
+  /** Closing the file frees its space, so only now can it be seen whether there was any left. */
+  #hasRoom(): boolean {
+    try {
+      return writeSync(this.fd, Buffer.alloc(PROBE_BYTES)) === PROBE_BYTES;
+    } catch (error) {
+      return !['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '');
     }
   }
 

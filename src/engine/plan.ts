@@ -1,4 +1,5 @@
 import type { EngineContext } from './engine.js';
+import { refuseUnplanned } from './proxy/gate.js';
 import { type EngineExit, type RunOptions, runEngine } from './run.js';
 
 export interface PlanOptions extends Pick<RunOptions, 'state' | 'onEvent'> {
@@ -8,6 +9,8 @@ export interface PlanOptions extends Pick<RunOptions, 'state' | 'onEvent'> {
   refresh?: boolean;
   targets?: string[];
   replace?: string[];
+  /** Plan this action, and nothing else. */
+  invoke?: string;
   parallelism?: number;
 }
 
@@ -20,5 +23,6 @@ export function runPlan(ctx: EngineContext, options: PlanOptions): Promise<Engin
   for (const file of options.varFiles) args.push(`-var-file=${file}`);
   for (const address of options.targets ?? []) args.push(`-target=${address}`);
   for (const address of options.replace ?? []) args.push(`-replace=${address}`);
-  return runEngine(ctx, { args, state: options.state, onEvent: options.onEvent });
+  if (options.invoke) args.push(`-invoke=${options.invoke}`);
+  return runEngine(ctx, { args, state: options.state, onEvent: options.onEvent, beforeChange: refuseUnplanned });
 }

@@ -15,6 +15,8 @@ const ABORT_GRACE_MS = 10_000;
 /** Both engines exit with this after catching their own panic. */
 const PANIC_EXIT_CODE = 11;
 
+export const DISK_FULL = "The worker's work disk is full. Free some space, or move TEMPEH_WORK_DIR, and try again.";
+
 export interface RunOptions {
   args: string[];
   state: Uint8Array | undefined;
@@ -24,7 +26,7 @@ export interface RunOptions {
   onEvent?(event: EngineEvent): void;
   /** The engine waits until this resolves. A rejection fails that save, but does not stop the engine. */
   onSave?(state: Uint8Array): Promise<void>;
-  /** The proxy holds each change of a resource of this type until this resolves, and refuses it on a rejection. */
+  /** The proxy holds each change or action of this type until this resolves, and refuses it on a rejection. */
   beforeChange?(type: string): Promise<void>;
   saveEveryChange?: boolean;
   /** Takes stdout in place of `onEvent`, for commands that print a document. */
@@ -40,6 +42,8 @@ export interface EngineExit {
   stderr: string;
   /** The resource type of each change that reached a provider and was never answered. */
   unanswered: string[];
+  /** The work disk was full when it ended, so its output may be cut short. */
+  diskFull: boolean;
   /** The last state saved, else the one given. */
   state: Uint8Array | undefined;
 }
@@ -126,7 +130,17 @@ export async function startEngine(ctx: EngineContext, options: RunOptions): Prom
       await release({ gently: !wasKilled(end) });
       if (listenerFailure) throw listenerFailure.error;
       const stderr = scrub(end.stderr);
-      return { code: end.code, killed: wasKilled(end), diagnostics, stderr, unanswered, state: backend?.state() };
+      const { diskFull } = output;
+      if (diskFull && end.code !== 0) diagnostics.unshift({ severity: 'error', summary: DISK_FULL });
+      return {
+        code: end.code,
+        killed: wasKilled(end),
+        diagnostics,
+        stderr,
+        unanswered,
+        diskFull,
+        state: backend?.state(),
+      };
     });
     run = { done, proxied, interrupt, kill: engine.kill, drainEvents: () => output.drain() };
     return run;

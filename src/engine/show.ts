@@ -1,6 +1,7 @@
+import { TempehError } from '../model/errors.js';
 import type { EngineContext } from './engine.js';
 import { EngineFailure } from './failure.js';
-import { runEngine, throwIfCancelled } from './run.js';
+import { DISK_FULL, runEngine, throwIfCancelled } from './run.js';
 
 const OPEN_BRACE = 0x7b;
 
@@ -18,6 +19,7 @@ export async function showPlan(
       if (line[0] === OPEN_BRACE) document = line;
     },
   });
+  if (exit.diskFull) throw new TempehError('unavailable', DISK_FULL);
   if (exit.code === 0 && document) return document;
   throwIfCancelled(ctx);
   throw new EngineFailure('The engine could not read the saved plan.', exit);

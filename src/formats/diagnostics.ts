@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import type { Diagnostic } from '../model/events.js';
+import { printable } from '../model/printable.js';
 import { GENERATED, WRAPPER_FILE } from './module/config-files.js';
 import type { View } from './state/mask.js';
-import { plural, printable, shorten } from './state/print.js';
+import { plural, shorten } from './state/print.js';
 
 export type DiagnosticView = View & {
   /** The prefix of the user's files as the engine names them, or '' if it has none. */

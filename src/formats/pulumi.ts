@@ -1,15 +1,24 @@
 import { invalid } from '../model/errors.js';
+import { LIMITS } from '../model/limits.js';
 import { quoted } from '../model/names.js';
 import type { Input } from '../model/spec.js';
 import { unescapeTemplate } from './files/hcl.js';
 import { jsonTree, lineOfError, strictJson } from './files/json.js';
 import { providersFromTree } from './files/providers.js';
-import { decodeText, faultIn } from './files/text.js';
+import { decodeText, faultIn, lineAt } from './files/text.js';
 import { parseState, serializeState } from './state/file.js';
-import { isObject, type Json, type JsonObject, member, parseJson, stringifyJson } from './state/json.js';
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  member,
+  offsetPastDepth,
+  parseJson,
+  stringifyJson,
+} from './state/json.js';
 import { asCallName, stateOrigin } from './state/origin.js';
 import { WRAPPED_FLAGS, WRAPPED_VALUES } from './state/outputs.js';
-import { plainState } from './state/saved.js';
+import { NESTED_TOO_DEEP, plainState } from './state/saved.js';
 
 /** Pulumi's fixed markers: the key of any special value, its value for a secret, and a value not yet known. */
 const SIGNATURE = '4dabf18193072939515e22adb298388d';
@@ -83,6 +92,8 @@ export async function readPulumiExport(given: Uint8Array | string, choice: Pulum
 async function resourcesOf(source: string, file: string): Promise<Json[]> {
   const text = strictJson(source);
   if (text.trim() === '') throw invalid(`${file} is empty. ${EXPORT}`);
+  const deep = offsetPastDepth(text, LIMITS.stateDepth);
+  if (deep !== undefined) throw faultIn(file)(lineAt(text, deep), `this ${NESTED_TOO_DEEP}`);
   let document: Json;
   try {
     document = parseJson(text);

@@ -1,5 +1,8 @@
 export type Action = 'create' | 'update' | 'replace' | 'delete' | 'read' | 'import' | 'move' | 'forget';
 
+/** What a plan does to an object, or to one of Terraform's actions. */
+export type Verb = Action | 'invoke';
+
 export const MASKED = '(sensitive value)';
 export const UNKNOWN = '(known after apply)';
 
@@ -33,11 +36,20 @@ export interface OutputChange {
   after?: string;
 }
 
+/** One planned run of an `action` block. An action that several changes set off has one for each. */
+export interface Invocation {
+  address: string;
+  /** The resource that sets it off, and on which event, such as `after_create`. */
+  trigger?: { address: string; event: string };
+}
+
 /** A plan as people and programs read it. It holds no secret. */
 export interface PlanView {
   changed: boolean;
   changes: Change[];
   outputs: OutputChange[];
+  /** Absent where there is none. */
+  actions?: Invocation[];
   /** The whole plan, attribute by attribute, without colour. */
   text: string;
 }
@@ -45,8 +57,9 @@ export interface PlanView {
 /** What the journal needs to know of one planned change in order to judge doubt. Addresses are the engine's. */
 export interface PlannedStep {
   address: string;
+  /** As the proxy names it. */
   type: string;
-  action: Action;
+  action: Verb;
   deposed?: string;
   previousAddress?: string;
   /** Its provider is built into the engine, so its calls bypass the proxy. */
@@ -58,6 +71,8 @@ export interface PlannedStep {
    * It may lack some, and never holds one too many.
    */
   after: string[];
+  /** For a create or replacement: a few planned values by which the object can be found. */
+  planned?: Record<string, string>;
 }
 
 /** A difference between the world and the last apply that a normal plan would act on. Secrets are masked. */
@@ -69,9 +84,20 @@ export interface Drift {
   attributes: AttributeChange[];
 }
 
-export type ChangeCounts = Partial<Record<Action, number>>;
+export type ChangeCounts = Partial<Record<Verb, number>>;
 
-export function countChanges(changes: readonly { action: Action }[]): ChangeCounts {
+/** An action's type and a resource's may have the same name. */
+export const actionType = (name: string): string => `action.${name}`;
+
+/** All that a plan does: its changes, then its actions. */
+export function verbsOf({
+  changes,
+  actions = [],
+}: Pick<PlanView, 'changes' | 'actions'>): { action: Verb; address: string }[] {
+  return [...changes, ...actions.map(({ address }) => ({ action: 'invoke' as const, address }))];
+}
+
+export function countChanges(changes: readonly { action: Verb }[]): ChangeCounts {
   const counts: ChangeCounts = {};
   for (const { action } of changes) counts[action] = (counts[action] ?? 0) + 1;
   return counts;

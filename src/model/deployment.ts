@@ -46,6 +46,7 @@ export interface Deployment {
 
 export interface SavedPlan {
   deployment: BlobId;
+  /** The state that the engine is served. An import may have made it differ from the stored one. */
   base: StateRef | null;
   engine: { name: EngineName; version: string };
   /** The engine's plan file, a `PlanView` and a `PlannedStep[]`. */
@@ -64,6 +65,8 @@ export interface SavedPlan {
   destroyProvisioners: boolean;
   /** Secrets that the plan came to know. */
   secrets: string[];
+  /** Actions of a run that was cut off, which this plan does not set off again. They are invoked after it. */
+  owed?: string[] | undefined;
   /** What the reader of the plan should know beside its changes. */
   notes: string[];
 }

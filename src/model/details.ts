@@ -1,4 +1,5 @@
 import { describeCounts } from './changes.js';
+import { printable } from './printable.js';
 import { describeListing, type InstanceRecord, type PlanRef } from './record.js';
 import { nextStep, statusOf } from './status.js';
 
@@ -8,12 +9,20 @@ export const SEARCH_ATTRIBUTES = {
   TempehLabels: 'KeywordList',
 } as const;
 
+/** Temporal terminates a workflow that gives one search attribute more JSON than this. */
+const ATTRIBUTE_BYTES = 2048;
+
+function asManyAsFit(values: string[]): string[] {
+  const bytesOf = (count: number) => new TextEncoder().encode(JSON.stringify(values.slice(0, count))).length;
+  return values.filter((_, index) => bytesOf(index + 1) <= ATTRIBUTE_BYTES);
+}
+
 export function searchAttributesOf(record: InstanceRecord): Record<keyof typeof SEARCH_ATTRIBUTES, string[]> {
   const module = record.module ?? record.lastPlan?.module;
   return {
     TempehStatus: [statusOf(record)],
     TempehModule: module ? [module.slice(-255)] : [],
-    TempehLabels: labelsOf(record),
+    TempehLabels: asManyAsFit(labelsOf(record)),
   };
 }
 
@@ -21,7 +30,7 @@ const labelsOf = (record: InstanceRecord) => Object.entries(record.settings.labe
 
 /** The UI renders Markdown and does not escape HTML, so users' text goes in a code span that it cannot close. */
 function code(text: string): string {
-  return `\`${text.replace(/\s+/g, ' ').replaceAll('`', "'").slice(0, 600)}\``;
+  return `\`${printable(text.replace(/\s+/g, ' ')).replaceAll('`', "'").slice(0, 600)}\``;
 }
 
 const hasMore = ({ counts, first }: PlanRef) =>
@@ -32,13 +41,14 @@ export function describeInstance(record: InstanceRecord, step?: string): string 
   const { running, head, lastPlan, pending, failure, drift, interruption, check, settings } = record;
   const module = record.module ?? lastPlan?.module;
   const next = nextStep(record);
+  const doubt = interruption?.doubt.count ? interruption.doubt : record.unsettled;
   const rows: [string, string | false | undefined][] = [
     ['Status', statusOf(record)],
     ['Doing', running && `${running.kind} ${code(running.id)}${step ? `, ${step}` : ''}, for ${code(running.by)}`],
     ['Waiting for', running?.waitingFor ? code(running.waitingFor) : pending && `approval of plan ${code(pending.id)}`],
     ['Next step', next && code(next)],
     ['Interrupted', interruption && code(interruption.reason)],
-    ['In doubt', Boolean(interruption?.doubt.count) && interruption && code(describeListing(interruption.doubt))],
+    ['In doubt', doubt && code(describeListing(doubt))],
     ['Failure', failure ? code(failure.message) : check?.error && code(check.error)],
     ['Drift', drift && code(describeListing(drift))],
     ['Module', module && code(module)],

@@ -1,13 +1,17 @@
-import type { Action, Change, PlannedStep } from './changes.js';
-import type { JournalRecord } from './journal.js';
+import type { Action, Change, PlannedStep, Verb } from './changes.js';
+import type { JournalRecord, StepEvent } from './journal.js';
 
 export interface Doubt {
   address: string;
-  action: Action;
+  action: Verb;
   /** A provisioner may have run, in part or in full. */
   provisioner: boolean;
   /** The state has the object, tainted. Otherwise one that was being created may exist unrecorded. */
   recorded: boolean;
+  /** Planned values by which the object can be found, such as its name and tags. Secrets are masked. */
+  planned?: Record<string, string>;
+  /** Where a `moved` block brought the object that it replaces from. */
+  previousAddress?: string;
 }
 
 /** What a journal leaves open. Addresses are the user's. */
@@ -15,14 +19,21 @@ export interface DoubtReport {
   inDoubt: Doubt[];
   /** Creates and replacements that are known to be finished. */
   finished: string[];
+  /** An action's address for each of its planned runs that is not known to have finished. */
+  uninvoked?: string[];
+  /** The journal could not be judged at all. */
+  unknown?: true;
 }
 
-/** A refresh settles updates and deletes. It cannot find an unrecorded object, or tell what a provisioner did. */
-export const needsDecision = (doubt: Doubt): boolean => doubt.provisioner || creates(doubt.action);
+/** A refresh settles updates and deletes. It cannot find an unrecorded object, or tell what a program did. */
+export const needsDecision = ({ provisioner, action }: Doubt): boolean =>
+  provisioner || creates(action) || action === 'invoke';
+
+export const mayBeUnrecorded = (doubt: Doubt): boolean => creates(doubt.action) && !doubt.recorded;
 
 export const mayBeHalfMade = (doubt: Doubt): boolean => doubt.provisioner && creates(doubt.action);
 
-const creates = (action: Action): boolean => action === 'create' || action === 'replace';
+export const creates = (action: Verb): boolean => action === 'create' || action === 'replace';
 
 /** What the states in a journal show of its objects, by the engine's addresses. */
 export interface Evidence {
@@ -35,6 +46,9 @@ export interface Evidence {
 export interface Judgement {
   inDoubt: Doubt[];
   finished: string[];
+  uninvoked: string[];
+  /** What a cancel cut short. A person chose that, so nobody is asked to decide. */
+  cutShort: Doubt[];
   /** Objects that the state calls healthy, though their provisioner never finished. */
   taint: string[];
   /** Addresses that a `moved` block has vacated. Left in, the next plan would delete the live object by them. */
@@ -58,10 +72,16 @@ export function judgeDoubt({ steps, records, destroyProvisioners }: Run, evidenc
   const created = new Set(completions.filter((event) => event.action !== 'delete').map((event) => event.address));
   const unanswered = new Set(ending?.unanswered);
   const held = new Set(steps.filter((step) => !step.builtin && !step.deposed).map((step) => step.address));
+  const invoked = (events: StepEvent[]) =>
+    events.flatMap(({ action, address }) => (action === 'invoke' ? address : []));
+  const uninvoked = orderly && !ending.failure ? [] : without(invoked(steps), invoked(completions));
+  // One action may run several times, so its events are counted.
+  const invoking = without(invoked(records.flatMap((record) => record.started ?? [])), invoked(completions));
 
   // Even a plain create may have an old object at its address: one that the plan found to have vanished.
   const isMade = (step: PlannedStep) => evidence.present(step.address) && evidence.isNew(step.address);
   const isFinished = (step: PlannedStep): boolean => {
+    if (step.action === 'invoke') return !uninvoked.includes(step.address);
     if (creates(step.action)) {
       // A full disk loses events, and then only the state tells.
       return created.has(step.address) ? orderly || isMade(step) : !step.provisioned && isMade(step);
@@ -74,7 +94,7 @@ export function judgeDoubt({ steps, records, destroyProvisioners }: Run, evidenc
     step.provisioned && (creates(step.action) || (step.action === 'delete' && destroyProvisioners));
   const mayHaveBegun = (step: PlannedStep): boolean => {
     if (orderly) return unanswered.has(step.address);
-    if (started.has(step.address)) return true;
+    if (step.action === 'invoke' ? invoking.includes(step.address) : started.has(step.address)) return true;
     // A supervisor that saw its engine die has read every event.
     if (ending || !began) return false;
     if (!holding) return true;
@@ -83,26 +103,52 @@ export function judgeDoubt({ steps, records, destroyProvisioners }: Run, evidenc
     return step.builtin && step.after.every((address) => !held.has(address) || started.has(address));
   };
   const hasEffect = (step: PlannedStep) =>
-    step.builtin ? runsProvisioner(step) : ['create', 'replace', 'update', 'delete'].includes(step.action);
+    step.builtin ? runsProvisioner(step) : ['create', 'replace', 'update', 'delete', 'invoke'].includes(step.action);
 
   const doubted = steps.filter((step) => hasEffect(step) && mayHaveBegun(step) && !isFinished(step));
   // A new object may have the old one's id, so whatever is there is suspect. An old one was to go anyway.
   const suspects = doubted.filter((step) => creates(step.action) && step.provisioned && evidence.present(step.address));
   const halfMade = new Set(suspects.filter(isMade));
   const planned = new Set(steps.map((step) => step.address));
+  const describe = (some: PlannedStep[]) =>
+    some
+      .filter((step) => step.action !== 'invoke' || step === some.find(({ address }) => address === step.address))
+      .map(
+        (step): Doubt => ({
+          address: step.address,
+          action: step.action,
+          provisioner: runsProvisioner(step),
+          recorded: halfMade.has(step),
+          ...(step.planned && { planned: step.planned }),
+          ...(step.previousAddress && { previousAddress: step.previousAddress }),
+        }),
+      );
+  const stopped = new Set(ending?.cutShort);
+  const isCutShort = (step: PlannedStep) =>
+    stopped.has(step.address) && (step.action === 'invoke' || (creates(step.action) && !isMade(step)));
   return {
-    inDoubt: doubted.map((step) => ({
-      address: step.address,
-      action: step.action,
-      provisioner: runsProvisioner(step),
-      recorded: halfMade.has(step),
-    })),
+    inDoubt: describe(doubted),
+    uninvoked,
+    cutShort: describe(steps.filter(isCutShort)),
     finished: steps.filter((step) => creates(step.action) && isFinished(step)).map((step) => step.address),
     taint: orderly ? [] : suspects.map((step) => step.address),
     remove: steps.flatMap(({ address, previousAddress: from }) =>
       !orderly && from && !planned.has(from) && evidence.present(from) && evidence.present(address) ? [from] : [],
     ),
   };
+}
+
+/** `items`, less one for each time that it is in `taken`. */
+export function without(items: string[], taken: string[]): string[] {
+  const left = [...items];
+  for (const item of taken) if (left.includes(item)) left.splice(left.indexOf(item), 1);
+  return left;
+}
+
+/** The same doubt under other addresses: the user's, or masked ones. */
+export function readdress(doubt: Doubt, rename: (address: string) => string): Doubt {
+  const { address, previousAddress } = doubt;
+  return { ...doubt, address: rename(address), ...(previousAddress && { previousAddress: rename(previousAddress) }) };
 }
 
 /** What may remain to be done of each approved action. */

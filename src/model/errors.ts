@@ -28,8 +28,23 @@ export class TempehError extends Error {
   }
 }
 
+/** What a later release stored. It cannot be read here, but nothing is wrong with it, so it is never repaired. */
+export class NewerFormat extends TempehError {
+  constructor(message: string) {
+    super('damaged', message);
+  }
+}
+
 export function invalid(message: string): TempehError {
   return new TempehError('invalid-input', message);
+}
+
+/** What `work` gives, or what `instead` makes of the error where something that it reads is damaged. */
+export function unlessDamaged<T, U = undefined>(work: Promise<T>, instead?: (error: TempehError) => U): Promise<T | U> {
+  return work.catch((error) => {
+    if (!(error instanceof TempehError && error.code === 'damaged')) throw error;
+    return instead?.(error) as U;
+  });
 }
 
 export function messageOf(error: unknown): string {

@@ -84,6 +84,18 @@ export function describeChange(settings: InstanceSettings, change: SettingsChang
   ];
 }
 
+/** What is left of a change that has yet to take effect, once a `later` one has. */
+export function withoutOverridden(
+  change: SettingsChange | undefined,
+  later: SettingsChange,
+): SettingsChange | undefined {
+  const except = <T extends object>(own: T, other: object = {}) =>
+    Object.fromEntries(
+      Object.entries(own).filter(([key]) => !Object.hasOwn(other, key) || other[key as keyof object] === undefined),
+    ) as T;
+  return change && { ...except(change, later), labels: change.labels && except(change.labels, later.labels) };
+}
+
 export function changeSettings(settings: InstanceSettings, change: SettingsChange, now: number): InstanceSettings {
   const labels = Object.entries({ ...settings.labels, ...change.labels }).filter(
     (entry): entry is [string, string] => entry[1] !== null,

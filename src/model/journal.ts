@@ -4,7 +4,7 @@ import type { BlobId } from './spec.js';
 /** A run of pieces of the previous state (`[first, count]`), or one new piece. */
 export type StateDelta = ([number, number] | string)[];
 
-/** An `apply_start` or `apply_complete` of the engine's. A replacement has one of each for both of its halves. */
+/** The start or the completion of a change or an action. A replacement has one of each for both of its halves. */
 export interface StepEvent {
   address: string;
   action: string;
@@ -16,24 +16,35 @@ export interface Ending {
   killed: boolean;
   /** Failed changes that may have taken effect all the same: the provider died, or was stopped by nobody's wish. */
   unanswered: string[];
-  /** It was asked to stop: by a person, because the store was lost, or by a signal to the supervisor. */
-  stopped?: Stop | 'store' | 'signal' | undefined;
+  /** Creates and actions that a stop made their provider give up. They may have taken effect too. */
+  cutShort?: string[] | undefined;
+  /** It was asked to stop: by a person, by a signal, because the store was lost, or at the limit of a state's size. */
+  stopped?: Stop | 'store' | 'signal' | 'size' | undefined;
   failure?: Failure | undefined;
   files?: BlobId | undefined;
+  /** The last checkpoint's state as a whole, in case an earlier record is damaged. */
+  state?: BlobId | undefined;
 }
 
 /** One slot of a journal. A supervisor's record carries all the events that it has read since its last one. */
 export interface JournalRecord {
-  kind: 'start' | 'intent' | 'checkpoint' | 'alive' | 'end' | 'seal';
+  /** `damaged` is never written. It stands for a record that cannot be read. */
+  kind: 'start' | 'intent' | 'checkpoint' | 'alive' | 'end' | 'seal' | 'damaged';
   /** Tells one writer's record from another's. */
   writer: string;
   /** In `start`: the lease that its supervisor keeps to. */
   leaseMs?: number;
+  /** In `start`: the `SavedPlan` that it applies. */
+  plan?: BlobId;
   /** Set once, before the engine starts: whether the proxy holds every provider call until its intent is here. */
   holding?: boolean;
   started?: StepEvent[];
   completed?: StepEvent[];
   delta?: StateDelta;
+  /** In a checkpoint: its number, from 1, which tells whether a damaged record before it was one too. */
+  nth?: number;
+  /** In a seal or a damaged record: what is known of the reason. */
+  cause?: string | undefined;
   ending?: Ending;
 }
 
@@ -59,7 +70,7 @@ export function withAside(written: JournalRecord[], aside: Aside | undefined): J
 }
 
 /** Each object of a state has this key once. Any cut gives the same bytes back; this one makes deltas small. */
-const CUT = '"schema_version"';
+export const CUT = '"schema_version"';
 
 /** States are cut as Latin-1 text, which maps every byte to one character and back. */
 export function cutState(state: Uint8Array | undefined): string[] {

@@ -9,6 +9,8 @@ export const LIMITS = {
   inputBytes: 32 * MiB,
   nestingDepth: 64,
   stateBytes: 128 * MiB,
+  /** Of a state or a Pulumi export that is handed in. */
+  stateDepth: 256,
   inlineStateBytes: 128 * 1024,
   moduleBytes: 256 * MiB,
   moduleFiles: 20_000,

@@ -52,6 +52,8 @@ export interface OperationRequest {
   settings?: SettingsChange | undefined;
   /** The host of a command that brought its own worker. The operation runs there or nowhere. */
   host?: string | undefined;
+  /** The fleet run that asks. Its consent ends with that run. */
+  run?: string | undefined;
 }
 
 export function parseRequest(value: unknown): OperationRequest {
@@ -71,10 +73,33 @@ export function parseRequest(value: unknown): OperationRequest {
     doubt: fields.oneOf('doubt', ['retry', 'dismiss']),
     settings: settings === undefined ? undefined : parseSettingsChange(settings),
     host: fields.name('host'),
+    run: fields.name('run'),
   });
   if ((request.kind === 'approve' || request.kind === 'reject') && !request.planId) fields.missing('planId');
   return request;
 }
+
+/**
+ * Fields that ask for less, or for something else, than these kinds would do if they ignored them. Any other field
+ * that a kind has no use for is harmless.
+ */
+const UNSAFE_TO_IGNORE: [field: string, given: (request: OperationRequest) => unknown, kinds: OperationKind[]][] = [
+  ['preview', ({ preview }) => preview, REQUESTED_KINDS.filter((kind) => !['plan', 'apply', 'destroy'].includes(kind))],
+  ['planId', ({ planId }) => planId, ['apply', 'destroy', 'recover', 'adopt', 'restore', 'forget']],
+  ['input', ({ input }) => input, ['approve', 'restore', 'forget']],
+  ['oldState', ({ oldState }) => oldState, ['approve', 'recover']],
+  ['doubt', ({ doubt }) => doubt === 'dismiss', ['apply', 'destroy', 'approve']],
+];
+
+/** For the update's validator alone. That is not run in a replay, where a request that an earlier release took must pass. */
+export function refuseIgnoredFields(request: OperationRequest): void {
+  const [field] = UNSAFE_TO_IGNORE.find(([, given, kinds]) => given(request) && kinds.includes(request.kind)) ?? [];
+  if (field)
+    throw invalid(`A request to ${request.kind} cannot honour "${field}", so it is refused. Leave that field out.`);
+}
+
+/** What became of a request that its caller took back, as the `fate` query answers. */
+export type Fate = 'withdrawn' | 'begun';
 
 /** The argument of the `set` update. */
 export interface SetRequest {

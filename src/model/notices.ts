@@ -1,19 +1,22 @@
 import { describeCounts } from './changes.js';
 import { describeListing, type InstanceRecord } from './record.js';
 
-export type NoticeEvent = 'drift-found' | 'drift-gone' | 'awaiting-approval' | 'failed' | 'interrupted' | 'expiring';
+export type NoticeEvent =
+  'drift-found' | 'drift-gone' | 'awaiting-approval' | 'failed' | 'interrupted' | 'expiring' | 'sweep-failed';
 
 /** The body of a webhook call. It holds addresses and counts, never values. */
 export interface Notice {
   /** The same on every delivery of one notice. */
   id: string;
   event: NoticeEvent;
+  /** Empty for `sweep-failed`, which has a `schedule`. */
   instance: string;
   labels: Record<string, string>;
   at: string;
   text: string;
   addresses?: string[];
   planId?: string;
+  schedule?: string;
 }
 
 /** What changed between two records that people want to be told of. A lasting condition is told once. */
@@ -28,7 +31,7 @@ export function noticesBetween(before: InstanceRecord, after: InstanceRecord, at
     tell('drift-found', `${name} has drifted: ${describeListing(drift)}.`, { addresses: drift.first });
   }
   if (before.drift && !drift && after.life === 'live') tell('drift-gone', `${name} no longer drifts.`);
-  if (pending && pending.id !== before.pending?.id) {
+  if (pending && !pending.run && (pending.id !== before.pending?.id || before.pending.run)) {
     const text = `${name} has a plan that awaits approval (${describeCounts(pending.counts)}).`;
     tell('awaiting-approval', `${text} Run: tempeh approve ${name} ${pending.id}`, { planId: pending.id });
   }
@@ -45,4 +48,21 @@ export function noticesBetween(before: InstanceRecord, after: InstanceRecord, at
     tell('expiring', `${name} will be destroyed at ${after.warnedOf}. To keep it, run: tempeh set ${name} --ttl 24h`);
   }
   return notices;
+}
+
+export function sweepNotice(
+  { schedule, sweep }: { schedule: string; sweep: string },
+  fault: string,
+  at: string,
+): Notice {
+  const text = `A sweep of the schedule ${schedule} failed. ${fault} Run: tempeh schedule list`;
+  return {
+    id: `${schedule}.${sweep}.sweep-failed`,
+    event: 'sweep-failed',
+    instance: '',
+    schedule,
+    labels: {},
+    at,
+    text,
+  };
 }

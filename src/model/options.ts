@@ -40,7 +40,7 @@ const OPTIONS = {
   'schedules.set': ['every', 'cron', 'timeZone', 'instance', 'labels', 'concurrency', 'spread', 'timeout'],
   up: ['file', 'takeOver', ...RUN],
   down: ['file', ...RUN],
-  rollout: ['labels', 'waves', 'maxFailures', ...SPEC, ...SHAPE, ...RUN],
+  rollout: ['labels', 'waves', 'maxFailures', 'takeOver', ...SPEC, ...SHAPE, ...RUN],
   watch: ['onEvent', 'signal'],
   gc: ['retention', 'dryRun'],
   rotateKey: ['retire'],

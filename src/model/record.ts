@@ -29,6 +29,10 @@ export interface PlanRef {
   resumes: boolean;
   /** They take effect when it is applied. */
   settings?: SettingsChange | undefined;
+  /** Actions of that run remain to be invoked after it. */
+  owes?: boolean | undefined;
+  /** A fleet run made it, and approves or rejects it by itself. */
+  run?: string | undefined;
   /** A scheduled check made it, to heal drift. */
   heals?: boolean | undefined;
   by: string;
@@ -67,9 +71,14 @@ export interface Running {
   supervised?: Supervised | undefined;
 }
 
+/** What a change rests on: an approval of its plan by id, consent in advance, a time to live, or healing. */
+export type Consent = 'approval' | 'blanket' | 'expiry' | 'heal';
+
 export interface Supervised {
   journal: string;
   plan: PlanRef;
+  /** Absent from a run that release 0.1.0 began. */
+  consent?: Consent | undefined;
 }
 
 /** A list that may be long: the workflow holds its start, and the store all of it. */
@@ -122,6 +131,8 @@ export interface InstanceRecord {
   check?: { at: string; error?: string | undefined; lastGoodAt?: string | undefined } | undefined;
   heals?: HealHistory | undefined;
   interruption?: Interruption | undefined;
+  /** `blob` is an `Unsettled`. */
+  unsettled?: Listing | undefined;
   checkout?: { by: string; at: string } | undefined;
   /** The expiry that the webhook has been warned of. */
   warnedOf?: string | undefined;
@@ -160,6 +171,7 @@ export function describeListing({ first, count }: Listing): string {
   return first.join(', ') + (count > first.length ? ` and ${count - first.length} more` : '');
 }
 
+/** An action can do anything, so it counts. */
 export function isDestructive(plan: PlanRef): boolean {
-  return plan.destroy || Boolean(plan.counts.delete || plan.counts.replace);
+  return plan.destroy || Boolean(plan.counts.delete || plan.counts.replace || plan.counts.invoke);
 }

@@ -14,6 +14,10 @@ export function unknownInstance(name: string): TempehError {
   );
 }
 
+export function isProtected(name: string): TempehError {
+  return refused(`${name} is protected. Run \`tempeh set ${name} --no-protect\` first.`);
+}
+
 export function hasDependants(name: string, dependants: string[]): TempehError {
   return refused(
     `${name} cannot be destroyed while these depend on it: ${dependants.join(', ')}. ` +
@@ -48,9 +52,7 @@ export function checkAllowed(record: InstanceRecord, request: OperationRequest):
   }
   if (kind === 'checkout' && !record.head) throw refused(`${name} has no state to check out. Apply it first.`);
   if ((kind === 'approve' || kind === 'reject') && pending?.id !== request.planId) throw stalePlan(record, request);
-  if (settings.protect && (kind === 'forget' || destroys(record, request))) {
-    throw refused(`${name} is protected. Run \`tempeh set ${name} --no-protect\` first.`);
-  }
+  if (settings.protect && (kind === 'forget' || destroys(record, request))) throw isProtected(name);
   const pool = poolOf(record, request);
   if (pool && request.host && needsEngine(kind)) {
     throw refused(`${name} is tied to the pool ${pool}, so it runs only on \`tempeh worker --pool ${pool}\`.`);
@@ -92,9 +94,14 @@ function stalePlan({ name, pending, lastPlan }: InstanceRecord, { planId }: Oper
 }
 
 /** Why consent given in advance does not cover this plan, if it does not. */
-export function needsOwnApproval(record: InstanceRecord, plan: PlanRef): string | undefined {
-  if (!(plan.settings?.protect ?? record.settings.protect) || !isDestructive(plan)) return undefined;
-  return `${record.name} is protected, and the plan deletes or replaces something`;
+export function needsOwnApproval(
+  record: InstanceRecord,
+  plan: PlanRef,
+  protect = plan.settings?.protect ?? record.settings.protect,
+): string | undefined {
+  if (!protect || !isDestructive(plan)) return undefined;
+  const removes = plan.destroy || plan.counts.delete || plan.counts.replace;
+  return `${record.name} is protected, and the plan ${removes ? 'deletes or replaces something' : 'invokes an action'}`;
 }
 
 const MOST_SKIPPED_CHECKS = 64;

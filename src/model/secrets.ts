@@ -1,3 +1,5 @@
+import { formatKey, mapKeys } from './address.js';
+
 export const REDACTED = '(redacted)';
 
 /** Shorter text turns up by chance in every message. Values that the engine marks are masked at any length. */
@@ -46,6 +48,11 @@ export class Secrets {
       shown = Math.max(shown, end);
     }
     return clean + text.slice(shown);
+  }
+
+  /** Only an address's keys come from values. */
+  scrubKeys(address: string): string {
+    return mapKeys(address, (key) => this.scrub(key));
   }
 
   /** The start and end of each secret in the text, by start. */
@@ -97,6 +104,7 @@ function formsOf(value: string): string[] {
     value,
     quoted,
     goQuoted,
+    formatKey(value).slice(2, -2),
     encodeURIComponent(bytes.toString()),
     bytes.toString('base64').replace(/=+$/, ''),
     ...(lines.length > 1 ? lines.filter((line) => line.length >= 2 * SHORTEST || line === value.trim()) : lines),

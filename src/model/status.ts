@@ -14,6 +14,8 @@ export const STATUSES = [
   'destroyed',
   'forgotten',
   'new',
+  /** Its record cannot be read. */
+  'damaged',
 ] as const;
 
 export type Status = (typeof STATUSES)[number];

@@ -25,6 +25,8 @@ export interface SweepResult {
   healed: string[];
   skipped: { name: string; reason: string }[];
   failed: { name: string; reason: string }[];
+  /** Why the sweep could not look at all of its instances. Absent if it could. */
+  error?: string;
 }
 
 /** A sweep's result as its workflow returns it. The store has the whole lists. */

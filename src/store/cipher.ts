@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, createHash, createHmac, randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
 import { constants, deflateRaw, inflateRaw } from 'node:zlib';
-import { TempehError } from '../model/errors.js';
+import { NewerFormat, TempehError } from '../model/errors.js';
 import type { Key, Keyring } from './keys.js';
 
 /*
@@ -78,8 +78,7 @@ export function damaged(name: string, why: string): TempehError {
 }
 
 export function newerFormat(name: string, found: number, known: number): TempehError {
-  return new TempehError(
-    'damaged',
+  return new NewerFormat(
     `The store's blob ${name} has a newer format (${found}) than this Tempeh reads (${known}). Upgrade Tempeh here.`,
   );
 }

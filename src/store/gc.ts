@@ -8,7 +8,7 @@ import { type Expired, findExpired } from './gc-expired.js';
 import { decodeJson, isEncodedJson } from './json.js';
 import { LINKS } from './key-links.js';
 import { lastSegment } from './layout.js';
-import { listRecords } from './records.js';
+import { requireAllRecords } from './records.js';
 import { blobKey, MARKER, type Store, TRASH } from './store.js';
 
 const DEFAULT_RETENTION = '30d';
@@ -53,7 +53,7 @@ export async function collectGarbage(store: Store, options: GcOptions = {}): Pro
   const everything = await store.list('');
   const blobs = byId(everything.filter(({ key }) => key.startsWith('blobs/')));
   const trash = byId(await store.list(TRASH));
-  const records = await listRecords(store);
+  const records = await requireAllRecords(store);
   const others = everything.filter(({ key }) => !['blobs/', TRASH, LINKS, MARKER].some((top) => key.startsWith(top)));
 
   const expired = await findExpired(store, others, records, cutoffMs);

@@ -1,7 +1,11 @@
+import { unlessDamaged } from '../model/errors.js';
 import { type Aside, isFinal, type JournalRecord } from '../model/journal.js';
 import type { Stop } from '../model/messages.js';
+import { each } from './each.js';
 import { keys, lastSegment, numbered } from './layout.js';
 import type { Store } from './store.js';
+
+const damagedRecord = (cause: string): JournalRecord => ({ kind: 'damaged', writer: '', cause });
 
 /**
  * The record of one supervised run: numbered slots, each written at most once. Whoever takes a slot owns it,
@@ -27,7 +31,9 @@ export class Journal {
   }
 
   read(slot: number): Promise<JournalRecord | undefined> {
-    return this.store.getJson<JournalRecord>(numbered(this.#slots, slot));
+    return unlessDamaged(this.store.getJson<JournalRecord>(numbered(this.#slots, slot)), ({ message }) =>
+      damagedRecord(message),
+    );
   }
 
   /** The last slot taken, or -1. */
@@ -35,16 +41,12 @@ export class Journal {
     return Number(lastSegment((await this.store.list(this.#slots)).at(-1)?.key ?? '-1'));
   }
 
-  /** Every record up to the end or the seal. */
+  /** Every record up to the end or the seal. One that is missing before the last counts as damaged. */
   async readAll(): Promise<JournalRecord[]> {
-    const records: JournalRecord[] = [];
-    for (let first = 0; ; first += 16) {
-      for (const record of await Promise.all(Array.from({ length: 16 }, (_, index) => this.read(first + index)))) {
-        if (!record) return records;
-        records.push(record);
-        if (isFinal(record)) return records;
-      }
-    }
+    const slots = Array.from({ length: (await this.lastSlot()) + 1 }, (_, slot) => slot);
+    const missing = (slot: number) => damagedRecord(`The store's blob ${numbered(this.#slots, slot)} is missing.`);
+    const records = await each(slots, async (slot) => (await this.read(slot)) ?? missing(slot));
+    return records.slice(0, records.findIndex(isFinal) + 1 || undefined);
   }
 
   /** Asks the supervisor to stop, wherever it runs and whether or not its worker lives. */
@@ -53,7 +55,9 @@ export class Journal {
   }
 
   async requestedStop(): Promise<Stop | undefined> {
-    const [kill, stop] = await Promise.all(['kill', 'stop'].map((how) => this.store.get(this.#folder + how)));
+    const [kill, stop] = await Promise.all(
+      ['kill', 'stop'].map((how) => unlessDamaged(this.store.get(this.#folder + how), () => true)),
+    );
     return kill ? 'kill' : stop ? 'stop' : undefined;
   }
 
@@ -62,6 +66,6 @@ export class Journal {
   }
 
   readAside(): Promise<Aside | undefined> {
-    return this.store.getJson<Aside>(`${this.#folder}aside`);
+    return unlessDamaged(this.store.getJson<Aside>(`${this.#folder}aside`));
   }
 }

@@ -8,8 +8,11 @@ export const keys = {
   recordsOf: (name: string) => `records/${name}/`,
   versions: (name: string) => `instances/${name}/versions/`,
   operation: (name: string, id: string) => `instances/${name}/operations/${id}/`,
+  journals: (name: string) => `instances/${name}/journals/`,
   journal: (name: string, id: string) => `instances/${name}/journals/${id}/`,
   dependants: (name: string) => `instances/${name}/dependants/`,
+  /** The bytes of records that were found damaged, kept when they were replaced. */
+  damaged: (name: string) => `instances/${name}/damaged/`,
   schedules: 'schedules/',
   scheduleRevisions: (id: string) => `schedules/${id}/revisions/`,
   sweeps: (id: string) => `schedules/${id}/sweeps/`,

@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { unlessDamaged } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
 import { keyOf } from './keys.js';
 import { findKeys } from './open.js';
@@ -30,7 +31,7 @@ export async function announce(store: Store, settings: Settings, host: string): 
 
 export async function presentWorkers(store: Store): Promise<Presence[]> {
   const recent = (await store.list(WORKERS)).filter(({ modifiedMs }) => Date.now() - modifiedMs < MISSED * ANNOUNCE_MS);
-  const found = await Promise.all(recent.map(({ key }) => store.getJson<Presence>(key)));
+  const found = await Promise.all(recent.map(({ key }) => unlessDamaged(store.getJson<Presence>(key))));
   return found.filter((presence) => presence !== undefined);
 }
 

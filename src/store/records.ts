@@ -1,4 +1,4 @@
-import { TempehError } from '../model/errors.js';
+import { NewerFormat, TempehError, unlessDamaged } from '../model/errors.js';
 import { type InstanceRecord, isStored, RECORD_FORMAT } from '../model/record.js';
 import { each } from './each.js';
 import { keys, lastSegment, numbered } from './layout.js';
@@ -19,19 +19,43 @@ export async function latestRevisions(store: Store): Promise<Map<string, string>
   return new Map((await store.list(keys.records)).map(({ key }) => [key.split('/')[1] as string, key]));
 }
 
-export async function listRecords(store: Store): Promise<InstanceRecord[]> {
-  const records = await each(
-    await latestRevisions(store),
-    async ([name, key]) => (await readRevision(store, key)) ?? readRecord(store, name),
-  );
-  return records.filter((record) => record !== undefined).sort((a, b) => (a.name < b.name ? -1 : 1));
+/** An instance whose record cannot be read. */
+export interface Damaged {
+  name: string;
+  error: TempehError;
+}
+
+/** Every instance by name. One whose record is damaged does not keep the others from being read. */
+export async function scanRecords(store: Store): Promise<{ records: InstanceRecord[]; damaged: Damaged[] }> {
+  const latest = [...(await latestRevisions(store))].sort(([a], [b]) => (a < b ? -1 : 1));
+  const found = await each(latest, ([name, key]) => {
+    const reading = readRevision(store, key).then((record) => record ?? readRecord(store, name));
+    return unlessDamaged(reading, (error): Damaged => ({ name, error }));
+  });
+  return {
+    records: found.flatMap((one) => (one && 'revision' in one ? [one] : [])),
+    damaged: found.flatMap((one) => (one && 'error' in one ? [one] : [])),
+  };
+}
+
+/** For work that would lose something by overlooking an instance. It throws if any record is damaged. */
+export async function requireAllRecords(store: Store): Promise<InstanceRecord[]> {
+  const { records, damaged } = await scanRecords(store);
+  if (damaged[0]) throw damaged[0].error;
+  return records;
 }
 
 export async function readRevision(store: Store, key: string): Promise<InstanceRecord | undefined> {
-  const record = await store.getJson<InstanceRecord>(key);
-  if (record && record.format > RECORD_FORMAT) {
-    throw new TempehError('damaged', `The record of ${record.name} has a newer format. Upgrade Tempeh.`);
-  }
+  const name = key.split('/')[1];
+  const record = await unlessDamaged(store.getJson<InstanceRecord>(key), (error) => {
+    if (error instanceof NewerFormat) throw error;
+    throw new TempehError(
+      'damaged',
+      `${error.message} Or run \`tempeh recover ${name}\`, which writes the record anew.`,
+    );
+  });
+  if (record && record.format > RECORD_FORMAT)
+    throw new NewerFormat(`The record of ${name} has a newer format. Upgrade Tempeh.`);
   return record;
 }
 
@@ -43,7 +67,7 @@ export async function writeRecord(store: Store, record: InstanceRecord): Promise
   const folder = keys.recordsOf(record.name);
   const key = numbered(folder, record.revision);
   if (isStored(record) && !(await store.createJson(key, record))) {
-    const rival = await readRevision(store, key);
+    const rival = await unlessDamaged(readRevision(store, key));
     if (!rival || !mayReplace(rival, record)) return false;
     await store.putJson(key, record);
   }
@@ -68,7 +92,8 @@ export async function linkDependant(store: Store, dependant: string, upstreams: 
 export async function liveDependants(store: Store, name: string): Promise<string[]> {
   const live: string[] = [];
   for (const { key } of await store.list(keys.dependants(name))) {
-    const record = await readRecord(store, lastSegment(key));
+    // One whose record cannot be read may well live.
+    const record = await unlessDamaged(readRecord(store, lastSegment(key)), () => void live.push(lastSegment(key)));
     const lives = record?.life === 'live' || record?.running?.supervised || record?.interruption;
     if (lives && record?.settings.dependsOn?.includes(name)) live.push(record.name);
   }

@@ -11,7 +11,7 @@ import { generateKey, HOW_TO_MAKE_A_KEY, type Key, Keyring, keyOf, readKeyFile }
 import { keys as layout } from './layout.js';
 import { findKeys, type KeySource } from './open.js';
 import { placeOf, presentWorkers, WORKERS } from './presence.js';
-import { listRecords } from './records.js';
+import { requireAllRecords } from './records.js';
 import { MARKER, REMOTE_MARKER_MS, type Store } from './store.js';
 
 /** Sealed, and so compressed. It may be fifty times that in memory. */
@@ -143,7 +143,7 @@ async function writeKeyFile(path: string, keys: string[]): Promise<void> {
 async function reseal(store: Store, key: Key, notice: Notice): Promise<{ resealed: number; instances: string[] }> {
   const { blobs } = store;
   const entries = await blobs.list('');
-  const busy = (await listRecords(store)).flatMap(({ name, running }) => {
+  const busy = (await requireAllRecords(store)).flatMap(({ name, running }) => {
     if (!running) return [];
     const journal = running.supervised ? [layout.journal(name, running.supervised.journal)] : [];
     return [{ name, folders: [layout.recordsOf(name), layout.operation(name, running.id), ...journal] }];

@@ -1,7 +1,7 @@
-import { TempehError } from '../model/errors.js';
+import { NewerFormat, unlessDamaged } from '../model/errors.js';
 import { SCHEDULE_FORMAT, type ScheduleSpec, type StoredSchedule } from '../model/schedule.js';
-import type { NamedFinding, SweepResult } from '../model/sweep.js';
-import { keys, numbered } from './layout.js';
+import { type NamedFinding, type SweepResult, sweepResultOf } from '../model/sweep.js';
+import { keys, lastSegment, numbered } from './layout.js';
 import type { Store } from './store.js';
 
 /** The latest revision, which may say that the schedule was removed. */
@@ -9,7 +9,7 @@ export async function readSchedule(store: Store, id: string): Promise<StoredSche
   const latest = (await store.list(keys.scheduleRevisions(id))).at(-1);
   const schedule = latest && (await store.getJson<StoredSchedule>(latest.key));
   if (schedule && schedule.format > SCHEDULE_FORMAT) {
-    throw new TempehError('damaged', `The schedule ${id} has a newer format. Upgrade Tempeh.`);
+    throw new NewerFormat(`The schedule ${id} has a newer format. Upgrade Tempeh.`);
   }
   return schedule;
 }
@@ -27,7 +27,8 @@ export async function writeSchedule(
   by: string,
 ): Promise<StoredSchedule> {
   for (;;) {
-    const revision = ((await readSchedule(store, id))?.revision ?? 0) + 1;
+    // By its key, so that a damaged schedule can be replaced or removed.
+    const revision = Number(lastSegment((await store.list(keys.scheduleRevisions(id))).at(-1)?.key ?? '0')) + 1;
     const schedule: StoredSchedule = { format: SCHEDULE_FORMAT, id, revision, by, at: new Date().toISOString(), spec };
     if (await store.createJson(numbered(keys.scheduleRevisions(id), revision), schedule)) return schedule;
   }
@@ -38,7 +39,11 @@ export async function readLastSweep(store: Store, id: string): Promise<SweepResu
   for (;;) {
     const latest = (await store.list(keys.sweeps(id))).findLast(({ key }) => key.endsWith('/result'));
     if (!latest) return undefined;
-    const result = await store.getJson<SweepResult>(latest.key);
+    const at = new Date(latest.modifiedMs).toISOString();
+    const result = await unlessDamaged(store.getJson<SweepResult>(latest.key), ({ message }) => ({
+      ...sweepResultOf([], at, at),
+      error: message,
+    }));
     if (result) return result;
   }
 }

@@ -1,3 +1,4 @@
+import { unlessDamaged } from '../model/errors.js';
 import type { StateVersion } from '../model/record.js';
 import { each } from './each.js';
 import { keys, numbered } from './layout.js';
@@ -20,7 +21,7 @@ export async function listVersions(store: Store, name: string, after = 0): Promi
  */
 export async function addVersion(store: Store, name: string, version: StateVersion): Promise<StateVersion | undefined> {
   if (await store.createJson(numbered(keys.versions(name), version.version), version)) return version;
-  const existing = await readVersion(store, name, version.version);
+  const existing = await unlessDamaged(readVersion(store, name, version.version));
   const same = existing?.operation === version.operation && existing.state.digest === version.state.digest;
   return same ? existing : undefined;
 }

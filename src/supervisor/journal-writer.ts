@@ -23,6 +23,7 @@ export class JournalWriter {
   readonly #queue: JournalRecord[] = [];
   readonly #waiters = new Set<() => void>();
   #slot = 0;
+  #checkpoints = 0;
   #pieces: string[];
   #started: StepEvent[] = [];
   #completed: StepEvent[] = [];
@@ -59,7 +60,8 @@ export class JournalWriter {
     const pieces = cutState(state);
     const delta = deltaBetween(this.#pieces, pieces);
     this.#pieces = pieces;
-    return this.append({ kind: 'checkpoint', delta });
+    this.#checkpoints += 1;
+    return this.append({ kind: 'checkpoint', delta, nth: this.#checkpoints });
   }
 
   /** Call often. It shows that the supervisor lives, and notices a store that has stopped answering. */

@@ -1,5 +1,7 @@
 import { spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { OutputFile } from '../engine/output.js';
+import { errnoOf } from '../model/errors.js';
 import type { Job } from './job.js';
 
 const MAIN = fileURLToPath(new URL('./main.js', import.meta.url));
@@ -11,10 +13,14 @@ export interface Supervisor {
   give(job: Job): void;
   /** Ends one that has no job. It also ends by itself if this process dies first. */
   dismiss(): void;
-  exited: Promise<void>;
+  /** `stderr` may hold secrets. */
+  exited: Promise<{ how: string; stderr: string }>;
 }
 
-export function launchSupervisor(env: NodeJS.ProcessEnv): Supervisor {
+export function launchSupervisor(env: NodeJS.ProcessEnv, scratchDir: string): Supervisor {
+  // A file, since a pipe would break when this process ends.
+  const stderr: string[] = [];
+  const output = new OutputFile(scratchDir, (line) => stderr.push(line.toString()));
   // Its job brings the store's key and credentials, over a pipe.
   const inherited = Object.fromEntries(
     Object.entries(env).filter(([name]) => !/^(TEMPEH_(KEY|STORE_.*|WEBHOOK_.*)|TEMPORAL_.*|NODE_OPTIONS)$/.test(name)),
@@ -22,17 +28,23 @@ export function launchSupervisor(env: NodeJS.ProcessEnv): Supervisor {
   // A session of its own, so that neither Ctrl-C nor the end of its worker reaches it.
   const child = spawn(process.execPath, [MAIN], {
     detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
+    stdio: ['pipe', 'ignore', output.fd],
     env: inherited,
     cwd: '/',
   });
-  const exited = new Promise<void>((resolve) => child.once('exit', () => resolve()).once('error', () => resolve()));
-  child.stdin.on('error', () => undefined);
+  const exited = new Promise<string>((resolve) => {
+    child.once('exit', (code, signal) => resolve(signal ? `was ended by ${signal}` : `exited with ${code}`));
+    child.once('error', (error) => resolve(`could not be started (${errnoOf(error)})`));
+  }).then((how) => {
+    output.close();
+    return { how, stderr: stderr.join('\n') };
+  });
+  child.stdin?.on('error', () => undefined);
   child.unref();
   return {
     pid: child.pid,
-    give: (job) => void child.stdin.end(JSON.stringify(job)),
-    dismiss: () => void child.stdin.end(),
+    give: (job) => void child.stdin?.end(JSON.stringify(job)),
+    dismiss: () => void child.stdin?.end(),
     exited,
   };
 }

@@ -3,15 +3,14 @@ import { renderDiagnostics } from '../formats/diagnostics.js';
 import { type DiagnosticView, explainFailure } from '../formats/failure.js';
 import { secretsInState } from '../formats/state/secrets.js';
 import { toUser } from '../model/address.js';
-import type { EngineEvent } from '../model/events.js';
-import type { LogWriter } from '../store/operations.js';
-
-const PHASES = { apply_start: 'started', apply_complete: 'done', apply_errored: 'failed' } as const;
+import { type EngineEvent, milestoneOf } from '../model/events.js';
+import type { LogWriter } from '../store/log.js';
 
 /** Turns the engine's events into the operation's log. Ids are left out, since a secret can be one. */
 export class Narrator {
   #unread: Uint8Array | undefined;
   #suppressed = false;
+  readonly #invokedAt = new Map<string, number>();
 
   constructor(
     private readonly log: LogWriter,
@@ -23,23 +22,23 @@ export class Narrator {
     this.#unread = state;
   }
 
-  tell({ type, hook }: EngineEvent): void {
-    if (!hook?.resource) return;
-    const address = toUser(hook.resource.addr, this.view);
-    if (Object.hasOwn(PHASES, type)) {
-      const phase = PHASES[type as keyof typeof PHASES];
-      this.log.add({ type: 'progress', address, action: hook.action ?? '', phase, seconds: hook.elapsed_seconds ?? 0 });
-    } else if (type === 'provision_progress' && hook.output) {
+  tell(event: EngineEvent): void {
+    const { type, hook = {} } = event;
+    const milestone = milestoneOf(event);
+    if (milestone) {
+      const { action, phase } = milestone;
+      const address = toUser(milestone.address, this.view);
+      // The engine does not time its actions.
+      if (phase === 'started' && action === 'invoke') this.#invokedAt.set(address, Date.now());
+      const seconds =
+        hook.elapsed_seconds ?? Math.round((Date.now() - (this.#invokedAt.get(address) ?? Date.now())) / 1000);
+      this.log.add({ type: 'progress', address, action, phase, seconds });
+    } else if (type === 'provision_progress' && hook.resource && hook.output) {
       this.#suppressed ||= hook.output.includes('output suppressed');
-      this.log.say(`${address} (${hook.provisioner}): ${this.#current().secrets.scrub(hook.output)}`);
+      this.#quote(`${toUser(hook.resource.addr, this.view)} (${hook.provisioner})`, hook.output);
+    } else if (type === 'action_progress' && typeof hook.action === 'object' && hook.message?.trim()) {
+      this.#quote(toUser(hook.action.addr, this.view), hook.message.trim());
     }
-  }
-
-  /** Nobody is asked to decide after a cancel, which a person chose, but they should know what it cut short. */
-  warnOfCutShort(addresses: string[]): void {
-    if (addresses.length === 0) return;
-    const names = addresses.map((address) => toUser(address, this.view)).join(', ');
-    this.log.say(`Stopped while being created: ${names}. If one exists and is not in the state, apply with --import.`);
   }
 
   /** Logs the run's warnings, and explains its failure if it failed. */
@@ -47,6 +46,10 @@ export class Narrator {
     const warnings = exit.diagnostics.filter(({ severity }) => severity === 'warning');
     if (warnings.length > 0) this.log.say(renderDiagnostics(warnings, this.#current()));
     return exit.code === 0 ? undefined : explainFailure(what, exit, this.#current());
+  }
+
+  #quote(speaker: string, output: string): void {
+    this.log.say(`${speaker}: ${this.#current().secrets.scrub(output)}`);
   }
 
   #current(): DiagnosticView {

@@ -1,27 +1,66 @@
+import { READABLE_BYTES, tooLarge } from '../formats/state/file.js';
 import { readStateHeader, withSerial } from '../formats/state/header.js';
 import { editState, listObjects } from '../formats/state/objects.js';
 import type { PlannedStep } from '../model/changes.js';
 import { type Evidence, type Judgement, judgeDoubt } from '../model/doubt.js';
-import { applyDelta, cutState, type JournalRecord, joinState } from '../model/journal.js';
+import { applyDelta, CUT, cutState, type JournalRecord, joinState, type StateDelta } from '../model/journal.js';
 
 export interface Replay {
   base: Uint8Array | undefined;
   steps: PlannedStep[];
   records: JournalRecord[];
   destroyProvisioners: boolean;
+  /** The state that its ending names, for a journal with a damaged record. */
+  last?: Uint8Array | undefined;
+}
+
+export interface Reached extends Judgement {
+  state: Uint8Array | undefined;
+  present: Evidence['present'];
+  /** Why some of the journal could not be used, if so. */
+  fault: string | undefined;
 }
 
 /** The state that a journal reached, made safe to plan from, and what it leaves in doubt. */
-export function replayJournal(replay: Replay): Judgement & { state: Uint8Array | undefined } {
-  const { base, records } = replay;
-  let pieces = cutState(base);
-  for (const { delta } of records) if (delta) pieces = applyDelta(pieces, delta);
-  const state = joinState(pieces);
+export function replayJournal(replay: Replay): Reached {
+  const { deltas, pieces, oversized } = usableCheckpoints(replay);
+  const fault = oversized ?? replay.records.find(({ kind }) => kind === 'damaged')?.cause;
+  const last = replay.last && replay.last.length <= READABLE_BYTES ? replay.last : undefined;
+  const state = last ?? joinState(pieces);
 
-  const judgement = judgeDoubt(replay, evidenceOf(replay, state));
+  const evidence = evidenceOf(replay, deltas, state);
+  const judgement = judgeDoubt(fault ? { ...replay, records: despiteFault(replay, Boolean(last)) } : replay, evidence);
   const { remove, taint } = judgement;
-  if (!state || remove.length + taint.length === 0) return { ...judgement, state };
-  return { ...judgement, state: editState(state, { remove, taint, serial: readStateHeader(state).serial + 1 }) };
+  const reached = { ...judgement, state, fault, present: evidence.present };
+  if (!state || remove.length + taint.length === 0) return reached;
+  return { ...reached, state: editState(state, { remove, taint, serial: readStateHeader(state).serial + 1 }) };
+}
+
+/** Each checkpoint builds on the one before, so none after a lost one can be used. */
+function usableCheckpoints({ base, records }: Replay) {
+  const deltas: StateDelta[] = [];
+  let pieces = cutState(base);
+  let damaged = false;
+  for (const { kind, delta, nth } of records) {
+    damaged ||= kind === 'damaged';
+    if (!delta) continue;
+    if (damaged && nth !== deltas.length + 1) break;
+    const next = applyDelta(pieces, delta);
+    const size = next.reduce((sum, { length }) => sum + length + CUT.length, 0);
+    if (size > READABLE_BYTES) return { deltas, pieces, oversized: tooLarge(size) };
+    deltas.push(delta);
+    pieces = next;
+  }
+  return { deltas, pieces };
+}
+
+/** What records with a gap still prove: that all is done if the run succeeded, and otherwise that anything may have begun. */
+function despiteFault({ records, steps }: Replay, hasLastState: boolean): JournalRecord[] {
+  const { ending } = records.at(-1) ?? {};
+  if (hasLastState && ending && !ending.failure && !ending.killed) {
+    return [{ kind: 'end', writer: '', completed: steps, ending }];
+  }
+  return [{ kind: 'alive', writer: '', holding: false, completed: records.flatMap(({ completed = [] }) => completed) }];
 }
 
 /** The same content under a serial above `serial`, so that it may follow a state committed from the same journal. */
@@ -36,27 +75,32 @@ function objectsOf(state: Uint8Array | undefined): Map<string, string | undefine
 }
 
 /** Nothing is parsed until it is asked for: an apply that ended well asks little. */
-function evidenceOf({ base, records, steps }: Replay, state: Uint8Array | undefined): Evidence {
+function evidenceOf({ base, steps }: Replay, deltas: StateDelta[], state: Uint8Array | undefined): Evidence {
   const first = lazy(() => objectsOf(base));
   const last = lazy(() => objectsOf(state));
   const movedFrom = new Map(steps.map((step) => [step.address, step.previousAddress]));
-  /** A replacement may give its new object the old one's id. Then only the gap between the two shows it. */
-  const everAbsent = lazy(() => {
-    const absent = new Set<string>();
+  /**
+   * A replacement may give its new object the old one's id. Then only a save with neither, or with both, shows it.
+   * A save with the old one deposed and no new one shows nothing: if the create fails, the old one is put back.
+   */
+  const renewed = lazy(() => {
+    const keys = new Set<string>();
     let pieces = cutState(base);
-    for (const { delta } of records) {
-      if (!delta) continue;
+    for (const delta of deltas) {
       pieces = applyDelta(pieces, delta);
-      const objects = objectsOf(joinState(pieces));
-      for (const key of first().keys()) if (!objects.has(key)) absent.add(key);
+      const objects = listObjects(joinState(pieces) as Uint8Array);
+      const current = new Set(objects.flatMap(({ address, deposed }) => (deposed ? [] : keyOf(address))));
+      const newlyDeposed = objects.filter(({ address, deposed }) => deposed && !first().has(keyOf(address, deposed)));
+      const aside = new Set(newlyDeposed.map(({ address }) => keyOf(address)));
+      for (const key of first().keys()) if (current.has(key) === aside.has(key)) keys.add(key);
     }
-    return absent;
+    return keys;
   });
   return {
     present: (address, deposed) => last().has(keyOf(address, deposed)),
     isNew(address) {
       const [key, old] = [keyOf(address), keyOf(movedFrom.get(address) ?? address)];
-      return !first().has(old) || first().get(old) !== last().get(key) || (key === old && everAbsent().has(key));
+      return !first().has(old) || first().get(old) !== last().get(key) || (key === old && renewed().has(key));
     },
   };
 }

@@ -1,23 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startApply } from '../engine/apply.js';
+import { refuseUnplanned } from '../engine/proxy/gate.js';
 import type { EngineRun } from '../engine/run.js';
 import { Workdir } from '../engine/workdir.js';
 import { collectWrittenFiles } from '../engine/written-files.js';
+import { tooLarge } from '../formats/state/file.js';
 import type { PlannedStep } from '../model/changes.js';
 import type { SavedPlan } from '../model/deployment.js';
 import { messageOf } from '../model/errors.js';
-import type { EngineEvent } from '../model/events.js';
+import { type EngineEvent, milestoneOf } from '../model/events.js';
 import type { Ending } from '../model/journal.js';
+import { LIMITS } from '../model/limits.js';
 import { Secrets } from '../model/secrets.js';
 import { Journal } from '../store/journal.js';
+import { LogWriter } from '../store/log.js';
 import { openStoreWith } from '../store/open.js';
-import { LogWriter } from '../store/operations.js';
 import type { Store } from '../store/store.js';
 import { keepLocally } from './aside.js';
 import type { Job } from './job.js';
 import { JournalWriter } from './journal-writer.js';
 import { Narrator } from './narrator.js';
 import { Witness } from './witness.js';
+
+/** How much a state may grow with nothing added to it, as when the engine writes it in another layout. */
+const SLACK_BYTES = 1024 * 1024;
 
 /** Runs one apply or destroy to its end, whatever becomes of the worker, and journals all that it does. */
 export async function supervise(job: Job): Promise<void> {
@@ -38,7 +44,7 @@ class Supervision {
   readonly #narrator: Narrator;
   readonly #secrets: Secrets;
   readonly #witness = new Witness();
-  /** By resource type: changes announced by the engine, less those that it has sent to a provider. */
+  /** By type: changes announced by the engine, less those that it has sent to a provider. */
   readonly #announced = new Map<string, number>();
   #engine: EngineRun | undefined;
   #stopped: Ending['stopped'];
@@ -52,8 +58,8 @@ class Supervision {
   ) {
     this.#journal = new Journal(store, job.instance, job.journal);
     this.#workdir = new Workdir(job.workdir.root, job.instance, job.workdir.run);
-    this.#log = new LogWriter(store, job.instance, job.operation);
     this.#secrets = new Secrets([...job.view.secrets, ...plan.secrets]);
+    this.#log = new LogWriter(store, job.instance, job.operation, { secrets: this.#secrets });
     this.#narrator = new Narrator(this.#log, { ...job.view, secrets: this.#secrets });
     this.#writer = new JournalWriter(this.#journal, base, job.leaseMs, {
       onCutoff: () => this.#stop('store'),
@@ -72,7 +78,7 @@ class Supervision {
     const ticker = setInterval(() => writer.tick(), Math.min(leaseMs / 8, 1000));
 
     // The first slot is the right to run this plan, so it is run at most once.
-    await writer.append({ kind: 'start', leaseMs });
+    await writer.append({ kind: 'start', leaseMs, plan: this.job.plan });
     if (writer.sealed) return this.#workdir.remove();
     await this.#heedStopRequest();
     void this.#watchStopRequests();
@@ -106,7 +112,7 @@ class Supervision {
     const { job, plan } = this;
     if (this.#stopped)
       return { killed: false, unanswered: [], failure: { code: 'cancelled', message: 'It was stopped.' } };
-    const context = { ...job.context, notice: (text: string) => this.#log.say(this.#secrets.scrub(text)) };
+    const context = { ...job.context, notice: (text: string) => this.#log.say(text) };
     const engine = await startApply(context, {
       planFile: job.planFile,
       varFiles: job.varFiles,
@@ -121,6 +127,7 @@ class Supervision {
       beforeChange: (type) => this.#beforeChange(type),
       onSave: (state) => {
         this.#narrator.sawState(state);
+        if (this.#outgrows(state)) this.#stop('size');
         return this.#writer.checkpoint(state);
       },
     });
@@ -131,15 +138,23 @@ class Supervision {
     const { killed, unanswered, cutShort } = this.#witness.judge(exit, engine.proxied);
     // After these stops the run may carry on by itself, and must not make again what a provider gave up half-way.
     if (this.#stoppedUnasked()) unanswered.push(...cutShort);
-    else if (!killed) this.#narrator.warnOfCutShort(cutShort);
-    const explained = this.#narrator.conclude(`The ${plan.destroy ? 'destroy' : 'apply'} of ${job.instance}`, exit);
-    const detail = explained?.detail ? await this.#tryToStore(Buffer.from(explained.detail)) : undefined;
-    return {
-      killed,
-      unanswered,
-      failure: explained && { code: 'engine', message: explained.message, detail },
-      files: await this.#keepFiles(),
-    };
+    const what = `The ${plan.destroy ? 'destroy' : 'apply'} of ${job.instance}`;
+    const explained = this.#narrator.conclude(what, exit);
+    const [detail, files, state] = await Promise.all([
+      explained?.detail ? this.#tryToStore(Buffer.from(explained.detail)) : undefined,
+      this.#keepFiles(),
+      exit.state && exit.state !== this.base && !this.#writer.cutoff ? this.#tryToStore(exit.state) : undefined,
+    ]);
+    const ending = { killed, unanswered, cutShort, files, state };
+    if (this.#stopped !== 'size')
+      return { ...ending, failure: explained && { code: 'engine', message: explained.message, detail } };
+    const message = `${what} was stopped. ${tooLarge(exit.state?.length ?? 0)}`;
+    return { ...ending, failure: { code: 'invalid-input', message, detail } };
+  }
+
+  /** A state that is past the limit already may still shrink, or be destroyed. */
+  #outgrows({ length }: Uint8Array): boolean {
+    return !this.plan.destroy && length > LIMITS.stateBytes && length > (this.base?.length ?? 0) + SLACK_BYTES;
   }
 
   #stoppedUnasked(): boolean {
@@ -150,15 +165,19 @@ class Supervision {
     this.#narrator.tell(event);
     this.#witness.see(event);
     if (this.#witness.interrupted) this.#stopped ??= 'signal';
-    const { resource, action = '' } = event.hook ?? {};
-    if (!resource || action === 'read') return;
-    if (event.type === 'apply_complete') this.#writer.completed({ address: resource.addr, action });
-    if (event.type !== 'apply_start') return;
-    this.#writer.started({ address: resource.addr, action });
-    this.#announced.set(resource.resource_type, (this.#announced.get(resource.resource_type) ?? 0) + 1);
+    const milestone = milestoneOf(event);
+    if (!milestone || milestone.action === 'read') return;
+    const { phase, address, action, type } = milestone;
+    if (phase === 'done') this.#writer.completed({ address, action });
+    // No checkpoint follows an action, and until its end is journalled it is in doubt.
+    if (phase === 'done' && action === 'invoke') void this.#writer.append({ kind: 'alive' });
+    if (phase !== 'started') return;
+    this.#writer.started({ address, action });
+    this.#announced.set(type, (this.#announced.get(type) ?? 0) + 1);
   }
 
   #beforeChange(type: string): Promise<void> {
+    if (!this.steps.some((step) => step.type === type)) return refuseUnplanned(type);
     const announced = this.#announced.get(type) ?? 0;
     if (announced > 0) this.#announced.set(type, announced - 1);
     else {
@@ -175,7 +194,7 @@ class Supervision {
     try {
       return await this.#tryToStore(await collectWrittenFiles(this.#workdir.path, this.job.baseline));
     } catch (error) {
-      this.#log.say(`Warning: the files that this run wrote are not kept. ${this.#secrets.scrub(messageOf(error))}`);
+      this.#log.say(`Warning: the files that this run wrote are not kept. ${messageOf(error)}`);
       return undefined;
     }
   }

@@ -1,5 +1,5 @@
 import type { EngineExit } from '../engine/run.js';
-import type { EngineEvent } from '../model/events.js';
+import { type EngineEvent, milestoneOf } from '../model/events.js';
 
 const PROVIDER_LOST = /Plugin did not respond|Plugin error|Request cancelled|rpc error|plugin exited/;
 /** How the proxy's gate begins each refusal. */
@@ -7,7 +7,7 @@ const REFUSED = 'Tempeh did not start this change';
 
 interface Failed {
   type: string;
-  /** It was a create, and failed after the engine had been told to stop. */
+  /** It was a create or an action, and failed after the engine had been told to stop. */
   cutShort: boolean;
 }
 
@@ -16,7 +16,7 @@ export interface Testimony {
   killed: boolean;
   /** Failed changes whose provider may have died before it answered. */
   unanswered: string[];
-  /** Creates that a stop made their provider give up. The object may exist all the same. */
+  /** Creates and actions that a stop made their provider give up. They may have taken effect all the same. */
   cutShort: string[];
 }
 
@@ -38,20 +38,25 @@ export class Witness {
     this.#open.add(address);
   }
 
-  see({ type, hook, '@message': message = '' }: EngineEvent): void {
+  see(event: EngineEvent): void {
+    const { type, hook, '@message': message = '' } = event;
     if (type === 'log') {
       this.interrupted ||= /^\s*Interrupt received/.test(message);
       this.#aborted ||= /^\s*Two interrupts received/.test(message);
     }
-    if (!hook?.resource || hook.action === 'read') return;
-    const { addr, resource_type } = hook.resource;
+    const milestone = milestoneOf(event);
+    if (!milestone || milestone.action === 'read') return;
+    const { phase, address, action } = milestone;
     const stopping = this.#stopping || this.interrupted;
+    if (phase !== 'started') this.#open.delete(address);
     // An engine that is stopping may announce a change and then drop it.
-    if (type === 'apply_start' && !stopping) this.#open.add(addr);
-    if (type === 'apply_complete' || type === 'apply_errored') this.#open.delete(addr);
-    if (type !== 'apply_errored') return;
-    const cutShort = stopping && hook.action !== 'update' && hook.action !== 'delete';
-    this.#failed.set(addr, { type: resource_type, cutShort });
+    else if (!stopping) this.#open.add(address);
+    // An action's diagnostic has no address, but its event has the reason.
+    if (phase !== 'failed' || hook?.error?.includes(REFUSED)) return;
+    this.#failed.set(address, {
+      type: milestone.type,
+      cutShort: stopping && action !== 'update' && action !== 'delete',
+    });
   }
 
   judge(exit: EngineExit, proxied: boolean): Testimony {

@@ -16,7 +16,7 @@ import { TASK_QUEUE } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
 import { formatIdentity, type WorkerIdentity } from '../model/worker-identity.js';
 import { workersElsewhere } from '../store/presence.js';
-import { listRecords } from '../store/records.js';
+import { scanRecords } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { type Polling, poll } from './polling.js';
 import { resumeInstances } from './resume.js';
@@ -79,7 +79,7 @@ export async function coordinate(options: CoordinatorOptions): Promise<Coordinat
       activities: {
         ...bookkeepingActivities(store, facts, { onResult: options.onResult, onStranger }),
         ...sharedActivities(store, leaseMs, webhook),
-        ...sweepActivities(session),
+        ...sweepActivities(session, facts.webhook),
         ...fleetActivities(session),
       },
       // An idle instance drops out of this cache, and then costs the worker nothing.
@@ -119,7 +119,7 @@ export async function startCoordinator({
     .then((others) => (others.length > 0 ? undefined : resumeInstances(polling.session)))
     .catch((error) => log('warn', `Instances could not be resumed from the store: ${messageOf(error)}`));
   return {
-    busy: async () => (await listRecords(store)).some(({ running }) => running?.supervised !== undefined),
+    busy: async () => (await scanRecords(store)).records.some(({ running }) => running?.supervised !== undefined),
     async stop() {
       await Promise.all([resuming, polling.stop()]);
       await connection.close();

@@ -14,7 +14,7 @@ import { readSettings, type Settings } from '../model/settings.js';
 import type { WorkerIdentity } from '../model/worker-identity.js';
 import { keyFileOf, openStore } from '../store/open.js';
 import { presentWorkers, workersElsewhere } from '../store/presence.js';
-import { listRecords } from '../store/records.js';
+import { scanRecords } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { askPeers, otherStore } from './peers.js';
 import { locateTool } from './tools/find.js';
@@ -135,13 +135,14 @@ function ofAnotherTemporal(hosts: string[]): Check {
 
 /** Workers that the store knows and this Temporal does not, and pools that have instances and no worker. */
 async function findGaps(store: Store, seen: WorkerIdentity[]): Promise<Check[]> {
-  const [present, records] = await Promise.all([presentWorkers(store), listRecords(store)]);
+  const [present, { records, damaged }] = await Promise.all([presentWorkers(store), scanRecords(store)]);
   const strangers = present.map(({ host }) => host).filter((host) => !seen.some((worker) => worker.host === host));
   const wanted = new Set(
     records.flatMap(({ life, settings }) => (life === 'live' ? (settings.pool ?? DEFAULT_POOL) : [])),
   );
   const unserved = [...wanted].filter((pool) => !seen.some((worker) => worker.pool === pool));
   return [
+    ...damaged.map(({ error }) => warning('store', error.message)),
     ...(strangers.length > 0 ? [ofAnotherTemporal(strangers)] : []),
     ...unserved.map((pool) => warning('workers', `the pool ${pool} has instances and no worker`)),
   ];

@@ -1,3 +1,4 @@
+import { unlessDamaged } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { STATUSES, type Status, statusOf } from '../model/status.js';
 import { each } from '../store/each.js';
@@ -96,8 +97,16 @@ export class Metrics {
     const latest = await latestRevisions(this.store);
     const known = new Map<string, { status: Status; drifted: boolean }>();
     await each(latest.values(), async (key) => {
-      const record = this.#known.has(key) ? undefined : await readRevision(this.store, key);
-      const seen = record ? { status: statusOf(record), drifted: Boolean(record.drift) } : this.#known.get(key);
+      const read = async () => {
+        const record = await readRevision(this.store, key);
+        return record && { status: statusOf(record), drifted: Boolean(record.drift) };
+      };
+      // A damaged record may be restored under the same key.
+      const cached = this.#known.get(key);
+      const seen =
+        cached && cached.status !== 'damaged'
+          ? cached
+          : await unlessDamaged(read(), () => ({ status: 'damaged' as const, drifted: false }));
       if (seen) known.set(key, seen);
     });
     this.#known = known;

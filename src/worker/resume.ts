@@ -3,22 +3,20 @@ import { RunFolder } from '../client/fleet/folder.js';
 import { abandonIfLost } from '../client/fleet/watch.js';
 import type { Session } from '../client/session.js';
 import { syncSchedule } from '../client/temporal-schedules.js';
-import { messageOf, TempehError } from '../model/errors.js';
+import { messageOf, TempehError, unlessDamaged } from '../model/errors.js';
 import { each } from '../store/each.js';
-import { listRecords } from '../store/records.js';
+import { scanRecords } from '../store/records.js';
 import { listScheduleIds } from '../store/schedules.js';
+import { ClosedWorkflows, needsWorkflow } from './closed-workflows.js';
 import type { Log } from './runtime.js';
 
 /** A fleet run is stored before its workflow is started. */
 const STARTING_MS = 60_000;
 
-/**
- * Starts the workflows that must run with nobody asking, in case Temporal is new: those with an operation under
- * way or an expiry. Any other starts from its record when it is next used.
- */
+/** Starts the workflows that must run with nobody asking, in case Temporal is new. */
 export async function resumeInstances(session: Session): Promise<void> {
   const temporal = await session.temporal();
-  const active = (await listRecords(session.store)).filter(({ running, settings }) => running || settings.expiry);
+  const active = (await scanRecords(session.store)).records.filter(needsWorkflow);
   await each(active, ({ name }) => temporal.resume(name));
 }
 
@@ -36,17 +34,20 @@ async function resumeSchedules(session: Session, log: Log): Promise<void> {
 async function abandonLostRuns(session: Session, log: Log): Promise<void> {
   for (const { heading, result } of await RunFolder.list(session.store)) {
     const folder = new RunFolder(session.store, heading.id);
-    if (result || (Date.now() - Date.parse(heading.at) < STARTING_MS && !(await folder.progress()))) continue;
-    if (await abandonIfLost(session, folder)) log('warn', 'Temporal has lost a fleet run', { run: heading.id });
+    if (result || (Date.now() - Date.parse(heading.at) < STARTING_MS && !(await unlessDamaged(folder.progress()))))
+      continue;
+    if (await unlessDamaged(abandonIfLost(session, folder)))
+      log('warn', 'Temporal has lost a fleet run', { run: heading.id });
   }
 }
 
 /**
- * Gives Temporal what the store has, now and whenever the namespace turns out to be a new one, until `signal` aborts.
- * `prepare` readies a namespace that has replaced the first.
+ * Gives Temporal what the store has, now and whenever the namespace turns out to be a new one, and takes up the workflows
+ * that someone has ended there, until `signal` aborts. `prepare` readies a namespace that has replaced the first.
  */
 export async function keepResumed(session: Session, log: Log, prepare: () => Promise<void>, signal: AbortSignal) {
   let [prepared, resumed, trouble] = ['', '', ''];
+  const closed = new ClosedWorkflows(session, log);
   while (!signal.aborted) {
     try {
       const id = await (await session.temporal()).namespaceId();
@@ -60,11 +61,13 @@ export async function keepResumed(session: Session, log: Log, prepare: () => Pro
         await Promise.allSettled(steps);
         await Promise.all(steps);
       }
-      [resumed, trouble] = [id, ''];
+      resumed = id;
+      await closed.takeUp();
+      trouble = '';
     } catch (error) {
       if (messageOf(error) !== trouble) log('warn', 'Resuming from the store has to wait', { cause: messageOf(error) });
       trouble = messageOf(error);
     }
-    await sleep(session.settings.leaseMs, null, { signal }).catch(() => undefined);
+    await sleep(session.settings.leaseMs / 2, null, { signal }).catch(() => undefined);
   }
 }

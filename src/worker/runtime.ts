@@ -1,13 +1,16 @@
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime } from '@temporalio/worker';
 import { Temporal } from '../client/temporal.js';
 import { type TemporalTarget, unreachable } from '../client/temporal-target.js';
+import { printable } from '../model/printable.js';
 
 export type Level = 'info' | 'warn' | 'error';
 /** Takes a worker's log. Fields hold names, ids and counts, never a value from a spec or a state. */
 export type Log = (level: Level, message: string, fields?: Record<string, unknown>) => void;
 
 export const logJson: Log = (level, message, fields) =>
-  void process.stderr.write(`${JSON.stringify({ time: new Date().toISOString(), level, message, ...fields })}\n`);
+  void process.stderr.write(
+    `${printable(JSON.stringify({ time: new Date().toISOString(), level, message, ...fields }))}\n`,
+  );
 
 /** Failed activities are how operations report bad input, and their results say so already. */
 const ROUTINE =

@@ -60,7 +60,9 @@ function release(op: Operation, id: ChainId, host: string, lost: boolean): void 
 async function admit(op: Operation, id: ChainId, plan: PlanRef | undefined): Promise<string> {
   const { request, instance } = op;
   const { leaseMs } = instance.worker;
-  const pool = poolOf(instance.record, request) ?? DEFAULT_POOL;
+  // Once it has begun, its own settings are in the record.
+  const pool = (op.began ? instance.record.settings.pool : poolOf(instance.record, request)) ?? DEFAULT_POOL;
+  op.pool = pool;
   const from = (taskQueue: string, scheduleToStartTimeout?: number) =>
     proxyActivities<PoolActivities>({
       taskQueue,

@@ -1,21 +1,26 @@
 import { ApplicationFailure, defineQuery, defineSignal, defineUpdate, setHandler } from '@temporalio/workflow';
+import { withdrawal } from '../model/consent.js';
 import { TempehError } from '../model/errors.js';
 import { changeSettings } from '../model/instance-settings.js';
 import {
   type CancelReply,
   type CancelRequest,
+  type Fate,
   type OperationResult,
   parseCancelRequest,
   parseRequest,
   parseSetRequest,
   type Receipt,
+  refuseIgnoredFields,
   type SetRequest,
 } from '../model/messages.js';
+import { isName } from '../model/names.js';
 import { isStored } from '../model/record.js';
 import { unknownInstance } from '../model/rules.js';
 import { nextStep, statusOf } from '../model/status.js';
 import { judgeSuccession } from '../model/succession.js';
 import { asRejection } from './failures.js';
+import { checksLastMoment } from './last-moment.js';
 import type { Offered } from './state-signals.js';
 import type { Turns } from './turns.js';
 
@@ -40,6 +45,7 @@ export function listen(opening: Promise<Turns>): void {
     name: string,
     parse: (value: unknown) => T,
     handle: (turns: Turns, request: T) => Promise<unknown>,
+    validate: (request: T) => void = () => undefined,
   ): void {
     const handler = async (value: unknown) => {
       try {
@@ -55,19 +61,30 @@ export function listen(opening: Promise<Turns>): void {
     };
     const validator = (value: unknown) => {
       try {
-        parse(value);
+        validate(parse(value));
       } catch (error) {
         throw asRejection(error);
       }
     };
     setHandler(defineUpdate<unknown, [unknown]>(name), handler, { validator });
   }
-  update('submit', parseRequest, async (turns, request) => ({
-    operation: await turns.submit({ ...request, unattended: request.kind === 'check' }),
-  }));
+  update(
+    'submit',
+    parseRequest,
+    async (turns, request) => ({
+      operation: await turns.submit({ ...request, unattended: request.kind === 'check' }),
+    }),
+    refuseIgnoredFields,
+  );
   update('set', parseSetRequest, set);
   update('cancel', parseCancelRequest, cancel);
 
+  setHandler(defineSignal<[unknown]>('withdraw'), async (id) => {
+    const turns = await openedIfEver;
+    if (turns && isName(id)) await withdraw(turns, id);
+  });
+  setHandler(defineQuery<Fate | null, [string]>('fate'), (id) => open?.instance.withdrawals.fateOf(id) ?? null);
+  setHandler(defineQuery('record'), () => (open && !open.instance.overtaken ? open.instance.saved : null));
   setHandler(defineQuery<Receipt[]>('receipts'), () => open?.signals.mailbox.receipts ?? []);
   setHandler(defineQuery<OperationResult | null, [string]>('result'), (id) => {
     return open?.results.find((result) => result.id === id) ?? null;
@@ -114,12 +131,15 @@ function checkStore({ instance }: Turns, storeId: string | undefined): void {
 async function claimFor({ instance, current }: Turns, id: string): Promise<void> {
   await instance.begin(id, { beside: current !== undefined });
   if (!isStored(instance.record)) throw unknownInstance(instance.name);
+  if (!instance.withdrawals.settle(id, 'begun')) throw withdrawal(instance.name, 'request');
 }
 
 async function set(turns: Turns, { id, settings }: SetRequest): Promise<null> {
   await claimFor(turns, id);
   const { instance } = turns;
-  await instance.save({ settings: changeSettings(instance.record.settings, settings, Date.now()) });
+  const changed = changeSettings(instance.record.settings, settings, Date.now());
+  if (checksLastMoment()) turns.override(settings);
+  await instance.save({ settings: changed });
   return null;
 }
 
@@ -129,12 +149,9 @@ async function cancel(
 ): Promise<CancelReply> {
   await claimFor(turns, id);
   const { instance, current } = turns;
-  const waiting = turns.queue.find((request) => request.id === operation);
-  if (waiting) {
-    turns.queue = turns.queue.filter((request) => request !== waiting);
-    const message = `The ${waiting.kind} of ${instance.name} was cancelled before it began. Nothing was changed.`;
-    await turns.finish(waiting, { outcome: 'failed', error: { code: 'cancelled', message } });
-    return { operation: waiting.id };
+  if (turns.queue.some((request) => request.id === operation)) {
+    await turns.dequeue(operation);
+    return { operation };
   }
   if (current && (operation ?? current.id) === current.id && !(unlessChanging && current.began)) {
     await current.stop(force ? 'kill' : 'stop', reason ?? 'was cancelled');
@@ -143,4 +160,13 @@ async function cancel(
   if (operation !== undefined || !instance.record.checkout) return {};
   await instance.save({ checkout: undefined });
   return { checkout: true };
+}
+
+/** It needs no store to take hold, unlike `cancel`, and leaves alone whatever has begun to take effect. */
+async function withdraw(turns: Turns, id: string): Promise<void> {
+  const { instance, current, results } = turns;
+  const over = (current?.id === id && current.began) || results.some((result) => result.id === id);
+  instance.withdrawals.settle(id, over ? 'begun' : 'withdrawn');
+  if (instance.withdrawals.fateOf(id) !== 'withdrawn') return;
+  await (current?.id === id ? current.stop('stop', 'was cancelled') : turns.dequeue(id));
 }

@@ -32,7 +32,13 @@ export function checkOut(op: Operation): Outcome {
 }
 
 export function forget({ instance }: Operation): Outcome {
-  const gone = { pending: undefined, checkout: undefined, interruption: undefined, failure: undefined };
+  const gone = {
+    pending: undefined,
+    checkout: undefined,
+    interruption: undefined,
+    unsettled: undefined,
+    failure: undefined,
+  };
   const settings = { ...instance.record.settings, expiry: undefined };
   instance.change({ ...gone, life: 'forgotten', drift: undefined, check: undefined, settings });
   return {};

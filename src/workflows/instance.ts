@@ -1,20 +1,13 @@
-import {
-  CancellationScope,
-  ParentClosePolicy,
-  setCurrentDetails,
-  startChild,
-  upsertSearchAttributes,
-  uuid4,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { CancellationScope, setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import type { WorkerFacts } from '../activities/index.js';
 import { describeInstance, searchAttributesOf } from '../model/details.js';
 import { TempehError } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { noticesBetween } from '../model/notices.js';
 import { type InstanceRecord, isStored, type StateVersion } from '../model/record.js';
-import { notifyWebhook } from './notify-webhook.js';
+import { sendNotice } from './notify-webhook.js';
 import { books } from './proxies.js';
+import type { Withdrawals } from './withdrawals.js';
 
 export const now = (): string => new Date().toISOString();
 
@@ -40,6 +33,7 @@ export class Instance {
   constructor(
     public record: InstanceRecord,
     public worker: WorkerFacts,
+    readonly withdrawals: Withdrawals,
   ) {
     this.#saved = record;
     this.show();
@@ -47,6 +41,11 @@ export class Instance {
 
   get name(): string {
     return this.record.name;
+  }
+
+  /** The record as it was last stored. */
+  get saved(): InstanceRecord {
+    return this.#saved;
   }
 
   /** Claims a request. Unless an operation is running `beside` it, the store must be as this workflow left it. */
@@ -113,10 +112,7 @@ export class Instance {
     this.show();
     this.#index();
     if (!this.worker.webhook) return;
-    for (const notice of noticesBetween(before, record, now())) {
-      const workflowId = `tempeh-webhook/${notice.id}/${uuid4().slice(0, 8)}`;
-      await startChild(notifyWebhook, { workflowId, args: [notice], parentClosePolicy: ParentClosePolicy.ABANDON });
-    }
+    for (const notice of noticesBetween(before, record, now())) await sendNotice(notice);
   }
 
   #index(): void {

@@ -1,4 +1,5 @@
-import type { ConfigSource, Planned, PlanRequest, Pulled, Refreshed } from '../activities/index.js';
+import { isCancellation } from '@temporalio/workflow';
+import type { ConfigSource, Planned, PlanRequest, Pulled, Refreshed, Resume, Sent } from '../activities/index.js';
 import { TempehError } from '../model/errors.js';
 import { changeSettings, describeChange } from '../model/instance-settings.js';
 import { SHARED_POLLS } from '../model/journal.js';
@@ -8,15 +9,22 @@ import { needsOwnApproval } from '../model/rules.js';
 import { type Chain, onSomeHost } from './chain.js';
 import { commit } from './commit.js';
 import { noteDrift, wantsHealing } from './drift.js';
-import { isHostLost } from './failures.js';
+import { failureOf, isHostLost } from './failures.js';
 import { checkOut, forget, pushState, rejectPlan } from './housekeeping.js';
 import { now } from './instance.js';
+import { checksLastMoment, confirm } from './last-moment.js';
 import type { Operation } from './operation.js';
 import { anyWorker } from './proxies.js';
 import { clearEmpty, concludeApply, dismiss, interrupt, mayCarryOn } from './settling.js';
 import { type Carried, Turns } from './turns.js';
 
 export type Outcome = Partial<OperationResult>;
+
+/** A plan that may not begin yet. Without a reason, it merely has no consent. */
+interface Held {
+  plan: PlanRef;
+  reason: string | undefined;
+}
 
 /**
  * The life of one instance. It runs the instance's operations one at a time, so there is no state lock.
@@ -31,6 +39,8 @@ async function perform(op: Operation): Promise<Outcome> {
   // Only a workflow that has taken the instance up from the store finds a run that it did not start.
   const orphan = op.instance.record.running?.supervised;
   if (orphan) return carryOn(op, orphan);
+  // These wait for nothing, so their last moment is now.
+  if (['push', 'reject', 'checkout', 'forget'].includes(op.request.kind)) await confirm(op);
 
   switch (op.request.kind) {
     case 'plan':
@@ -67,8 +77,8 @@ async function planAndApply(op: Operation, heal?: PlanRequest['heal']): Promise<
   await op.doing(destroy ? 'destroying' : 'planning');
 
   const step = await onSomeHost(op, async (chain) => {
-    const { plan, objection } = await makePlan(op, chain, { input }, { heal, eager: consent });
-    const reason = objection ?? needsOwnApproval(op.instance.record, plan);
+    const { plan, objection, hazard } = await makePlan(op, chain, { input }, { heal, eager: consent });
+    const reason = hazard ?? objection ?? needsOwnApproval(op.instance.record, plan);
     const goes = kind !== 'plan' && !preview && !reason && (consent || heal || !plan.changed);
     return goes ? applyPlan(op, chain, plan) : { plan, reason };
   });
@@ -78,7 +88,7 @@ async function planAndApply(op: Operation, heal?: PlanRequest['heal']): Promise<
 async function approve(op: Operation): Promise<Outcome> {
   const plan = op.instance.record.pending as PlanRef;
   const reason = op.request.consent ? needsOwnApproval(op.instance.record, plan) : undefined;
-  if (reason) return { outcome: 'awaiting-approval', plan, reason };
+  if (reason) return awaitApproval(op, plan, reason);
   op.base = plan.base;
   op.forced = plan.forced;
   await op.doing(plan.destroy ? 'destroying' : 'applying');
@@ -87,7 +97,7 @@ async function approve(op: Operation): Promise<Outcome> {
     await prepare(op, chain, { plan: plan.blob });
     return applyPlan(op, chain, plan);
   };
-  return carryOn(op, await onSomeHost(op, applyThere, plan));
+  return conclude(op, await onSomeHost(op, applyThere, plan));
 }
 
 async function refresh(op: Operation): Promise<Outcome> {
@@ -106,6 +116,7 @@ async function refresh(op: Operation): Promise<Outcome> {
     const saves = !(scheduled && (found.vanished || instance.record.pending));
     const isNews =
       found.differs || found.deployment !== instance.record.deployment || op.base !== instance.record.head?.state;
+    if (!scheduled && isNews) await confirm(op);
     return { found, sent: saves && isNews && (await chain.host.pullState({ ...chain.id, from: 'workdir' })) };
   });
   const applied = op.base;
@@ -127,9 +138,13 @@ async function recover(op: Operation): Promise<Outcome> {
   const pulled = run.version === (instance.record.head?.version ?? 0) ? await follow(op, run, 'aside') : undefined;
   const doubt = pulled?.doubt ?? run.doubt;
   await instance.save({ interruption: { ...run, doubt, version: instance.record.head?.version ?? 0 } });
-  if (request.doubt === 'dismiss') return dismiss(op);
+  if (request.doubt === 'dismiss') {
+    await confirm(op);
+    return dismiss(op);
+  }
 
   const resume = { plan: run.plan.blob, doubt: doubt.blob, retry: request.doubt === 'retry' };
+  if ((run.consent ?? 'approval') === 'approval') op.consent = 'approval';
   const step = await replan(op, resume, request.consent);
   return conclude(op, step);
 }
@@ -138,32 +153,45 @@ async function adopt(op: Operation): Promise<Outcome> {
   await op.signals.awaitOldState(op);
   if (!op.base) throw new TempehError('invalid-input', 'There is nothing to adopt in an empty state.');
   await op.doing('planning');
-  const { plan, signal } = await onSomeHost(op, async (chain) => ({
-    ...(await makePlan(op, chain, { input: op.request.input, fresh: true }, {})),
-    ...(await chain.host.pullState({ ...chain.id, from: 'workdir' })),
-  }));
+  const { plan, signal } = await onSomeHost(op, async (chain) => {
+    const { plan } = await makePlan(op, chain, { input: op.request.input, fresh: true }, {});
+    await confirm(op);
+    return { plan, ...(await chain.host.pullState({ ...chain.id, from: 'workdir' })) };
+  });
   await commit(op, await op.signals.awaitNewState(op, signal), { why: 'adopt', deployment: plan.deployment });
-  op.instance.change({ life: 'live', module: plan.module, drift: undefined, failure: undefined, check: undefined });
-  return awaitApproval(op, plan);
+  op.instance.change({
+    life: 'live',
+    module: plan.module,
+    drift: undefined,
+    failure: undefined,
+    check: undefined,
+    unsettled: undefined,
+  });
+  return keepPlan(op, plan);
 }
 
 async function restore(op: Operation): Promise<Outcome> {
   await op.signals.awaitOldState(op);
   const id = { instance: op.instance.name, operation: op.id, chain: op.nextId() };
-  const { signal } = await anyWorker(op.instance.worker.leaseMs).pullState({ ...id, from: { state: op.base } });
+  await confirm(op);
+  const { signal } = (await anyWorker(op.instance.worker.leaseMs).pullState({
+    ...id,
+    from: { state: op.base },
+  })) as Sent;
   await commit(op, await op.signals.awaitNewState(op, signal), { why: 'restore' });
   return {};
 }
 
 /** Lays out a fresh workdir: the configuration, its providers, and the state to start from. */
 function prepare(op: Operation, { id, host }: Chain, source: ConfigSource): Promise<void> {
-  const { deployment, head, life } = op.instance.record;
+  const { deployment, head, life, unsettled } = op.instance.record;
   const history = {
     deployment,
     files: head?.files,
     workdir: head?.workdir,
     state: head?.state.digest,
     managing: life === 'live',
+    unsettled: unsettled?.blob,
   };
   return op.unlessStopped(async () => {
     await host.createTFFile({ ...id, ...source, history, base: op.base, destroy: op.request.kind === 'destroy' });
@@ -182,6 +210,7 @@ async function makePlan(op: Operation, chain: Chain, source: ConfigSource, reque
     ...planned.plan,
     settings: op.deferred,
     heals: request.heal && true,
+    run: op.request.run,
     forced: op.forced,
     by: op.request.by,
     at: now(),
@@ -191,9 +220,12 @@ async function makePlan(op: Operation, chain: Chain, source: ConfigSource, reque
 }
 
 /** Hands a saved plan to a supervisor, once. From here on, only its journal says what happened. */
-async function applyPlan(op: Operation, chain: Chain, plan: PlanRef): Promise<Supervised> {
+async function applyPlan(op: Operation, chain: Chain, planned: PlanRef): Promise<Supervised | Held> {
   op.throwIfStopped();
-  const run = { journal: op.nextId(), plan };
+  const reason = await confirm(op, planned);
+  const plan = op.withCurrentSettings(planned);
+  if (reason) return { plan, reason };
+  const run = { journal: op.nextId(), plan, consent: op.consent };
   const { record } = op.instance;
   op.deferred = undefined;
   op.instance.change({
@@ -213,6 +245,7 @@ async function applyPlan(op: Operation, chain: Chain, plan: PlanRef): Promise<Su
     op.followed = run.journal;
   } catch (error) {
     if (isHostLost(error)) await op.say('Its worker is gone. Another follows the journal.');
+    else if (!isCancellation(error) && checksLastMoment()) await op.say(failureOf(error).message);
   }
   return run;
 }
@@ -230,29 +263,35 @@ async function follow(op: Operation, { journal, plan }: Supervised, aside?: 'asi
 
   const pulled = (await worker.pullState({
     ...id,
-    from: { journal, plan: plan.blob, base: op.base, aside },
+    from: { journal, plan: plan.blob, base: op.base, aside, unsettled: op.instance.record.unsettled?.blob },
   })) as Pulled;
+  if (!pulled.signal) return pulled;
   const verb = plan.destroy ? 'destroy' : 'apply';
   const why = pulled.end === 'succeeded' ? verb : `${verb} (${aside ? 'recovered' : pulled.end})`;
   const { deployment, partial } = plan;
   await commit(op, await op.signals.awaitNewState(op, pulled.signal), { ...pulled, why, deployment, partial });
+  op.instance.change({ unsettled: pulled.unsettled });
   return pulled;
 }
 
 /** A chain ends with a run that has begun, or with a plan that may not begin yet. */
-function conclude(op: Operation, step: Supervised | { plan: PlanRef; reason: string | undefined }) {
+function conclude(op: Operation, step: Supervised | Held) {
   return 'journal' in step ? carryOn(op, step) : awaitApproval(op, step.plan, step.reason);
 }
 
 /** Ends an apply or destroy. After a crash it plans again, and goes on where that is safe without a person. */
 async function carryOn(op: Operation, first: Supervised): Promise<Outcome> {
+  op.consent = first.consent ?? 'approval';
   let [run, pulled] = [first, await follow(op, first)];
-  for (let round = 1; pulled.end === 'crashed'; round += 1) {
-    const stop = mayCarryOn(op, pulled, round);
+  for (let crashes = 0; pulled.end === 'crashed' || (pulled.end === 'succeeded' && run.plan.owes); ) {
+    const invoke = pulled.end === 'succeeded' || undefined;
+    if (!invoke) crashes += 1;
+    const stop = mayCarryOn(op, pulled, crashes);
     if (stop) return interrupt(op, run, pulled, stop);
+    op.retrying = pulled.needsDecision;
     try {
-      const step = await replan(op, { plan: run.plan.blob, doubt: pulled.doubt.blob, retry: true }, false);
-      if (!('journal' in step)) return interrupt(op, run, pulled, step.reason);
+      const step = await replan(op, { plan: run.plan.blob, doubt: pulled.doubt.blob, retry: true, invoke }, false);
+      if (!('journal' in step)) return interrupt(op, run, pulled, step.reason as string);
       run = step;
     } catch (error) {
       return interrupt(op, run, pulled, { error });
@@ -263,18 +302,34 @@ async function carryOn(op: Operation, first: Supervised): Promise<Outcome> {
 }
 
 /** Plans what is left of a run that was cut off, and applies it if the first approval covers it. */
-function replan(op: Operation, resume: NonNullable<PlanRequest['resume']>, consent?: boolean) {
-  const source = { input: op.request.kind === 'recover' ? op.request.input : undefined, resume: resume.plan };
+function replan(op: Operation, resume: Resume, consent?: boolean) {
+  const source = {
+    input: op.request.kind === 'recover' ? op.request.input : undefined,
+    resume: resume.plan,
+    doubt: resume.doubt,
+  };
   return onSomeHost(op, async (chain) => {
-    const { plan, objection } = await makePlan(op, chain, source, { resume });
-    const reason = objection && (consent ? needsOwnApproval(op.instance.record, plan) : objection);
-    return reason ? { plan, reason } : applyPlan(op, chain, plan);
+    const { plan, objection, hazard } = await makePlan(op, chain, source, { resume });
+    const reason = hazard ?? (objection && (consent ? needsOwnApproval(op.instance.record, plan) : objection));
+    if (reason) return { plan, reason };
+    if (objection) op.consent = 'blanket';
+    return applyPlan(op, chain, plan);
   });
 }
 
-/** A plan that awaits approval is part of the record, not a waiting handler, so it can wait for months. */
-function awaitApproval(op: Operation, plan: PlanRef, reason?: string): Outcome {
+async function awaitApproval(op: Operation, plan: PlanRef, reason?: string): Promise<Outcome> {
   if (op.request.preview) return { plan };
+  await confirm(op, plan);
+  // A plan that its fleet run could not approve now awaits a person.
+  return keepPlan(
+    op,
+    { ...op.withCurrentSettings(plan), ...(op.request.kind === 'approve' && { run: undefined }) },
+    reason,
+  );
+}
+
+/** A plan that awaits approval is part of the record, not a waiting handler, so it can wait for months. */
+function keepPlan(op: Operation, plan: PlanRef, reason?: string): Outcome {
   op.instance.change({ pending: plan.changed ? plan : undefined, life: lifeOncePlanned(op.instance.record) });
   return plan.changed ? { outcome: 'awaiting-approval', plan, reason } : { plan };
 }

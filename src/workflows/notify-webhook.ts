@@ -1,4 +1,4 @@
-import { proxyActivities } from '@temporalio/workflow';
+import { ParentClosePolicy, proxyActivities, startChild, uuid4 } from '@temporalio/workflow';
 import type { SharedActivities } from '../activities/index.js';
 import type { Notice } from '../model/notices.js';
 
@@ -12,4 +12,9 @@ const { deliverWebhook } = proxyActivities<SharedActivities>({
 /** Delivers one notice. It is a workflow of its own so that a slow receiver never holds up an operation. */
 export async function notifyWebhook(notice: Notice): Promise<void> {
   await deliverWebhook(notice);
+}
+
+export async function sendNotice(notice: Notice): Promise<void> {
+  const workflowId = `tempeh-webhook/${notice.id}/${uuid4().slice(0, 8)}`;
+  await startChild(notifyWebhook, { workflowId, args: [notice], parentClosePolicy: ParentClosePolicy.ABANDON });
 }

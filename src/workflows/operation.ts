@@ -1,9 +1,15 @@
 import { CancellationScope, isCancellation, sleep, uuid4 } from '@temporalio/workflow';
+import { consentOf } from '../model/consent.js';
 import { formatDuration } from '../model/duration.js';
 import { TempehError } from '../model/errors.js';
-import { changeSettings, DEFAULT_TIMEOUT_MS, type SettingsChange } from '../model/instance-settings.js';
-import type { OperationRequest, Stop } from '../model/messages.js';
-import type { Activity, Running } from '../model/record.js';
+import {
+  changeSettings,
+  DEFAULT_TIMEOUT_MS,
+  type SettingsChange,
+  withoutOverridden,
+} from '../model/instance-settings.js';
+import type { Failure, OperationRequest, Stop } from '../model/messages.js';
+import type { Activity, Consent, PlanRef, Running } from '../model/record.js';
 import type { StateRef } from '../model/succession.js';
 import { type Instance, now } from './instance.js';
 import { books } from './proxies.js';
@@ -28,6 +34,15 @@ export class Operation {
   followed: string | undefined;
   /** The settings of its request, while they wait for an apply to begin. */
   deferred: SettingsChange | undefined;
+  /** What `set` has changed since its turn came, which its own settings must not undo. */
+  readonly overrides: SettingsChange[] = [];
+  consent: Consent;
+  /** It is carrying on past a doubt, because the instance is set to retry. */
+  retrying = false;
+  /** The pool in which it last got a host. */
+  pool: string | undefined;
+  /** Its consent had ended by its last moment. */
+  lapsed = false;
   /** It is a check that gave way. */
   preempted = false;
   stopped: { how: Stop; why: string } | undefined;
@@ -42,6 +57,7 @@ export class Operation {
     readonly request: Queued,
   ) {
     this.base = instance.record.head?.state ?? null;
+    this.consent = consentOf(request);
   }
 
   get id(): string {
@@ -51,6 +67,10 @@ export class Operation {
   /** A fresh id for a chain or a journal. */
   nextId(): string {
     return `${this.id}.${uuid4().slice(0, 8)}`;
+  }
+
+  withCurrentSettings(plan: PlanRef): PlanRef {
+    return { ...plan, settings: this.overrides.reduce(withoutOverridden, plan.settings) };
   }
 
   /** Records what it is doing, for `status` and the UI. */
@@ -83,13 +103,18 @@ export class Operation {
     }
   }
 
-  throwIfStopped(): void {
-    if (!this.stopped) return;
+  stopFailure(): Failure | undefined {
+    if (!this.stopped) return undefined;
     const kept = this.began ? 'The state that it reached is saved.' : 'Nothing was changed.';
-    throw new TempehError(
-      'cancelled',
-      `The ${this.request.kind} of ${this.instance.name} ${this.stopped.why}. ${kept}`,
-    );
+    return {
+      code: 'cancelled',
+      message: `The ${this.request.kind} of ${this.instance.name} ${this.stopped.why}. ${kept}`,
+    };
+  }
+
+  throwIfStopped(): void {
+    const failure = this.stopFailure();
+    if (failure) throw new TempehError(failure.code, failure.message);
   }
 
   async stop(how: Stop, why: string): Promise<void> {

@@ -2,6 +2,7 @@ import {
   ActivityFailure,
   continueAsNew,
   isCancellation,
+  patched,
   proxyActivities,
   setCurrentDetails,
   sleep,
@@ -13,6 +14,7 @@ import { isName } from '../model/names.js';
 import { type Finding, failed, type NamedFinding, type SweepSummary } from '../model/sweep.js';
 import { asRejection, failureOf } from './failures.js';
 import { now } from './instance.js';
+import { sendNotice } from './notify-webhook.js';
 import { NO_LIMIT } from './proxies.js';
 
 /** How long a dead worker holds up a sweep. */
@@ -47,26 +49,37 @@ export async function scheduledRefresh(start: {
     throw asRejection(new TempehError('invalid-input', 'Start scheduledRefresh with {"schedule": ID}.'));
   }
   const { schedule, revision } = start;
-  const progress = start.progress ?? (await begin(schedule, revision));
-  if (!progress) return undefined;
-  const { sweep, startedAt, plan, page } = progress;
+  const startedAt = start.progress?.startedAt ?? now();
+  // It sorts by time, to the millisecond, which is how the store tells the last sweep.
+  const sweep = start.progress?.sweep ?? `${startedAt.replace(/\D/g, '')}-${workflowInfo().runId.slice(-10)}`;
   const id = { schedule, sweep };
+  const page = start.progress?.page ?? 0;
 
-  if (page < plan.pages) {
-    setCurrentDetails(`Checking page ${page + 1} of ${plan.pages}.`);
-    const findings = await checkAll(id, await readSweepPage({ ...id, page }), plan);
-    await saveSweepPage({ ...id, page, findings });
+  let plan: SweepPlan | undefined;
+  try {
+    plan = start.progress?.plan ?? (await beginSweep({ ...id, revision }));
+    if (plan && page < plan.pages) {
+      setCurrentDetails(`Checking page ${page + 1} of ${plan.pages}.`);
+      const findings = await checkAll(id, await readSweepPage({ ...id, page }), plan);
+      await saveSweepPage({ ...id, page, findings });
+    }
+  } catch (error) {
+    if (!isCancellation(error) && patched('failed-sweeps'))
+      await end({ ...id, startedAt, error: failureOf(error).message });
+    throw error;
   }
-  if (page + 1 >= plan.pages) return endSweep({ ...id, startedAt });
-  return continueAsNew<typeof scheduledRefresh>({ schedule, progress: { ...progress, page: page + 1 } });
+  if (!plan) return undefined;
+  if (page + 1 >= plan.pages) return end({ ...id, startedAt });
+  return continueAsNew<typeof scheduledRefresh>({
+    schedule,
+    progress: { format: 1, sweep, startedAt, plan, page: page + 1 },
+  });
 }
 
-async function begin(schedule: string, revision: number | undefined): Promise<Progress | undefined> {
-  const startedAt = now();
-  // It sorts by time, to the millisecond, which is how the store tells the last sweep.
-  const sweep = `${startedAt.replace(/\D/g, '')}-${workflowInfo().runId.slice(-10)}`;
-  const plan = await beginSweep({ schedule, sweep, revision });
-  return plan && { format: 1, sweep, startedAt, plan, page: 0 };
+async function end(request: Parameters<typeof endSweep>[0]): Promise<SweepSummary> {
+  const { notice, ...summary } = await endSweep(request);
+  if (notice) await sendNotice(notice);
+  return summary;
 }
 
 /** Runs at most `concurrency` checks at once, and starts them at least `gapMs` apart. */

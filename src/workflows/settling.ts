@@ -3,6 +3,7 @@ import type { Failure } from '../model/messages.js';
 import { describeListing, type PlanRef, type Supervised } from '../model/record.js';
 import { failureOf } from './failures.js';
 import { now } from './instance.js';
+import { confirm } from './last-moment.js';
 import type { Outcome } from './module-lifecycle.js';
 import type { Operation } from './operation.js';
 
@@ -17,8 +18,10 @@ function markDestroyed({ instance }: Operation): void {
 }
 
 /** Destroying an empty state needs no engine. */
-export function clearEmpty(op: Operation): Outcome {
-  if (!op.request.preview) markDestroyed(op);
+export async function clearEmpty(op: Operation): Promise<Outcome> {
+  if (op.request.preview) return {};
+  await confirm(op);
+  markDestroyed(op);
   return {};
 }
 
@@ -27,8 +30,13 @@ export function concludeApply(op: Operation, plan: PlanRef, pulled: Pulled): Out
   const { instance } = op;
   if (pulled.end !== 'succeeded') {
     if (pulled.end === 'cancelled') op.stopped ??= { how: 'stop', why: 'was cancelled' };
-    op.throwIfStopped();
-    return { outcome: 'failed', plan, error: pulled.failure };
+    // What failed before the stop has its reason only in the engine's own words.
+    const stopped = op.stopFailure();
+    return {
+      outcome: 'failed',
+      plan,
+      error: stopped ? { ...stopped, detail: pulled.failure?.detail } : pulled.failure,
+    };
   }
   if (plan.destroy) markDestroyed(op);
   else if (!plan.partial) {
@@ -41,8 +49,9 @@ export function concludeApply(op: Operation, plan: PlanRef, pulled: Pulled): Out
 
 /** Why a run that crashed must wait for a person, if it must. */
 export function mayCarryOn(op: Operation, pulled: Pulled, round: number): string | undefined {
+  if (pulled.faulty) return pulled.cause;
   if (op.stopped || pulled.stopRequested) return `it ${op.stopped?.why ?? 'was cancelled'}, and its engine was killed`;
-  if (round > MOST_ROUNDS) return `it was cut off ${round} times in a row`;
+  if (round > MOST_ROUNDS) return `it was cut off ${round} times in a row, last because ${pulled.cause}`;
   if (pulled.needsDecision && op.instance.record.settings.onDoubt !== 'retry') return pulled.cause;
   return undefined;
 }
@@ -53,15 +62,18 @@ export function interrupt(op: Operation, run: Supervised, pulled: Pulled, why: s
   const { doubt } = pulled;
   const failure = typeof why === 'string' ? pulled.failure : failureOf(why.error);
   // A forced stop that leaves nothing to decide is only a cancel.
-  if (op.stopped && !pulled.needsDecision) op.throwIfStopped();
+  if (op.stopped && !pulled.needsDecision && !pulled.faulty) op.throwIfStopped();
 
-  const reason = typeof why === 'string' ? why : `${pulled.cause}, and it could not plan again: ${failure?.message}`;
+  const reason =
+    typeof why === 'string'
+      ? why
+      : `${pulled.end === 'crashed' ? pulled.cause : 'actions remain to be invoked'}, and it could not plan again: ${failure?.message}`;
   const version = instance.record.head?.version ?? 0;
   instance.change({ interruption: { ...run, at: now(), reason, doubt, version } });
   const inDoubt = doubt.count > 0 ? `In doubt: ${describeListing(doubt)}.` : 'Nothing is in doubt.';
   const message =
     `The ${run.plan.destroy ? 'destroy' : 'apply'} of ${instance.name} was interrupted: ${reason.replace(/\.$/, '')}. ` +
-    `The state that it reached is saved. ${inDoubt} Run \`tempeh recover ${instance.name}\`.`;
+    `${pulled.signal ? 'The state that it reached is saved. ' : ''}${inDoubt} Run \`tempeh recover ${instance.name}\`.`;
   return { outcome: 'failed', plan: run.plan, error: { code: 'interrupted', message, detail: failure?.detail } };
 }
 

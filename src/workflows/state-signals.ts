@@ -6,6 +6,7 @@ import { isName } from '../model/names.js';
 import type { InstanceRecord } from '../model/record.js';
 import { judgeSuccession, type StateRef } from '../model/succession.js';
 import { failureOf } from './failures.js';
+import { checksLastMoment } from './last-moment.js';
 import type { Operation } from './operation.js';
 import { books } from './proxies.js';
 
@@ -115,6 +116,15 @@ export class StateSignals {
       }
       const offer = next() as Offered;
       const verdict = judgeSuccession(op.base, offer);
+      if (
+        verdict.kind !== 'refuse' &&
+        offer.operation === undefined &&
+        checksLastMoment() &&
+        (await isWithdrawn(op, offer))
+      ) {
+        this.refuse(offer, 'its sender withdrew it');
+        continue;
+      }
       if (verdict.kind !== 'refuse') {
         op.forced ||= verdict.kind === 'accept' && verdict.forced;
         return verdict.kind === 'same' ? { ...offer, state: op.base } : offer;
@@ -165,6 +175,12 @@ export class StateSignals {
     const receipt: Receipt = { id, signal, operation, blob: state?.blob, outcome: 'waiting', changed: false, ...fate };
     this.mailbox.receipts = [...this.mailbox.receipts.filter((old) => old.id !== id), receipt].slice(-RECEIPTS_KEPT);
   }
+}
+
+/** A check-in that stands in for an answer has no turn of its own in which to pass its gate. */
+async function isWithdrawn({ instance }: Operation, { id }: Offered): Promise<boolean> {
+  const { withdrawn } = await books.passGate({ name: instance.name, id, ending: false });
+  return withdrawn || !instance.withdrawals.settle(id, 'begun');
 }
 
 /** The state that a new one must follow. An adoption starts afresh where nothing is managed any more. */

@@ -1,6 +1,7 @@
 import { allHandlersFinished, condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { withdrawal } from '../model/consent.js';
 import { TempehError } from '../model/errors.js';
-import { changeSettings } from '../model/instance-settings.js';
+import { changeSettings, type SettingsChange, withoutOverridden } from '../model/instance-settings.js';
 import { LIMITS } from '../model/limits.js';
 import type { OperationResult } from '../model/messages.js';
 import { isName, workflowIdOf } from '../model/names.js';
@@ -16,6 +17,7 @@ import { books } from './proxies.js';
 import { noteFailure } from './settling.js';
 import { type Mailbox, type Offered, StateSignals } from './state-signals.js';
 import { giveWay, takeUp } from './takeover.js';
+import { Withdrawals } from './withdrawals.js';
 
 /** A few operations' worth: enough to read in the UI, and quick for a worker to replay. */
 const EVENTS_PER_RUN = 250;
@@ -32,6 +34,7 @@ export interface Carried {
   results: OperationResult[];
   mailbox: Mailbox;
   expiryRetryAt: number;
+  fates?: Withdrawals['fates'];
 }
 
 /** Gives an instance's operations their turns, one at a time, and continues the workflow as new between them. */
@@ -74,7 +77,10 @@ export class Turns {
 
   static async #load(name: string, carried: Carried | undefined): Promise<Turns> {
     const { record, head, superseded } = carried?.record ? { record: carried.record } : await books.loadRecord(name);
-    const turns = new Turns(new Instance(record, await books.describeWorker()), carried);
+    const turns = new Turns(
+      new Instance(record, await books.describeWorker(), new Withdrawals(carried?.fates)),
+      carried,
+    );
     if (head) turns.instance.change({ head, deployment: head.deployment, pending: undefined, life: 'live' });
     if (superseded) turns.instance.change({ running: undefined });
     if (!carried?.record) await takeUp(turns);
@@ -129,7 +135,8 @@ export class Turns {
     }
 
     const { error } = outcome;
-    const skipped = request.kind === 'check' && error && !op.began && (!allowed || op.preempted);
+    const gaveWay = request.kind === 'check' && (!allowed || op.preempted);
+    const skipped = error && !op.began && (gaveWay || (request.unattended && op.lapsed));
     if (skipped) outcome = { outcome: 'skipped', reason: error.message };
     else if (error && allowed) noteFailure(op, error);
     const offer = this.signals.offer(op.id);
@@ -185,6 +192,28 @@ export class Turns {
     return request.id;
   }
 
+  /** Drops a request that waits its turn, if there is one. */
+  async dequeue(id: string | undefined): Promise<void> {
+    const waiting = this.queue.find((request) => request.id === id);
+    if (!waiting) return;
+    this.queue = this.queue.filter((request) => request !== waiting);
+    const message = `The ${waiting.kind} of ${this.instance.name} was cancelled before it began. Nothing was changed.`;
+    const offer = this.signals.offer(waiting.id);
+    if (offer) this.signals.refuse(offer, message);
+    await this.finish(waiting, { outcome: 'failed', error: { code: 'cancelled', message } });
+  }
+
+  /** The later word on a setting counts, so requests and plans from before `later` lose theirs. */
+  override(later: SettingsChange): void {
+    const { pending } = this.instance.record;
+    this.current?.overrides.push(later);
+    for (const request of [...(this.current ? [this.current.request] : []), ...this.queue]) {
+      request.settings = withoutOverridden(request.settings, later);
+    }
+    if (pending?.settings)
+      this.instance.change({ pending: { ...pending, settings: withoutOverridden(pending.settings, later) } });
+  }
+
   /** Queues a `newState` that no operation awaits. */
   push(offer: Offered): void {
     this.queue.push({ id: offer.id, kind: 'push', by: offer.by });
@@ -195,6 +224,7 @@ export class Turns {
     const { name } = instance;
     const ending = destroys(instance.record, request) && !request.preview;
     const { dependants } = await instance.begin(request.id, { ending });
+    if (instance.withdrawals.fateOf(request.id) === 'withdrawn') throw withdrawal(name, request.kind);
     const settings = request.settings && changeSettings(instance.record.settings, request.settings, Date.now());
     // A request may add protection for its own plan to meet, but what is in force binds it too.
     checkAllowed(instance.record, request);
@@ -219,6 +249,7 @@ export class Turns {
       results,
       mailbox: signals.mailbox,
       expiryRetryAt: instance.overtaken ? 0 : this.#expiry.retryAt,
+      fates: instance.withdrawals.fates,
     };
     return continueAsNew({ name: instance.name, carried });
   }

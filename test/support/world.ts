@@ -83,9 +83,15 @@ export async function spawnWorker(env: NodeJS.ProcessEnv, args: string[] = []) {
 }
 
 /** A Temporal server, a home and a worker of their own, ended with the test file. Share one among a file's tests. */
-export async function startWorld(options: { env?: NodeJS.ProcessEnv; worker?: false; dbFile?: string } = {}) {
+export async function startWorld(
+  options: { env?: NodeJS.ProcessEnv; worker?: false; dbFile?: string; partitions?: number } = {},
+) {
   const home = scratch();
-  const server = await startTemporal({ binary: tools.temporal, dbFile: options.dbFile });
+  const server = await startTemporal({
+    binary: tools.temporal,
+    dbFile: options.dbFile,
+    partitions: options.partitions,
+  });
   cleanups.push(() => server.stop());
   const env: NodeJS.ProcessEnv = { ...tools.env, TEMPEH_HOME: home, TEMPORAL_ADDRESS: server.address, ...options.env };
   const tempeh = await Tempeh.connect({ env });

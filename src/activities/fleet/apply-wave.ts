@@ -1,9 +1,11 @@
 import { sendUpdate } from '../../client/operations.js';
 import { newId } from '../../client/session.js';
+import { unlessDamaged } from '../../model/errors.js';
 import { beyond, describeEffects } from '../../model/fleet/groups.js';
 import { type Halt, isSuccess, type Outcome, type Planned, type Step, type Summary } from '../../model/fleet/run.js';
 import { judgePlan, stepsOfWave, summarise, type Verdict } from '../../model/fleet/summary.js';
 import type { OperationResult } from '../../model/messages.js';
+import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
 import { type Driver, failed } from './driver.js';
 import { describePlan } from './plan-fleet.js';
@@ -26,7 +28,15 @@ export async function applyWave(driver: Driver, round: number, wave: number): Pr
   const held = folder.plans(round + 1);
   const [summary] = await Promise.all([folder.summaries.get('0'), begun.load(), held.load()]);
   let halt: Halt | undefined;
-  await driver.each(stepsOfWave(run, summary as Summary, wave), async (step) => {
+  const steps = stepsOfWave(run, summary as Summary, wave);
+  if (round === 0 && !(await driver.halt(true))) {
+    await each(
+      steps.filter(({ name }) => !begun.known.has(name)),
+      ({ name }) => unlessDamaged(dropEarlierPlan(driver, name)),
+      run.concurrency,
+    );
+  }
+  await driver.each(steps, async (step) => {
     const { name } = step;
     if (held.known.has(name)) return false;
     if (!begun.known.has(name)) {
@@ -48,13 +58,23 @@ export async function applyWave(driver: Driver, round: number, wave: number): Pr
   return { asks: true };
 }
 
+/**
+ * An approved run asks an instance to be something else than an earlier plan would make it. That holds even where the
+ * run then finds nothing to change, or fails.
+ */
+async function dropEarlierPlan(driver: Driver, name: string): Promise<void> {
+  const pending = (await readRecord(driver.session.store, name))?.pending;
+  if (pending && !pending.resumes) await driver.operate(name, 'supersede', { kind: 'reject', planId: pending.id });
+}
+
 /** Returns the outcome, or a plan that needs another approval, or nothing if the run halted first. */
 async function applyStep(driver: Driver, step: Step, round: number): Promise<Outcome | Planned | undefined> {
   const { folder, run, session } = driver;
   const { store } = session;
   const { name, settings } = step;
   const approved = ((await folder.plans(round).get(name)) ?? (await folder.plans(0).get(name))) as Planned;
-  const done = (result: OperationResult): Outcome => {
+  const done = async (result: OperationResult): Promise<Outcome | undefined> => {
+    if (result.error?.code === 'cancelled' && (await folder.isOver())) return undefined;
     if (result.error) return failed(result);
     const outcome = run.kind === 'down' ? 'destroyed' : result.plan?.changed ? 'applied' : 'unchanged';
     return { outcome, operationId: result.id };

@@ -8,7 +8,7 @@ import { dependantsOf } from '../../model/fleet/order.js';
 import { type Halt, isFailure, isSuccess, type Outcome, type Run, type Step } from '../../model/fleet/run.js';
 import type { OperationResult } from '../../model/messages.js';
 import { needsEngine } from '../../model/rules.js';
-import { claim, readResult } from '../../store/operations.js';
+import { isWithdrawn, readResult } from '../../store/operations.js';
 import { readRecord } from '../../store/records.js';
 
 const PAUSED_LOOK_MS = 1000;
@@ -61,8 +61,9 @@ export class Driver {
 
   /** Why no more instances may start, if none may. Failures never halt planning, which should show them all. */
   async halt(applying: boolean): Promise<Halt | undefined> {
-    const progress = await this.folder.progress();
-    if (this.#abandoned) return 'abandoned';
+    const [progress, result] = await Promise.all([this.folder.progress(), this.folder.result()]);
+    // Whoever gave the run its result has told someone that it is over.
+    if (this.#abandoned || result) return 'abandoned';
     if (progress?.cancelled) return 'cancelled';
     if (applying && this.#failures > (this.run.maxFailures ?? Infinity)) return 'stopped';
     return progress?.paused ? 'paused' : undefined;
@@ -127,7 +128,7 @@ export class Driver {
       const result = (await readResult(store, name, id)) ?? (await this.#submit(name, { ...submission, id, host }));
       const code = result.error?.code;
       // An attempt that could not reach Temporal withdrew this id.
-      if (code === 'cancelled' && (await claim(store, name, id, 'workflow')) === 'caller') continue;
+      if (code === 'cancelled' && (await isWithdrawn(store, name, id))) continue;
       if (host && code === 'unavailable' && /worker was lost/.test(result.error?.message ?? '')) throw new Abandoned();
       return result;
     }
@@ -136,7 +137,12 @@ export class Driver {
   async #submit(name: string, submission: Submission): Promise<OperationResult> {
     const { session, signal, run } = this;
     const record = await readRecord(session.store, name);
-    const id = await submit(session, name, record, { ...submission, by: run.by }).catch((error) => {
+    // A run that has ended must still be able to drop its own plan.
+    const id = await submit(session, name, record, {
+      ...submission,
+      by: run.by,
+      run: submission.kind === 'reject' ? undefined : run.id,
+    }).catch((error) => {
       // A pool with no worker holds up its own instances, not the fleet.
       const noPool = error instanceof TempehError && error.message.startsWith('No worker of the pool');
       throw noPool ? new TempehError('refused', error.message) : error;

@@ -1,7 +1,7 @@
 import { RunFolder } from '../../client/fleet/folder.js';
 import type { Session } from '../../client/session.js';
 import type { Progress, RunResult } from '../../model/fleet/run.js';
-import { guarded, heartbeating } from '../guard.js';
+import { guarded, heartbeating, mayPass } from '../guard.js';
 import { applyWave } from './apply-wave.js';
 import { Driver } from './driver.js';
 import { planFleet } from './plan-fleet.js';
@@ -10,16 +10,19 @@ import { planFleet } from './plan-fleet.js';
 export function fleetActivities(session: Session) {
   const driving = <T>(id: string, work: (driver: Driver) => Promise<T>) =>
     heartbeating(async (signal) => work(await Driver.open(session, id, signal)));
-  const activities = {
+  const work = {
     planFleet: ({ id }: { id: string }) => driving(id, planFleet),
     applyWave: ({ id, round, wave }: { id: string; round: number; wave: number }) =>
       driving(id, (driver) => applyWave(driver, round, wave)),
+  };
+  const books = {
     saveRunProgress: async ({ id, progress }: { id: string; progress: Progress }) =>
       new RunFolder(session.store, id).saveProgress(progress),
     saveRunResult: async ({ id, result }: { id: string; result: RunResult }) =>
       new RunFolder(session.store, id).saveResult(result),
   };
-  return guarded(activities, () => true);
+  // Temporal's own passing errors count as internal.
+  return { ...guarded(work, (error) => mayPass(error) || error.code === 'internal'), ...guarded(books, () => true) };
 }
 
 export type FleetActivities = ReturnType<typeof fleetActivities>;

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Shelf } from '../../client/fleet/folder.js';
-import { readPlan } from '../../client/reading.js';
+import { readDeployment, readPlan } from '../../client/reading.js';
+import { moduleName } from '../../formats/module/source.js';
+import { TempehError } from '../../model/errors.js';
 import { effectsOf } from '../../model/fleet/groups.js';
 import { describeLink, linksOf } from '../../model/fleet/links.js';
 import type { Halt, Planned, Step } from '../../model/fleet/run.js';
@@ -75,6 +77,7 @@ async function planStep(driver: Driver, step: Step, plans: Shelf<Planned>): Prom
     return mayPassLater ? defer(coming) : driver.conclude(name, failed(result));
   }
   if (!result.plan) return plans.add(name, { effects: [], outputs: [], stores: 'spec' });
+  if (kind === 'rollout' && !driver.run.takeOver && record) await refuseAnotherModule(store, record, result.plan);
   return plans.add(name, {
     ...(await describePlan(store, step, record, result.plan)),
     input: await store.putJsonBlob(input),
@@ -97,8 +100,36 @@ export async function describePlan(
     effects: effectsOf(view),
     outputs: view.outputs.map((output) => output.name),
     stores: current ? (sameSettings ? undefined : 'settings') : 'spec',
-    guarded: Boolean(after.protect && isDestructive(plan)),
+    guarded: Boolean((before.protect || after.protect) && isDestructive(plan)),
   };
+}
+
+/**
+ * A label may select instances of several modules. A module of another name counts as a version of an instance's own
+ * only if it still has all its resources, and replaces none for lack of an input.
+ */
+async function refuseAnotherModule(
+  store: Store,
+  { name, module, deployment }: InstanceRecord,
+  plan: PlanRef,
+): Promise<void> {
+  if (!module || !deployment || moduleName(module) === moduleName(plan.module)) return;
+  const [{ changes }, before, after] = await Promise.all([
+    readPlan(store, plan.blob),
+    readDeployment(store, deployment),
+    readDeployment(store, plan.deployment),
+  ]);
+  const dropsInput = Object.keys(before.spec.inputs).some((key) => !Object.hasOwn(after.spec.inputs, key));
+  const lost = changes.find(
+    ({ action, reason }) =>
+      action === 'forget' || /^delete_because_no_/.test(reason ?? '') || (dropsInput && action === 'replace'),
+  );
+  if (!lost) return;
+  throw new TempehError(
+    'refused',
+    `${name} runs another module (${module}), and this one would ${lost.action} ${lost.address}. ` +
+      'Select it out with a narrower --label, or add --take-over to change its module.',
+  );
 }
 
 /** The instance's workflow would refuse too, but only after its dependants in the manifest had been destroyed. */

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { ApplyResult, Instance, RefreshResult } from '../../index.js';
-import { type Action, countChanges } from '../../model/changes.js';
+import { countChanges, type Verb, verbsOf } from '../../model/changes.js';
 import { invalid, TempehError } from '../../model/errors.js';
-import { withTempeh } from '../connect.js';
+import { asking } from '../asking.js';
 import {
   type CredentialFlags,
   command,
@@ -15,7 +15,7 @@ import {
   withCredentialFlags,
   withPlanFlags,
 } from '../flags.js';
-import { renderDoubts, renderDriftText, renderOutputs } from '../render/instance.js';
+import { renderDoubts, renderDriftText, renderOutputs, renderStatus } from '../render/instance.js';
 import { canAsk, needsConsent, print, printJson, report, say } from '../terminal.js';
 import { watching } from '../watch.js';
 
@@ -27,7 +27,7 @@ interface Flags {
 
 type RefreshFlags = Flags & CredentialFlags & { target?: string[]; label?: string[] };
 
-const DONE: Record<Action, string> = {
+const DONE: Record<Verb, string> = {
   create: 'created',
   update: 'updated',
   replace: 'replaced',
@@ -36,6 +36,7 @@ const DONE: Record<Action, string> = {
   import: 'imported',
   move: 'moved',
   forget: 'forgotten',
+  invoke: 'invoked',
 };
 const YES = ['-y, --yes', 'do not ask'] as const;
 
@@ -62,7 +63,13 @@ export function addChangeCommands(program: Command): void {
     .option(...YES)
     .option('--no-refresh', 'plan without reading the world first')
     .action(destroy);
-  withCredentialFlags(command(program, 'recover <name>', 'show what a crash left in doubt, and finish the run'))
+  withCredentialFlags(
+    command(
+      program,
+      'recover <name>',
+      'show what a crash left in doubt and finish the run, or restore a damaged record',
+    ),
+  )
     .option('--retry', 'make again what is in doubt and not imported')
     .option('--import <address=id>', 'take in an object that turned out to exist', many)
     .option('--dismiss', 'only clear the interruption, and finish nothing')
@@ -106,7 +113,7 @@ function approve(name: string, planId: string, flags: Flags): Promise<void> {
 }
 
 function reject(name: string, planId: string, flags: Flags): Promise<void> {
-  return withTempeh(async (tempeh) => {
+  return asking(name, async (tempeh) => {
     await tempeh.instance(name).reject(planId);
     await report(flags, { name, rejected: planId }, () => `Rejected plan ${planId} of ${name}.`);
   });
@@ -121,7 +128,7 @@ function refresh(name: string, flags: RefreshFlags): Promise<void> {
 }
 
 function refreshLabelled(flags: RefreshFlags): Promise<void> {
-  return withTempeh(async (tempeh) => {
+  return asking(undefined, async (tempeh) => {
     const options = { ...(await credentialsOf(flags)), labels: pairs('--label', flags.label), targets: flags.target };
     const results = await tempeh.refresh(options);
     const describe = (one: (typeof results)[number]) =>
@@ -169,6 +176,15 @@ function recover(
   return watching(name, flags, async (instance, watch, atPrompt) => {
     const { retry, dismiss, yes } = flags;
     const status = await instance.status();
+    if (status.status === 'damaged') {
+      await instance.recover();
+      const repaired = await instance.status();
+      return report(
+        flags,
+        repaired,
+        async () => `Restored the record of ${name}. No resource was changed.\n\n${await renderStatus(repaired)}`,
+      );
+    }
     if (status.interruption && !retry && !dismiss && !flags.import && !yes) {
       const next = `Then run: tempeh recover ${name} [--import ADDRESS=ID]... [--retry]`;
       return report(flags, status, () => `${renderDoubts(status)}\n\n${next}`);
@@ -208,8 +224,8 @@ async function reportApplied(instance: Instance, result: ApplyResult, flags: Fla
       : plan.changed
         ? `Applied ${name}${partial ? ' in part' : ''}`
         : `${name} is up to date`;
-    const tally = Object.entries(countChanges(plan.changes)).map(
-      ([action, count]) => `${count} ${DONE[action as Action]}`,
+    const tally = Object.entries(countChanges(verbsOf(plan))).map(
+      ([action, count]) => `${count} ${DONE[action as Verb]}`,
     );
     const counts = tally.length > 0 ? `: ${tally.join(', ')}` : '';
     const summary = `\n${done}${counts}. State version ${stateVersion ?? 'none'}.`;

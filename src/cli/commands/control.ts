@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { SettingsOptions } from '../../index.js';
 import { invalid, TempehError } from '../../model/errors.js';
+import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
 import { command, labelChanges, many } from '../flags.js';
 import { isHeldBack, renderStatus } from '../render/instance.js';
@@ -61,7 +62,7 @@ function set(name: string, { json, ...flags }: SetFlags): Promise<void> {
     ttl: unless(ttl, 'none'),
     timeout: unless(timeout, 'default'),
   };
-  return withTempeh(async (tempeh) => {
+  return asking(name, async (tempeh) => {
     const instance = tempeh.instance(name);
     if (flags.protect === false && ttl === undefined && isHeldBack(await instance.status())) {
       say(`The time to live of ${name} is over, so without protection it is destroyed. Add --ttl none to keep it.`);
@@ -75,7 +76,7 @@ function set(name: string, { json, ...flags }: SetFlags): Promise<void> {
 }
 
 function forget(name: string, flags: { json?: boolean; yes?: boolean }): Promise<void> {
-  return withTempeh(async (tempeh) => {
+  return asking(name, async (tempeh) => {
     const instance = tempeh.instance(name);
     await instance.status();
     if (!flags.yes && !canAsk()) throw needsConsent(`Forgetting ${name}`);

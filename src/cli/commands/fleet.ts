@@ -26,6 +26,7 @@ interface RolloutFlags extends Flags, SpecFlags {
   maxFailures?: number;
   replace?: string[];
   upgrade?: boolean;
+  takeOver?: boolean;
 }
 
 function withRunFlags(run: Command): Command {
@@ -56,11 +57,21 @@ export function addFleetCommands(program: Command): void {
   withRunFlags(withSpecFlags(rollout))
     .option('--replace <address>', 'replace this object in each', many)
     .option('--upgrade', 'move the pins to the newest allowed versions')
+    .option('--take-over', 'give --module even to instances that run another module')
     .action((flags: RolloutFlags) =>
       start('rollout', flags, async (tempeh, run) => {
-        const { waves, maxFailures, replace, upgrade } = flags;
+        const { waves, maxFailures, replace, upgrade, takeOver } = flags;
         const labels = pairs('--label', flags.label);
-        return tempeh.rollout({ ...(await specOf(flags)), ...run, labels, waves, maxFailures, replace, upgrade });
+        return tempeh.rollout({
+          ...(await specOf(flags)),
+          ...run,
+          labels,
+          waves,
+          maxFailures,
+          replace,
+          upgrade,
+          takeOver,
+        });
       }),
     );
   const moduleFlag = rollout.options.find(({ long }) => long === '--module');
@@ -150,7 +161,7 @@ function watching(
   return withTempeh(async (tempeh) => {
     const leave = new AbortController();
     for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => leave.abort());
-    const show = flags.json ? (text: string) => void process.stderr.write(`${text}\n`) : print;
+    const show = flags.json ? say : print;
     let id = '';
     let applying = Boolean(flags.yes && !flags.dryRun);
     const onEvent = async (event: RunEvent) => {

@@ -1,12 +1,13 @@
 import { type Command, Option } from 'commander';
 import type { LogEvent } from '../../index.js';
+import { unlessDamaged } from '../../model/errors.js';
 import { STATUSES, type Status } from '../../model/status.js';
 import { withTempeh } from '../connect.js';
 import { command, many, pairs } from '../flags.js';
 import { renderHistory, renderList, renderOutputs, renderStatus } from '../render/instance.js';
 import { renderPlan } from '../render/plan.js';
 import { describeStep } from '../render/progress.js';
-import { print, printable, printJson, report } from '../terminal.js';
+import { print, printJson, report } from '../terminal.js';
 
 interface Flags {
   json?: boolean;
@@ -33,7 +34,7 @@ export function addInspectCommands(program: Command): void {
         const instance = tempeh.instance(name);
         const status = await instance.status();
         await report(flags, status, async () => {
-          const plan = status.pendingPlan && (await instance.pendingPlan());
+          const plan = status.pendingPlan && (await unlessDamaged(instance.pendingPlan()));
           return (await renderStatus(status)) + (plan ? `\n\n${renderPlan(plan)}` : '');
         });
       }),
@@ -66,7 +67,5 @@ export function addInspectCommands(program: Command): void {
 }
 
 function describeEvent(event: LogEvent): string {
-  return event.type === 'plan'
-    ? renderPlan(event.plan)
-    : printable(event.type === 'text' ? event.text : describeStep(event));
+  return event.type === 'plan' ? renderPlan(event.plan) : event.type === 'text' ? event.text : describeStep(event);
 }

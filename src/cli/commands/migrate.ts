@@ -2,9 +2,10 @@ import { writeFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { errnoOf, invalid } from '../../model/errors.js';
 import type { EngineName } from '../../model/spec.js';
+import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
 import { command, many, type PlanFlags, pairs, planOf, withSpecFlags } from '../flags.js';
-import { printable, report, say } from '../terminal.js';
+import { report, say } from '../terminal.js';
 import { watching } from '../watch.js';
 import { readGiven } from './state.js';
 
@@ -55,7 +56,8 @@ async function adopt(name: string, flags: AdoptFlags): Promise<void> {
 }
 
 function exportTo(name: string, dir: string, flags: { json?: boolean; checkOut?: boolean; env?: string[] }) {
-  return withTempeh(async (tempeh) => {
+  const run: typeof withTempeh = flags.checkOut ? (work) => asking(name, work) : withTempeh;
+  return run(async (tempeh) => {
     const result = await tempeh
       .instance(name)
       .export(dir, { checkOut: flags.checkOut, env: pairs('--env', flags.env) });
@@ -63,9 +65,11 @@ function exportTo(name: string, dir: string, flags: { json?: boolean; checkOut?:
     const next = checkedOut
       ? `${name} is checked out. Check it in with \`tempeh state push ${name} ${word(stateFile)}\`, or give that up with \`tempeh cancel ${name}\`.`
       : `Tempeh still manages ${name}. Before you apply there, run \`tempeh forget ${name}\`.`;
-    const run = `cd ${word(directory)} && ${engine} init && ${engine} plan`;
-    await report(flags, { name, ...result }, () =>
-      printable(`Exported state version ${stateVersion} of ${name}. To use it: ${run}\n${next}`),
+    const use = `cd ${word(directory)} && ${engine} init && ${engine} plan`;
+    await report(
+      flags,
+      { name, ...result },
+      () => `Exported state version ${stateVersion} of ${name}. To use it: ${use}\n${next}`,
     );
     say(`\n${notes.join('\n')}`);
   });
@@ -84,7 +88,5 @@ async function types(module: string, flags: TypesFlags): Promise<void> {
       throw invalid(`${file} cannot be written (${errnoOf(error)}). Check that its folder exists.`);
     });
   }
-  await report(flags, { types: source, file: file ?? null }, () =>
-    printable(file ? `Wrote ${file}.` : source.trimEnd()),
-  );
+  await report(flags, { types: source, file: file ?? null }, () => (file ? `Wrote ${file}.` : source.trimEnd()));
 }

@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander';
 import type { StateChange } from '../../client/instance-state.js';
 import { LIMITS } from '../../model/limits.js';
+import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
 import { command, wholeNumber } from '../flags.js';
-import { printable, report, say } from '../terminal.js';
+import { report, say } from '../terminal.js';
 
 interface Flags {
   json?: boolean;
@@ -33,7 +34,7 @@ export function addStateCommands(program: Command): void {
       withTempeh(async (tempeh) => {
         const view = await tempeh.instance(name).state.show({ version: flags.stateVersion });
         await report(flags, view, async () =>
-          printable((await import('../../formats/state/view.js')).renderState(view).trimEnd()),
+          (await import('../../formats/state/view.js')).renderState(view).trimEnd(),
         );
       }),
     );
@@ -57,7 +58,7 @@ export function addStateCommands(program: Command): void {
   command(state, 'push <name> <file>', 'check a state in; - reads standard input')
     .option(...FORCE)
     .action((name: string, file: string, flags: Flags) =>
-      withTempeh(async (tempeh) => {
+      asking(name, async (tempeh) => {
         const instance = tempeh.instance(name);
         await reportVersion(name, await instance.state.push(await readStateFile(file), { force: flags.force }), flags);
       }),
@@ -66,7 +67,7 @@ export function addStateCommands(program: Command): void {
     .argument('<version>', 'its number, from `tempeh history`', wholeNumber)
     .option(...FORCE)
     .action((name: string, version: number, flags: Flags) =>
-      withTempeh(async (tempeh) =>
+      asking(name, async (tempeh) =>
         reportVersion(name, await tempeh.instance(name).state.restore(version, { force: flags.force }), flags),
       ),
     );

@@ -1,6 +1,6 @@
 import type { InstanceOutcome, PlanGroup, Review, RunReport, RunSummary } from '../../client/fleet/types.js';
 import { beyond, describeEffect, type Effect } from '../../model/fleet/groups.js';
-import { paint, printable, table } from '../terminal.js';
+import { paint, table } from '../terminal.js';
 
 const NAMES_SHOWN = 10;
 
@@ -9,18 +9,18 @@ function some(names: string[]): string {
   return names.slice(0, NAMES_SHOWN).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
-const indent = (text: string, by = '    ') => printable(text).replace(/^(?=.)/gm, by);
-const isHarsh = ({ action }: Effect) => action === 'delete' || action === 'replace';
+const indent = (text: string, by = '    ') => text.replace(/^(?=.)/gm, by);
+const isHarsh = ({ action }: Effect) => ['delete', 'replace', 'invoke'].includes(action);
 
 /** A group that does all that the largest does is told by what it does besides, which is what makes it odd. */
 function renderGroup({ effects, instances }: PlanGroup, largest: PlanGroup): string {
   const more = beyond(effects, largest.effects);
   const also = more.length > 0 && beyond(largest.effects, effects).length === 0;
   const shown = also ? more : effects;
-  // Nothing that is deleted or replaced is ever left out.
+  // Nothing that is deleted, replaced or invoked is ever left out.
   const listed = shown.filter((effect, index) => isHarsh(effect) || index < 20);
   const lines = listed.map((effect) => {
-    const line = printable(describeEffect(effect));
+    const line = describeEffect(effect);
     return isHarsh(effect) ? paint('red', line) : line;
   });
   if (listed.length < shown.length) lines.push(`and ${shown.length - listed.length} more changes`);
@@ -67,12 +67,12 @@ const ENDINGS: Partial<Record<RunReport['status'], string>> = {
   succeeded: 'succeeded',
 };
 
-export function renderReport({ id, kind, status, instances }: RunReport): string {
+export function renderReport({ id, kind, status, instances, reason }: RunReport): string {
   const counts = new Map<string, number>();
   for (const { outcome } of instances) counts.set(outcome, (counts.get(outcome) ?? 0) + 1);
   const tally = [...counts].map(([outcome, count]) => `${count} ${outcome}`).join(', ') || 'No instances';
   const rows = instances.map(({ name, outcome, reason }) => [name, outcome, reason?.split('\n')[0] ?? '']);
-  const verdict = `${tally}. The ${kind} ${id} ${ENDINGS[status] ?? `is ${status}`}.`;
+  const verdict = `${tally}. The ${kind} ${id} ${ENDINGS[status] ?? `is ${status}`}.${reason ? ` ${reason}` : ''}`;
   return status === 'planned' ? verdict : `${table([['NAME', 'OUTCOME', ''], ...rows])}\n\n${verdict}`;
 }
 

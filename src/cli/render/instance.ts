@@ -2,7 +2,8 @@ import type { OutputValue } from '../../client/types.js';
 import type { Drift, HistoryEntry, InstanceStatus, InstanceSummary } from '../../index.js';
 import { MASKED } from '../../model/changes.js';
 import type { Doubt } from '../../model/doubt.js';
-import { printable, table } from '../terminal.js';
+import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
+import { table } from '../terminal.js';
 import { colourMarks } from './plan.js';
 
 const labelsOf = (labels: Record<string, string>) =>
@@ -24,7 +25,8 @@ export function renderList(instances: InstanceSummary[]): string {
     labelsOf(one.labels),
     one.nextStep ?? '',
   ]);
-  return table([['NAME', 'STATUS', 'STATE', 'MODULE', 'LABELS', 'NEXT STEP'], ...rows]);
+  const damage = instances.flatMap(({ name, damage }) => (damage ? `${name}: ${damage}` : []));
+  return [table([['NAME', 'STATUS', 'STATE', 'MODULE', 'LABELS', 'NEXT STEP'], ...rows]), ...damage].join('\n\n');
 }
 
 export async function renderStatus(status: InstanceStatus): Promise<string> {
@@ -32,6 +34,7 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
   const rows: [string, string | null | undefined | false][] = [
     ['Name', status.name],
     ['Status', status.status],
+    ['Damage', status.damage],
     ['Running', operation && `${operation.kind} ${operation.id}, by ${operation.by} since ${operation.since}`],
     ['Waiting for', operation?.waitingFor],
     [
@@ -39,7 +42,7 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
       pendingPlan && `${pendingPlan.id} (${pendingPlan.summary}), by ${pendingPlan.by} at ${pendingPlan.at}`,
     ],
     ['Interrupted', interruption && `${interruption.at}: ${interruption.reason}`],
-    ['In doubt', interruption && (status.inDoubt.join(', ') || 'nothing')],
+    ['In doubt', status.inDoubt.join(', ') || (interruption && 'nothing')],
     ['Checked out by', status.checkedOutBy],
     ['Failure', failure && `${failure.at}: ${failure.message}`],
     ['Out of date', status.outOfDate.length > 0 && `${status.outOfDate.join(', ')} changed since its last apply`],
@@ -63,7 +66,10 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
     ['Next step', status.nextStep],
   ];
   const text = table(rows.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : [])));
-  return status.drift.length > 0 ? `${text}\n\n${await renderDriftText(status.drift)}` : text;
+  const unsettled = interruption ? '' : status.doubts.map(describeUnsettled).join('\n');
+  return [text, unsettled, status.drift.length > 0 && (await renderDriftText(status.drift))]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 export async function renderDriftText(drift: Drift[]): Promise<string> {
@@ -75,7 +81,7 @@ export async function renderOutputs(outputs: Record<string, OutputValue>): Promi
   const lines = Object.entries(outputs).map(
     ([name, output]) => `${name} = ${'value' in output ? formatJson(output.value, 2) : MASKED}`,
   );
-  return printable(lines.join('\n'));
+  return lines.join('\n');
 }
 
 export function renderHistory(entries: HistoryEntry[]): string {
@@ -98,6 +104,7 @@ export function renderHistory(entries: HistoryEntry[]): string {
 
 function advice({ action, provisioner, recorded }: Doubt): string {
   if (recorded) return 'It exists, and is marked tainted because its provisioner did not finish. --retry replaces it.';
+  if (action === 'invoke') return 'It may have run, in part or in full. --retry invokes it again; --dismiss does not.';
   if (action === 'update' || action === 'delete') {
     return provisioner
       ? 'Its provisioner may have run, and --retry runs it again.'
@@ -107,16 +114,18 @@ function advice({ action, provisioner, recorded }: Doubt): string {
   return provisioner ? `${check} Its provisioner may have run, and will run again.` : check;
 }
 
-export function renderDoubts({ name, interruption }: InstanceStatus): string {
+export function renderDoubts({ name, interruption, inDoubt }: InstanceStatus): string {
   const { at, reason, doubts = [], lateReport } = interruption ?? {};
-  const lines = doubts.map((doubt) => `  ${doubt.address} (${doubt.action})\n    ${advice(doubt)}`);
-  return printable(
-    [
-      `${name} was interrupted at ${at}: ${reason}.`,
-      doubts.length > 0 ? `In doubt:\n${lines.join('\n')}` : 'Nothing is in doubt.',
-      ...(lateReport
-        ? ['Its supervisor has since reported what it knew. Recovery takes that in first, so less may be in doubt.']
-        : []),
-    ].join('\n\n'),
-  );
+  const lines = doubts.map((doubt) => {
+    const planned = describePlanned(doubt);
+    return `  ${doubt.address} (${doubt.action})\n${planned && `    Planned with: ${planned}\n`}    ${advice(doubt)}`;
+  });
+  const brief = inDoubt.length > 0 ? `In doubt: ${inDoubt.join(', ')}.` : 'Nothing is in doubt.';
+  return [
+    `${name} was interrupted at ${at}: ${reason?.replace(/\.$/, '')}.`,
+    doubts.length > 0 ? `In doubt:\n${lines.join('\n')}` : brief,
+    ...(lateReport
+      ? ['Its supervisor has since reported what it knew. Recovery takes that in first, so less may be in doubt.']
+      : []),
+  ].join('\n\n');
 }

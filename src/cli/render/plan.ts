@@ -1,5 +1,5 @@
 import type { Plan } from '../../index.js';
-import { type Colour, paint, printable } from '../terminal.js';
+import { type Colour, paint } from '../terminal.js';
 
 const COLOURS: Record<string, Colour> = {
   '+': 'green',
@@ -8,17 +8,18 @@ const COLOURS: Record<string, Colour> = {
   '-/+': 'red',
   '+/-': 'red',
   '<=': 'cyan',
+  '!': 'red',
 };
 
 export function colourMarks(text: string): string {
-  return printable(text)
+  return text
     .replace(
-      /^( *)(-\/\+|\+\/-|<=|[-+~])(?= )/gm,
+      /^( *)(-\/\+|\+\/-|<=|[-+~!])(?= )/gm,
       (_, indent: string, mark: string) => indent + paint(COLOURS[mark] ?? 'bold', mark),
     )
     .replace(/# forces replacement$/gm, (note) => paint('red', note));
 }
 
 export function renderPlan({ text, notes }: Plan): string {
-  return [colourMarks(text.trimEnd()), ...notes.map((note) => paint('dim', printable(`Note: ${note}`)))].join('\n');
+  return [colourMarks(text.trimEnd()), ...notes.map((note) => paint('dim', `Note: ${note}`))].join('\n');
 }

@@ -1,6 +1,6 @@
 import type { LogEvent } from '../../index.js';
 import { formatDuration } from '../../model/duration.js';
-import { paint, printable } from '../terminal.js';
+import { forTerminal, paint, say } from '../terminal.js';
 
 type Step = Extract<LogEvent, { type: 'progress' }>;
 type Live = ReturnType<typeof import('log-update').createLogUpdate>;
@@ -10,6 +10,7 @@ const VERBS: Record<string, [string, string]> = {
   update: ['updating', 'updated'],
   delete: ['destroying', 'destroyed'],
   read: ['reading', 'read'],
+  invoke: ['invoking', 'invoked'],
 };
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 100;
@@ -36,14 +37,14 @@ export class Progress {
 
   show(event: Exclude<LogEvent, { type: 'plan' }>): void {
     this.live?.clear();
-    if (event.type === 'text') this.#line(printable(event.text));
-    else if (!this.live) this.#line(printable(describeStep(event)));
+    if (event.type === 'text') say(event.text);
+    else if (!this.live) say(describeStep(event));
     else if (event.phase === 'started')
       this.#running.set(`${event.action} ${event.address}`, { step: event, since: Date.now() });
     else {
       this.#running.delete(`${event.action} ${event.address}`);
       const mark = event.phase === 'done' ? paint('green', '✓', process.stderr) : paint('red', '✗', process.stderr);
-      this.#line(`${mark} ${printable(describeStep(event))}`);
+      say(`${mark} ${describeStep(event)}`);
     }
     this.#draw();
   }
@@ -51,10 +52,6 @@ export class Progress {
   end(): void {
     this.#running.clear();
     this.#draw();
-  }
-
-  #line(text: string): void {
-    process.stderr.write(`${text}\n`);
   }
 
   #draw(): void {
@@ -65,11 +62,10 @@ export class Progress {
     }
     const now = Date.now();
     const frame = paint('cyan', SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length] ?? '', process.stderr);
-    this.live?.(
-      [...this.#running.values()]
-        .map(({ step, since }) => `${frame} ${printable(describeStep(step))} (${formatDuration(now - since)})`)
-        .join('\n'),
+    const lines = [...this.#running.values()].map(
+      ({ step, since }) => `${frame} ${describeStep(step)} (${formatDuration(now - since)})`,
     );
+    this.live?.(forTerminal(lines.join('\n')));
     this.#timer = setTimeout(() => this.#draw(), FRAME_MS);
   }
 }

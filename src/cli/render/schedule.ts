@@ -1,5 +1,5 @@
 import type { Schedule, SweepResult } from '../../index.js';
-import { printable, table } from '../terminal.js';
+import { table } from '../terminal.js';
 
 /** `--json` has them all. */
 const MOST_SHOWN = 10;
@@ -31,7 +31,7 @@ export function renderSchedules(schedules: Schedule[]): string {
   ]);
   const details = schedules.flatMap(({ id, lastSweep }) => {
     const lines = lastSweep ? findings(lastSweep) : [];
-    return lines.length > 0 ? [printable([`${id}:`, ...lines].join('\n  '))] : [];
+    return lines.length > 0 ? [[`${id}:`, ...lines].join('\n  ')] : [];
   });
   return [table([['ID', 'WHEN', 'CHECKS', 'STATUS', 'NEXT SWEEP', 'LAST SWEEP', 'RESULT'], ...rows]), ...details].join(
     '\n\n',
@@ -39,13 +39,14 @@ export function renderSchedules(schedules: Schedule[]): string {
 }
 
 function tally(result: SweepResult): string {
-  return (['checked', 'drifted', 'healed', 'skipped', 'failed'] as const)
+  const counts = (['checked', 'drifted', 'healed', 'skipped', 'failed'] as const)
     .filter((kind) => kind === 'checked' || result[kind].length > 0)
     .map((kind) => `${result[kind].length} ${kind}`)
     .join(', ');
+  return result.error ? `failed: ${counts}` : counts;
 }
 
-function findings({ drifted, healed, skipped, failed }: SweepResult): string[] {
+function findings({ drifted, healed, skipped, failed, error }: SweepResult): string[] {
   const some = (kind: string, texts: string[]) => [
     ...texts.slice(0, MOST_SHOWN).map((text) => `${kind.padEnd(8)}${text}`),
     ...(texts.length > MOST_SHOWN ? [`and ${texts.length - MOST_SHOWN} more ${kind}`] : []),
@@ -54,6 +55,7 @@ function findings({ drifted, healed, skipped, failed }: SweepResult): string[] {
   const mended = new Set(healed);
   const left = drifted.filter((name) => !mended.has(name));
   return [
+    ...(error ? [error] : []),
     ...some('failed', failed.map(explain)),
     ...some('drifted', left),
     ...some('healed', healed),

@@ -1,4 +1,4 @@
-import { invalid, TempehError } from '../../model/errors.js';
+import { invalid, TempehError, unlessDamaged } from '../../model/errors.js';
 import {
   type Outcome,
   type Planned,
@@ -68,8 +68,12 @@ export class RunFolder {
   static async list(store: Store): Promise<{ heading: RunHeading; result: RunResult | undefined }[]> {
     const runs = await each(await store.list(INDEX), async ({ key }) => {
       const folder = new RunFolder(store, lastSegment(key));
-      const [heading, result] = await Promise.all([store.getJson<RunHeading>(key), folder.result()]);
-      if (heading && (result || (await store.get(`${folder.#root}run`)))) return [{ heading, result }];
+      const unread: RunHeading = { id: folder.id, kind: 'rollout', by: 'unknown', at: '', instances: 0 };
+      const [heading, result] = await Promise.all([
+        unlessDamaged(store.getJson<RunHeading>(key), () => unread),
+        folder.result(),
+      ]);
+      if (heading && (result || (await store.blobs.get(`${folder.#root}run`)))) return [{ heading, result }];
       await store.delete(key).catch(() => undefined);
       return [];
     });
@@ -108,7 +112,19 @@ export class RunFolder {
   }
 
   result(): Promise<RunResult | undefined> {
-    return this.store.getJson<RunResult>(`${this.#root}result`);
+    const reading = this.store.getJson<RunResult>(`${this.#root}result`);
+    return unlessDamaged(reading, ({ message }): RunResult => ({ ending: 'abandoned', at: '', reason: message }));
+  }
+
+  /** Whether it has ended or is cancelled, so that nothing more may begin in its name. */
+  async isOver(): Promise<boolean> {
+    const [result, progress] = await Promise.all([this.result(), this.progress()]);
+    return Boolean(result || progress?.cancelled);
+  }
+
+  /** Ends a run from outside its workflow. Whatever drives it starts nothing more. */
+  end(ending: 'cancelled' | 'abandoned', reason?: string): Promise<void> {
+    return this.saveResult({ ending, at: new Date().toISOString(), reason });
   }
 
   async saveResult(result: RunResult): Promise<void> {

@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { readProviderFile } from '../../formats/files/providers.js';
 import { readSecret } from '../../formats/files/secret.js';
 import { readVariableFile } from '../../formats/files/variables.js';
 import { type Manifest, type Row, withManifest } from '../../formats/fleet/manifest.js';
 import { at, type Placed } from '../../formats/fleet/row.js';
 import { Misplaced, type Place } from '../../formats/fleet/source.js';
-import { isLocalSource } from '../../formats/module/source.js';
+import { isLocalSource, moduleName } from '../../formats/module/source.js';
 import { nearest } from '../../formats/root/nearest.js';
 import { checkInputSize } from '../../model/deployment.js';
-import { TempehError } from '../../model/errors.js';
+import { TempehError, unlessDamaged } from '../../model/errors.js';
 import { dependantsOf, inOrder } from '../../model/fleet/order.js';
 import type { Step } from '../../model/fleet/run.js';
 import { changeSettings, parseSettingsChange, type SettingsChange } from '../../model/instance-settings.js';
@@ -17,7 +17,7 @@ import { isBlobId } from '../../model/names.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { Input, ModuleSource, Spec } from '../../model/spec.js';
 import { each } from '../../store/each.js';
-import { listRecords } from '../../store/records.js';
+import { scanRecords } from '../../store/records.js';
 import { readDeployment } from '../reading.js';
 import type { Session } from '../session.js';
 import { buildInput, refuseLocalState, settingsChange } from '../spec.js';
@@ -32,7 +32,7 @@ export function manifestRequest(
   takeOver = false,
 ): Promise<Request> {
   return withManifest(file, async (manifest) => {
-    const records = new Map((await listRecords(session.store)).map((record) => [record.name, record]));
+    const records = new Map((await scanRecords(session.store)).records.map((record) => [record.name, record]));
     if (!takeOver) refuseOthersRows(manifest, records, dirname(resolve(file)));
     const reader = new RowReader(session, dirname(resolve(file)), records);
     const id =
@@ -68,9 +68,6 @@ function refuseOthersRows({ name: own, rows }: Manifest, records: Map<string, In
     }
   }
 }
-
-/** The last part of a source, which is the same in every checkout and at every version. */
-const moduleName = (source: string) => basename(source.replace(/\?.*|@[^/]*$/, ''), '.git');
 
 /** A manifest with no name is known by the instances that it made, so that a checkout elsewhere is the same one. */
 function inheritedId({ rows }: Manifest, records: Map<string, InstanceRecord>): string | undefined {
@@ -147,7 +144,7 @@ class RowReader {
     );
     const steps = await each(rows, async (row) => {
       const deployment = this.records.get(row.name)?.deployment;
-      const stored = deployment ? (await readDeployment(store, deployment)).spec.inputs : {};
+      const stored = (deployment && (await unlessDamaged(readDeployment(store, deployment)))?.spec.inputs) || {};
       const isAtHand = (key: string, source: string) =>
         Object.hasOwn(stored, key) &&
         (source.startsWith('env:')

@@ -1,3 +1,4 @@
+import { unlessDamaged } from '../../model/errors.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { BlobId, ModuleSource } from '../../model/spec.js';
 import type { Store } from '../../store/store.js';
@@ -18,7 +19,7 @@ export class Modules {
     // The engine and the layout decide which files are copied, and a live instance keeps its own.
     const stored =
       record?.life === 'live' && record.deployment
-        ? (await readDeployment(this.store, record.deployment)).spec
+        ? (await unlessDamaged(readDeployment(this.store, record.deployment)))?.spec
         : undefined;
     const engine = given.engine ?? stored?.engine ?? 'tofu';
     const options = { module, version, include, engine, root: given.root ?? stored?.layout === 'root' };

@@ -1,5 +1,5 @@
 import type { OutputValue } from '../../formats/state/outputs.js';
-import { invalid } from '../../model/errors.js';
+import { invalid, unlessDamaged } from '../../model/errors.js';
 import { describeLink, type Link, type Template } from '../../model/fleet/links.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { Input } from '../../model/spec.js';
@@ -74,15 +74,17 @@ export async function outOfDate(
   all?: InstanceRecord[],
 ): Promise<Map<string, string[]>> {
   const byName = all && new Map(all.map((record) => [record.name, record]));
-  const reader = new OutputReader(store, byName && (async (name) => byName.get(name)));
+  const reader = new OutputReader(store, byName && (async (name) => byName.get(name) ?? readRecord(store, name)));
   const dependants = records.filter(({ life, settings }) => life === 'live' && settings.dependsOn?.length);
-  const found = await each(dependants, async ({ name, deployment }): Promise<[string, string[]]> => {
+  const changedFor = async ({ deployment }: InstanceRecord): Promise<string[]> => {
     const inputs = deployment ? Object.values((await readDeployment(store, deployment)).spec.inputs) : [];
     const changed = new Set<string>();
     for (const link of inputs.flatMap(({ from }) => from ?? [])) {
       if (((await reader.find(link))?.digest ?? '') !== link.digest) changed.add(describeLink(link));
     }
-    return [name, [...changed]];
-  });
-  return new Map(found);
+    return [...changed];
+  };
+  return new Map(
+    await each(dependants, async (record) => [record.name, await unlessDamaged(changedFor(record), () => [])]),
+  );
 }

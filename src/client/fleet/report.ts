@@ -62,5 +62,15 @@ export async function reportOf(session: Session, folder: RunFolder): Promise<Run
   });
   const status = statusOfRun(progress, result);
   const ok = status === 'succeeded' || (status === 'planned' && [...folder.outcomes.known.values()].every(isSuccess));
-  return { id: run.id, kind: run.kind, status, ok, by: run.by, at: run.at, review, instances };
+  return {
+    id: run.id,
+    kind: run.kind,
+    status,
+    ok,
+    by: run.by,
+    at: run.at,
+    review,
+    instances,
+    ...(result?.reason && { reason: result.reason }),
+  };
 }

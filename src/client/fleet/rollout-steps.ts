@@ -1,9 +1,8 @@
 import { invalid } from '../../model/errors.js';
 import { inOrder } from '../../model/fleet/order.js';
 import { parseWaves } from '../../model/fleet/waves.js';
-import { checkLabel, matchesLabels } from '../../model/names.js';
 import { each } from '../../store/each.js';
-import { listRecords } from '../../store/records.js';
+import { selectLive } from '../select.js';
 import type { Session } from '../session.js';
 import { buildInput } from '../spec.js';
 import { Modules } from './modules.js';
@@ -11,16 +10,13 @@ import type { Request } from './start.js';
 import type { RolloutOptions } from './types.js';
 
 /** One change for every live instance with the labels. */
-export async function rolloutRequest({ store }: Session, options: RolloutOptions): Promise<Request> {
+export async function rolloutRequest(session: Session, options: RolloutOptions): Promise<Request> {
+  const { store } = session;
   const { labels = {}, maxFailures = 0, module, version, include } = options;
   const waves = parseWaves(options.waves ?? '1,10%,100%');
   if (!Number.isInteger(maxFailures) || maxFailures < 0) throw invalid('--max-failures must be a whole number.');
   if (Object.keys(labels).length === 0) throw invalid('A rollout needs --label KEY=VALUE, to select its instances.');
-  for (const [key, value] of Object.entries(labels)) checkLabel(key, value);
-  const records = (await listRecords(store)).filter(
-    ({ life, settings }) => life === 'live' && matchesLabels(settings.labels, labels),
-  );
-  if (records.length === 0) throw invalid('No live instance has those labels. See `tempeh list`.');
+  const records = await selectLive(session, labels);
 
   const withoutModule = module === undefined ? {} : { version: undefined, include: undefined };
   const shared = await buildInput(store, undefined, { ...options, ...withoutModule, module: undefined });
@@ -38,5 +34,6 @@ export async function rolloutRequest({ store }: Session, options: RolloutOptions
     orphans: [],
     waves,
     maxFailures,
+    takeOver: options.takeOver,
   };
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TempehError } from '../../model/errors.js';
+import { TempehError, unlessDamaged } from '../../model/errors.js';
 import type { Progress } from '../../model/fleet/run.js';
 import { checkName } from '../../model/names.js';
 import { checkOptions } from '../../model/options.js';
@@ -77,7 +77,7 @@ export class FleetRun {
 /** Oldest first. */
 export async function listRuns({ store }: Session): Promise<RunSummary[]> {
   return each(await RunFolder.list(store), async ({ heading: { id, kind, by, at }, result }) => {
-    const progress = result ? undefined : await new RunFolder(store, id).progress();
+    const progress = result ? undefined : await unlessDamaged(new RunFolder(store, id).progress());
     return { id, kind, status: statusOfRun(progress, result), by, at };
   });
 }

@@ -1,16 +1,15 @@
-import { errnoOf, invalid, TempehError } from '../../model/errors.js';
-import { RUN_FORMAT, type Run, runWorkflowId } from '../../model/fleet/run.js';
-import { TASK_QUEUE } from '../../model/names.js';
+import { errnoOf, invalid, messageOf, TempehError, unlessDamaged } from '../../model/errors.js';
+import { RUN_FORMAT, type Run } from '../../model/fleet/run.js';
 import { newId, type Session } from '../session.js';
 import { RunFolder } from './folder.js';
 import { FleetRun } from './run.js';
 import type { RunOptions, RunReport } from './types.js';
-import { abandonIfLost, follow, signalRun } from './watch.js';
+import { abandonIfLost, follow, signalRun, startWorkflow } from './watch.js';
 
 /** Enough to keep several workers busy. Their own capacity is what bounds the load. */
 const AT_ONCE = 16;
 
-export type Request = Pick<Run, 'kind' | 'steps' | 'archives' | 'orphans' | 'waves' | 'maxFailures'>;
+export type Request = Pick<Run, 'kind' | 'steps' | 'archives' | 'orphans' | 'waves' | 'maxFailures' | 'takeOver'>;
 
 /** Starts a run, or joins the same one if it is under way, and follows it. */
 export async function startRun(session: Session, request: Request, options: RunOptions): Promise<RunReport> {
@@ -44,14 +43,15 @@ export async function startRun(session: Session, request: Request, options: RunO
     };
     const joined = dryRun ? undefined : await makeWay(session, run);
     const folder = new RunFolder(store, (joined ?? run).id);
-    if (!joined) await launch(session, folder, run);
+    options.signal?.throwIfAborted();
     try {
+      if (!joined) await launch(session, folder, run);
       await follow(session, folder, options);
     } catch (error) {
       // Nobody is left to approve it or to be its worker, or no worker has ever taken it.
       const progress = await folder.progress().catch(() => undefined);
       const unapproved = !joined && (confirm || dryRun) && !progress?.approved;
-      if (!progress) await signalRun(session, folder.id, 'cancel').catch(() => undefined);
+      if (!progress && !joined) await callOff(session, folder, run, error);
       else if ((host && !joined) || unapproved) await new FleetRun(session, folder.id).cancel().catch(() => undefined);
       throw error;
     }
@@ -60,15 +60,18 @@ export async function startRun(session: Session, request: Request, options: RunO
 }
 
 async function launch(session: Session, folder: RunFolder, run: Run): Promise<void> {
-  const temporal = await session.temporal();
+  await session.temporal();
   await folder.create(run);
-  await temporal.call(() =>
-    temporal.client.workflow.start('rollout', {
-      workflowId: runWorkflowId(run.id),
-      taskQueue: TASK_QUEUE,
-      args: [{ id: run.id }],
-      staticSummary: `${run.kind} of ${run.steps.length} instances`,
-    }),
+  await startWorkflow(session, run.id, `${run.kind} of ${run.steps.length} instances`);
+}
+
+/** Either the store or Temporal can keep a run from starting later. If neither answers, the caller must hear that. */
+async function callOff(session: Session, folder: RunFolder, { kind, id }: Run, cause: unknown): Promise<void> {
+  const tries = await Promise.allSettled([folder.end('cancelled'), signalRun(session, id, 'cancel')]);
+  if (tries.some(({ status }) => status === 'fulfilled')) return;
+  throw new TempehError(
+    'unavailable',
+    `${messageOf(cause)} The ${kind} ${id} could not be called off, so it may still run. See \`tempeh rollout status ${id}\`.`,
   );
 }
 
@@ -81,7 +84,11 @@ async function makeWay(session: Session, run: Run): Promise<Run | undefined> {
   for (const { heading, result } of await RunFolder.list(session.store)) {
     if (result) continue;
     const folder = new RunFolder(session.store, heading.id);
-    const [other, progress] = await Promise.all([folder.run(), folder.progress()]);
+    const found = await unlessDamaged(Promise.all([folder.run(), folder.progress()]), ({ message }) => {
+      session.notice(`Warning: the run ${heading.id} cannot be read, and so cannot go on. ${message}`);
+    });
+    if (!found) continue;
+    const [other, progress] = found;
     const shared = other.steps.find(({ name }) => names.has(name));
     if (!shared || other.dryRun) continue;
     const abandoned = other.owner && !isAlive(other.owner.pid);

@@ -52,6 +52,8 @@ export interface RunReport extends RunSummary {
   /** The first approval's. `null` until everything is planned. */
   review: Review | null;
   instances: InstanceOutcome[];
+  /** The fault that ended it, where that was no single instance's. */
+  reason?: string;
 }
 
 export type RunEvent =
@@ -97,4 +99,6 @@ export type RolloutOptions = RunOptions &
     /** Rising totals. `1,10%,100%` by default. */
     waves?: string | (string | number)[] | undefined;
     maxFailures?: number | undefined;
+    /** Give `module` even to instances that run another module. */
+    takeOver?: boolean | undefined;
   };

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError } from '../../model/errors.js';
 import { type Progress, runWorkflowId } from '../../model/fleet/run.js';
+import { TASK_QUEUE } from '../../model/names.js';
 import { noWorker } from '../operations.js';
 import type { Session } from '../session.js';
 import type { RunFolder } from './folder.js';
@@ -21,15 +22,34 @@ async function withWorkflow<T>(session: Session, id: string, use: (handle: Handl
 
 type Handle = import('@temporalio/client').WorkflowHandle;
 
-async function isOpen(session: Session, id: string): Promise<boolean> {
-  const status = (await withWorkflow(session, id, (handle) => handle.describe()))?.status.name;
-  return status === 'RUNNING' || status === 'CONTINUED_AS_NEW';
+/** Starts a run's workflow, unless it is running. One that was terminated goes on from where the store has it. */
+export async function startWorkflow(
+  session: Session,
+  id: string,
+  staticSummary?: string,
+  carried?: Progress,
+): Promise<void> {
+  const temporal = await session.temporal();
+  await temporal.call(() =>
+    temporal.client.workflow.start('rollout', {
+      workflowId: runWorkflowId(id),
+      workflowIdConflictPolicy: 'USE_EXISTING',
+      taskQueue: TASK_QUEUE,
+      args: [{ id, carried }],
+      staticSummary,
+    }),
+  );
 }
 
-/** Gives a run its result if Temporal no longer runs it, and says whether that is so. */
+/** Takes up a run that was terminated, or gives its result to one that Temporal no longer has. Says whether it is over. */
 export async function abandonIfLost(session: Session, folder: RunFolder): Promise<boolean> {
-  if (await isOpen(session, folder.id)) return false;
-  await folder.saveResult({ ending: 'abandoned', at: new Date().toISOString() });
+  const status = (await withWorkflow(session, folder.id, (handle) => handle.describe()))?.status.name;
+  if (status === 'RUNNING' || status === 'CONTINUED_AS_NEW') return false;
+  if (status === 'TERMINATED' && !(await folder.result())) {
+    await startWorkflow(session, folder.id, 'taken up again', await folder.progress());
+    return false;
+  }
+  await folder.end('abandoned');
   return true;
 }
 
@@ -99,18 +119,15 @@ export async function follow(session: Session, folder: RunFolder, options: RunOp
     signal?.throwIfAborted();
     const [lookedAt, answeredBefore] = [Date.now(), answered];
     try {
-      if (await look()) return;
+      if (await look()) {
+        if (lost && (await folder.result())?.ending === 'abandoned') break;
+        return;
+      }
       outage = false;
     } catch (error) {
       if (!(error instanceof TempehError && error.code === 'unavailable') || answered !== answeredBefore) throw error;
       if (!outage) session.notice(`${error.message} Still waiting.`);
       outage = true;
-    }
-    if (lost && !outage) {
-      throw new TempehError(
-        'unavailable',
-        `Temporal has lost the ${run.kind} ${id}. Run it again: it skips what is done.`,
-      );
     }
     if (!seen && !outage && Date.now() - began > WORKER_WAIT_MS) {
       throw noWorker((await session.temporal()).target.connection.address);
@@ -118,9 +135,10 @@ export async function follow(session: Session, folder: RunFolder, options: RunOp
     // A large fleet takes longer to look at, so it is looked at less often.
     const pause = answered === answeredBefore ? Math.min(5000, 5 * (Date.now() - lookedAt)) : 0;
     if (Date.now() - checkedAt > ALIVE_CHECK_MS) {
-      lost = !(await isOpen(session, id).catch(() => true));
+      lost = await abandonIfLost(session, folder).catch(() => false);
       checkedAt = Date.now();
     }
     await sleep(Math.max(store.remote ? 1000 : 100, pause));
   }
+  throw new TempehError('unavailable', `Temporal has lost the ${run.kind} ${id}. Run it again: it skips what is done.`);
 }

@@ -1,14 +1,13 @@
 import { once } from 'node:events';
 import { createServer, type ServerHttp2Session, type ServerHttp2Stream } from 'node:http2';
+import { actionType } from '../../model/changes.js';
 import { messageOf } from '../../model/errors.js';
+import { kindOfCall } from './calls.js';
 import type { ChangeGate } from './gate.js';
 import { ask, fail, finish, readBody, relay, reply, SESSION_OPTIONS, STATUS, WINDOW_BYTES } from './grpc.js';
 import { type Launch, type ProviderProcess, startProvider } from './provider-process.js';
 import { type ProviderSchema, SCHEMA_METHOD, schemaIsOptional } from './schema.js';
 import { fieldOf, unframe } from './wire.js';
-
-/** Calls that leave nothing behind in a provider, so that any unconfigured process can answer them. */
-const STATELESS = /^(Validate\w+|PrepareProviderConfig|GetMetadata|GetFunctions|CallFunction)$/;
 
 /** The engine opens one connection for each provider configuration in each phase of its run. */
 interface Connection {
@@ -83,20 +82,20 @@ export class Endpoint {
       if (!connection.own) return reply(stream);
     }
 
-    const starting = this.#processFor(connection, method);
-    if (method === 'ApplyResourceChange') {
-      const [body, provider] = await Promise.all([readBody(stream), starting]);
-      const type = fieldOf(unframe(body), 1)?.toString() ?? '';
-      await this.#gate.pass(type, () => forward(stream, provider, path, body));
-    } else {
-      await forward(stream, await starting, path);
-    }
+    const kind = kindOfCall(method);
+    if (!kind)
+      throw new Error(`Tempeh does not know what the provider call ${method} does, and refuses it. Upgrade Tempeh.`);
+    const starting = this.#processFor(connection, kind === 'stateless');
+    if (kind !== 'change' && kind !== 'action') return void (await forward(stream, await starting, path));
+    const [body, provider] = await Promise.all([readBody(stream), starting]);
+    const type = fieldOf(unframe(body), 1)?.toString() ?? '';
+    await this.#gate.pass(kind === 'action' ? actionType(type) : type, () => forward(stream, provider, path, body));
   }
 
-  #processFor(connection: Connection, method: string): Promise<ProviderProcess> {
+  #processFor(connection: Connection, stateless: boolean): Promise<ProviderProcess> {
     if (connection.own) return connection.own;
     const provider = this.#spare ?? this.#start();
-    if (STATELESS.test(method)) {
+    if (stateless) {
       this.#spare = provider;
     } else {
       this.#spare = undefined;

@@ -41,3 +41,8 @@ export class ChangeGate {
 function stopping(): Error {
   return new Error('Tempeh did not start this change, because the run is stopping.');
 }
+
+/** A `beforeChange` for a change that the plan does not show, and for a run that is to change nothing. */
+export function refuseUnplanned(type: string): Promise<never> {
+  return Promise.reject(new Error(`The plan that Tempeh showed has nothing of the type ${type}. Plan again.`));
+}

@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import type { Deployment } from '../../model/deployment.js';
 
 const PATH = /^(?:\.{1,2}(?:[\\/]|$)|[\\/]|[A-Za-z]:[\\/])/;
 const REMOTE = [
@@ -65,4 +66,19 @@ function isFolder(path: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** A module's name, which is the same in every checkout and at every version. */
+export function moduleName(source: string): string {
+  const [address = '', folder] = source.replace(/\?.*|@[^/]*$/, '').split(/(?<!:)\/\//);
+  // A registry address ends with the provider, which many modules share.
+  const registered = /^(?:[\w-]+(?:\.[\w-]+)+(?::\d+)?\/)?[\w-]+\/([\w-]+)\/[a-z0-9]+$/.exec(address);
+  const last = (folder || address).split(/[/\\]/).findLast(Boolean) ?? '';
+  return (!folder && registered?.[1]) || last.replace(/\.git$/, '');
+}
+
+/** An instance's module as `list` shows it. */
+export function displayModule({ spec: { module }, moduleVersion }: Pick<Deployment, 'spec' | 'moduleVersion'>): string {
+  const source = module.kind === 'local' ? module.path : displaySource(module.source);
+  return moduleVersion ? `${source}@${moduleVersion}` : source;
 }

@@ -1,7 +1,8 @@
 import { type AttributeChange, MASKED, UNKNOWN } from '../../model/changes.js';
+import { printable } from '../../model/printable.js';
 import { stringifyJson } from '../state/json.js';
 import { Hidden, type Mask, NOT_YET_KNOWN, type Shown, toJson } from '../state/mask.js';
-import { printable, quote, shorten } from '../state/print.js';
+import { quote, shorten } from '../state/print.js';
 import { align } from './align.js';
 import type { Path, ValueChange } from './document.js';
 

@@ -9,6 +9,7 @@ export interface PlanDocument {
   variables?: Record<string, { value?: Json }>;
   resource_changes?: ResourceChange[];
   resource_drift?: ResourceChange[];
+  action_invocations?: ActionInvocation[];
   output_changes?: Record<string, ValueChange>;
   prior_state?: { values?: { root_module?: PriorModule } };
   configuration?: { root_module?: ConfigModule };
@@ -39,6 +40,16 @@ export interface ResourceChange {
   deposed?: string;
   action_reason?: string;
   change: ValueChange;
+}
+
+export interface ActionInvocation {
+  address: string;
+  type: string;
+  name: string;
+  config_values?: Json;
+  config_sensitive?: Marks;
+  config_unknown?: Marks;
+  lifecycle_action_trigger?: { triggering_resource_address: string; action_trigger_event: string };
 }
 
 export interface PriorResource {
@@ -80,8 +91,35 @@ export const parsePlan = oncePerBuffer((showJson): PlanDocument => {
   if (!isObject(document) || !/^[01]\./.test(String(document.format_version))) {
     throw new TempehError('engine', 'The engine printed a plan in a format that Tempeh does not know. Upgrade Tempeh.');
   }
+  const unknown = unknownEffectOf(document as PlanDocument);
+  if (unknown) {
+    throw new TempehError(
+      'engine',
+      `The plan has an effect that Tempeh does not know (${unknown}), so it can be neither shown nor applied. ` +
+        'Upgrade Tempeh, or use an engine version that it supports.',
+    );
+  }
   return document as PlanDocument;
 });
+
+/** An engine reports each kind of effect in a list of its own. These are the lists that Tempeh understands. */
+const LISTS = ['resource_changes', 'resource_drift', 'action_invocations', 'relevant_attributes', 'checks'];
+const REPLACEMENTS = ['delete,create', 'create,delete', 'forget,create', 'create,forget'];
+const ACTIONS_BY_MODE = new Map([
+  ['managed', ['no-op', 'read', 'create', 'update', 'delete', 'forget', ...REPLACEMENTS]],
+  ['data', ['no-op', 'read', 'delete']],
+  ['ephemeral', ['no-op', 'read', 'open']],
+]);
+
+function unknownEffectOf(plan: PlanDocument): string | undefined {
+  const list = Object.entries(plan).find(
+    ([key, value]) => Array.isArray(value) && value.length > 0 && !LISTS.includes(key),
+  );
+  const odd = plan.resource_changes?.find(
+    ({ mode, change }) => !ACTIONS_BY_MODE.get(mode)?.includes(change.actions.join()),
+  );
+  return list?.[0] ?? (odd && `${odd.change.actions.join()} of a ${odd.mode} resource`);
+}
 
 /** Undefined where nothing happens to the object. */
 export function actionOf({ mode, address, previous_address, change }: ResourceChange): Action | undefined {
@@ -89,9 +127,6 @@ export function actionOf({ mode, address, previous_address, change }: ResourceCh
   if (mode !== 'managed') return first === 'read' ? 'read' : undefined;
   if (second !== undefined) return 'replace';
   if (first === 'create' || first === 'update' || first === 'delete' || first === 'forget') return first;
-  if (first !== 'no-op' && first !== 'read') {
-    throw new TempehError('engine', `The plan has an action that Tempeh does not know (${first}). Upgrade Tempeh.`);
-  }
   if (change.importing) return 'import';
   return previous_address !== undefined && previous_address !== address ? 'move' : undefined;
 }

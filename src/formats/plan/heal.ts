@@ -29,6 +29,8 @@ export function healObjection({ plan, drift, state, addressing }: HealProposal):
     if (harmed.length > 0) return `the plan would ${action} ${listed(harmed)}`;
   }
 
+  if (plan.actions?.length) return `the plan would invoke ${listed(plan.actions)}`;
+
   const isWithin = driftScope(plan, drift, objects, addressing);
   const beyond = plan.changes.filter((change) => !isWithin(change));
   return beyond.length > 0 ? `the plan goes beyond the drift: it would also change ${listed(beyond)}` : undefined;
@@ -77,7 +79,7 @@ function driftScope(plan: PlanView, drift: Drift[], objects: StateObject[], addr
   };
 }
 
-function listed(changes: Change[]): string {
+function listed(changes: Pick<Change, 'address' | 'deposed'>[]): string {
   const names = changes
     .slice(0, MOST_NAMED)
     .map(({ address, deposed }) => (deposed ? `${address} (deposed)` : address));

@@ -1,3 +1,4 @@
+import { printable } from '../../model/printable.js';
 import { parseJson } from '../state/json.js';
 import { Hidden, type Mask, type Shown } from '../state/mask.js';
 import {
@@ -9,7 +10,6 @@ import {
   labeller,
   linesOf,
   plural,
-  printable,
   printValue,
   shorten,
 } from '../state/print.js';

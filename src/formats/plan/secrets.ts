@@ -10,6 +10,8 @@ export function secretsInPlan(plan: PlanDocument, addressing: Addressing): Set<s
     collectSecrets(change.before, change.before_sensitive, found);
     collectSecrets(change.after, change.after_sensitive, found);
   }
+  for (const action of plan.action_invocations ?? [])
+    collectSecrets(action.config_values, action.config_sensitive, found);
   for (const { values, sensitive_values } of priorResources(plan)) collectSecrets(values, sensitive_values, found);
   for (const output of plannedOutputs(plan, addressing)) {
     collectSecrets(output.before, output.before_sensitive, found, output.name);

@@ -1,8 +1,11 @@
 import { compareAddresses, toUser, withoutKeys } from '../../model/address.js';
-import type { PlannedStep } from '../../model/changes.js';
+import { actionType, type PlannedStep } from '../../model/changes.js';
+import { creates } from '../../model/doubt.js';
 import type { Addressing } from '../../model/spec.js';
 import { hasMark, isEmpty, type Marks, marksAt } from '../state/attributes.js';
+import { idOf } from '../state/file.js';
 import { isObject, type Json, member } from '../state/json.js';
+import { Mask, type View } from '../state/mask.js';
 import {
   actionOf,
   blockFinder,
@@ -12,17 +15,19 @@ import {
   type ResourceChange,
   referencesIn,
 } from './document.js';
+import { hintsOf } from './hints.js';
 
 /** Keeps the steps small where many instances each wait for many others. */
 const MOST_PREDECESSORS = 64;
 
-/** Every planned change to a managed object, bare moves and imports included. */
-export function plannedSteps(showJson: Uint8Array): PlannedStep[] {
+/** Every planned change to a managed object, bare moves and imports included, and every action. `view` adds hints. */
+export function plannedSteps(showJson: Uint8Array, view?: View): PlannedStep[] {
   const plan = parsePlan(showJson);
   const blockOf = blockFinder(plan);
   const changes = (plan.resource_changes ?? []).filter(({ mode }) => mode === 'managed');
   const finishers = indexFinishers(changes);
-  return changes.flatMap((resource): PlannedStep[] => {
+  const mask = view && new Mask(view);
+  const steps = changes.flatMap((resource): PlannedStep[] => {
     const action = actionOf(resource);
     if (!action) return [];
     const { address, type, deposed, previous_address: previous } = resource;
@@ -38,9 +43,33 @@ export function plannedSteps(showJson: Uint8Array): PlannedStep[] {
         builtin: resource.provider_name.startsWith('terraform.io/builtin/'),
         provisioned,
         after: block && provisioned && action === 'create' ? predecessors(resource, block, finishers) : [],
+        ...(mask && creates(action) ? { planned: hintsOf(resource.change, mask) } : {}),
       },
     ];
   });
+  const invocations = (plan.action_invocations ?? []).map(
+    ({ address, type }): PlannedStep => ({
+      address,
+      type: actionType(type),
+      action: 'invoke',
+      builtin: false,
+      provisioned: false,
+      after: [],
+    }),
+  );
+  return [...steps, ...invocations];
+}
+
+/** The objects that a plan takes in, by the engine's address. */
+export function plannedImports(showJson: Uint8Array): Map<string, { id: string | undefined; replaced: boolean }> {
+  const imports = (parsePlan(showJson).resource_changes ?? []).filter(({ change }) => change.importing);
+  return new Map(
+    imports.map((resource) => {
+      const { before } = resource.change;
+      const id = isObject(before) ? idOf({ attributes: before }) : undefined;
+      return [resource.address, { id, replaced: actionOf(resource) === 'replace' }];
+    }),
+  );
 }
 
 /**

@@ -1,10 +1,12 @@
 import { compareAddresses } from '../../model/address.js';
 import { type Action, type Change, countChanges, describeCounts, type PlanView } from '../../model/changes.js';
+import { printable } from '../../model/printable.js';
 import { Mask, type View } from '../state/mask.js';
-import { INDENT, labeller, printable } from '../state/print.js';
+import { INDENT, labeller } from '../state/print.js';
 import { attributeChanges, type MapDelta, objectDelta } from './delta.js';
 import { actionOf, parsePlan, type ResourceChange } from './document.js';
 import { headingOf, symbolOf } from './headings.js';
+import { viewInvocation } from './invocations.js';
 import { plannedOutputs, viewOutput } from './outputs.js';
 import { DeltaPrinter } from './print-delta.js';
 import { secretsInPlan } from './secrets.js';
@@ -33,22 +35,30 @@ export function viewPlan(showJson: Uint8Array, view: View): PlanView {
         compareAddresses(a.address, b.address) || compareAddresses(a.deposed ?? '', b.deposed ?? ''),
     );
   const outputs = plannedOutputs(plan, view).flatMap((output) => viewOutput(output, mask) ?? []);
+  const actions = (plan.action_invocations ?? [])
+    .map((planned) => viewInvocation(planned, mask, printer))
+    .sort((a, b) => compareAddresses(a.lines.join(), b.lines.join()));
   // A check block reads its data source again in every apply, which is no reason to have one.
-  const changed = outputs.length > 0 || resources.some(({ change }) => change.reason !== 'read_because_check_nested');
+  const changed =
+    outputs.length + actions.length > 0 ||
+    resources.some(({ change }) => change.reason !== 'read_because_check_nested');
   if (!changed) resources = [];
   const changes = resources.map(({ change }) => change);
 
   const sections = resources.map((resource) => printResource(resource, printer));
+  sections.push(...actions.map(({ lines }) => lines));
   if (outputs.length > 0) {
     const label = labeller(outputs.map(({ change }) => change.name));
     const lines = outputs.flatMap(({ change, delta }) => printer.member(label(change.name), delta));
     sections.push(['Changes to outputs:', ...lines.map((line) => `  ${line}`)]);
   }
-  sections.push([changed ? summarize(changes) : 'No changes.']);
+  const toInvoke = actions.length > 0 ? ` Actions: ${actions.length} to invoke.` : '';
+  sections.push([changed ? summarize(changes) + toInvoke : 'No changes.']);
   return {
     changed,
     changes,
     outputs: outputs.map(({ change }) => change),
+    ...(actions.length > 0 && { actions: actions.map(({ invocation }) => invocation) }),
     text: printable(sections.map((lines) => lines.join('\n')).join('\n\n')),
   };
 }

@@ -4,6 +4,7 @@ import { LIMITS, mebibytes } from '../../model/limits.js';
 import { isObject, type Json, type JsonObject, oncePerBuffer, parseJson, stringifyJson, textOf } from './json.js';
 
 const FORMAT = 4;
+const OPEN_BRACE = 0x7b;
 const PULL = 'Get the state with `tofu state pull` or `terraform state pull`.';
 
 /** A state in format 4, reduced to the fields that Tempeh reads. The others are present, and are written back. */
@@ -51,13 +52,17 @@ export interface StateObject {
   instance: StateInstance;
 }
 
+/** An apply may pass the limit before it can be stopped, and what it made must still be kept, and destroyed. */
+export const READABLE_BYTES = 2 * LIMITS.stateBytes;
+
+export function tooLarge(bytes: number): string {
+  return `The state is too large: ${mebibytes(bytes)}, and the limit is ${mebibytes(LIMITS.stateBytes)}. Split the module into several instances.`;
+}
+
 /** Parses and checks a state. A refusal quotes none of it, since any part may be secret. */
 export const parseState = oncePerBuffer((bytes): StateFile => {
-  if (bytes.length > LIMITS.stateBytes) {
-    throw invalid(
-      `The state is too large: ${mebibytes(bytes.length)}, and the limit is ${mebibytes(LIMITS.stateBytes)}. Split the module into several instances.`,
-    );
-  }
+  const limit = bytes[0] === OPEN_BRACE ? READABLE_BYTES : LIMITS.stateBytes;
+  if (bytes.length > limit) throw invalid(tooLarge(bytes.length));
   const document = readDocument(textOf(bytes));
   checkKind(document);
   checkShape(document);

@@ -1,5 +1,6 @@
 import { withoutKeys } from '../../model/address.js';
-import { printable } from './print.js';
+import { printable } from '../../model/printable.js';
+
 import type { StateView } from './view.js';
 
 interface Node {

@@ -82,6 +82,18 @@ export function offsetOfRepeatedKey(text: string): number | undefined {
   return undefined;
 }
 
+/** Where JSON first nests deeper than `limit`. */
+export function offsetPastDepth(text: string, limit: number): number | undefined {
+  const token = /[[\]{}"]/g;
+  for (let depth = 0; token.test(text); ) {
+    const start = token.lastIndex - 1;
+    if (text[start] === '"') token.lastIndex = endOfString(text, start);
+    else depth += text[start] === '[' || text[start] === '{' ? 1 : -1;
+    if (depth > limit) return start;
+  }
+  return undefined;
+}
+
 export function textOf(bytes: Uint8Array): string {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString();
 }

@@ -1,5 +1,5 @@
 import type { LosslessNumber } from 'lossless-json';
-import { mapKeys, toUser } from '../../model/address.js';
+import { toUser } from '../../model/address.js';
 import { MASKED, UNKNOWN } from '../../model/changes.js';
 import type { Secrets } from '../../model/secrets.js';
 import type { Addressing } from '../../model/spec.js';
@@ -40,8 +40,7 @@ export class Mask {
 
   /** The user's address. Its keys are values, and so may be secret. */
   address(engineAddress: string): string {
-    const address = toUser(engineAddress, this.#view);
-    return mapKeys(address, (key) => (this.#isSecret(key) ? this.#view.secrets.scrub(key) : key));
+    return this.#view.secrets.scrubKeys(toUser(engineAddress, this.#view));
   }
 
   /** A resource's attributes. Their names come from the provider, so unlike a map's keys they are never secret. */

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { addressOf, idOf, objectsOf, parseState, serializeState } from './file.js';
 
 export interface ManagedObject {
@@ -46,4 +47,31 @@ export function editState(bytes: Uint8Array, edit: StateEdit): Uint8Array {
     return instances.length > 0 ? [{ ...resource, instances }] : [];
   });
   return serializeState({ ...state, serial: edit.serial, resources });
+}
+
+/**
+ * Frees addresses for an import, which the engines ignore while any object is there, even a deposed one. Each object
+ * there becomes a deposed one under a key that no configuration has, so it is destroyed last, as after
+ * `create_before_destroy`. One that `isImported` is dropped, since the import brings it back.
+ */
+export function vacate(
+  bytes: Uint8Array,
+  addresses: string[],
+  isImported: (object: Pick<ManagedObject, 'address' | 'id'>) => boolean = () => false,
+): { state: Uint8Array; displaced: { address: string; deposed: string; id: string | undefined }[] } {
+  const state = parseState(bytes);
+  const displaced: ReturnType<typeof vacate>['displaced'] = [];
+  const resources = (state.resources ?? []).flatMap((resource) => {
+    if (!resource.instances?.length) return [resource];
+    const instances = resource.instances.flatMap((instance) => {
+      const [address, id] = [addressOf(resource, instance), idOf(instance)];
+      if (!addresses.includes(address)) return [instance];
+      if (isImported({ address, id })) return [];
+      const deposed = instance.deposed ?? randomBytes(4).toString('hex');
+      displaced.push({ address, deposed, id });
+      return [{ ...instance, index_key: `replaced-${deposed}`, deposed }];
+    });
+    return instances.length > 0 ? [{ ...resource, instances }] : [];
+  });
+  return { state: serializeState({ ...state, resources }), displaced };
 }

@@ -1,17 +1,11 @@
 import { MASKED, UNKNOWN } from '../../model/changes.js';
+import { printable } from '../../model/printable.js';
 import { Hidden, NOT_YET_KNOWN, type Shown } from './mask.js';
 
 const LONGEST_STRING = 2000;
 /** Of one collection's members, or one string's lines. */
 export const MOST_ITEMS = 500;
 export const INDENT = '    ';
-
-/** Escapes whatever could move a terminal's cursor or reorder its text, except tabs and line feeds. */
-export function printable(text: string): string {
-  return text.replace(/(?![\t\n])[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, (char) => {
-    return char === '\r' ? '\\r' : `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  });
-}
 
 /** Cuts the middle out of very long text. Mask first: half of a secret is no longer recognised. */
 export function shorten(text: string, longest = LONGEST_STRING): string {

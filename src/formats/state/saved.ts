@@ -2,8 +2,10 @@ import { invalid, messageOf } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import { lineOfError, strictJson } from '../files/json.js';
 import { decodeText, lineAt } from '../files/text.js';
-import { objectsOf, parseState, type StateFile } from './file.js';
-import { offsetOfRepeatedKey } from './json.js';
+import { objectsOf, parseState, type StateFile, tooLarge } from './file.js';
+import { offsetOfRepeatedKey, offsetPastDepth } from './json.js';
+
+export const NESTED_TOO_DEEP = `nests values more than ${LIMITS.stateDepth} levels deep, which is the limit. Keep such a value as a JSON string.`;
 
 /**
  * A state as a person or a shell saved it, as the engine reads it: UTF-8 with no BOM, LF and no comments.
@@ -15,14 +17,17 @@ export async function plainState(given: Uint8Array | string, file?: string): Pro
     throw invalid('A state must be the text or the bytes of its file. Once parsed, its numbers may have lost digits.');
   }
   const bytes = Buffer.from(given);
-  // `parseState` has a better message for each of these than the decoder has.
-  const unfit = bytes.length > LIMITS.stateBytes || bytes.toString('latin1', 0, 2) === 'PK';
+  const refuse = (problem: string, line?: number) =>
+    invalid(file ? `${file}${line ? `, line ${line}` : ''}: ${problem}` : problem);
+  if (bytes.length > LIMITS.stateBytes) throw refuse(tooLarge(bytes.length));
+  // `parseState` has a better message for an archive than the decoder has.
+  const unfit = bytes.toString('latin1', 0, 2) === 'PK';
   const text = unfit ? '' : decodeText(bytes, file ?? 'The state');
+  const deep = offsetPastDepth(text, LIMITS.stateDepth);
+  if (deep !== undefined) throw refuse(`The state ${NESTED_TOO_DEEP}`, lineAt(text, deep));
   const decoded = unfit ? bytes : Buffer.from(text);
   const strict = unfit || refusalOf(decoded) === undefined ? text : strictJson(text);
   const plain = strict === text ? decoded : Buffer.from(strict);
-  const refuse = (problem: string, line?: number) =>
-    invalid(file ? `${file}${line ? `, line ${line}` : ''}: ${problem}` : problem);
 
   const refusal = refusalOf(plain);
   if (refusal) throw refuse(refusal, /truncated or damaged/.test(refusal) ? await lineOfError(strict) : undefined);

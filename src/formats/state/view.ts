@@ -1,13 +1,14 @@
 import { LosslessNumber } from 'lossless-json';
 import { compareAddresses } from '../../model/address.js';
 import { MASKED } from '../../model/changes.js';
+import { printable } from '../../model/printable.js';
 import { exactNumber } from '../exact-json.js';
 import { attributesOf, type Marked } from './attributes.js';
 import { objectsOf, parseState, providerOf, type StateObject } from './file.js';
 import { isObject, type Json, type JsonObject, stringifyJson } from './json.js';
 import { Hidden, Mask, type Shown, toJson, type View } from './mask.js';
 import { userOutputs } from './outputs.js';
-import { INDENT, printable, printMembers, withoutNulls } from './print.js';
+import { INDENT, printMembers, withoutNulls } from './print.js';
 import { collectSecrets, secretsInState } from './secrets.js';
 
 export interface ResourceView {

@@ -1,8 +1,8 @@
-import type { Action, PlanView } from '../changes.js';
+import type { PlanView, Verb } from '../changes.js';
 
 /** One thing that a plan does, without the values, which differ from instance to instance. */
 export interface Effect {
-  action: Action;
+  action: Verb;
   address: string;
   /** The top-level attributes that an update changes. */
   attributes?: string[];
@@ -15,7 +15,7 @@ export interface Group {
 }
 
 /** Reads change nothing, so they are left out. Outputs count only in a plan that changes nothing else. */
-export function effectsOf({ changes, outputs, changed }: Omit<PlanView, 'text'>): Effect[] {
+export function effectsOf({ changes, outputs, actions = [], changed }: Omit<PlanView, 'text'>): Effect[] {
   const effects = changes.flatMap(({ action, address, deposed, attributes }): Effect[] => {
     if (action === 'read') return [];
     const names = [...new Set(attributes.map(({ path }) => path.split(/[.[]/)[0] as string))].sort();
@@ -27,6 +27,7 @@ export function effectsOf({ changes, outputs, changed }: Omit<PlanView, 'text'>)
       },
     ];
   });
+  effects.push(...actions.map(({ address }): Effect => ({ action: 'invoke', address })));
   if (effects.length === 0) effects.push(...outputs.map(({ action, name }) => ({ action, address: `output.${name}` })));
   if (effects.length === 0 && changed) effects.push({ action: 'update', address: 'the state' });
   return effects.sort((a, b) => (describeEffect(a) < describeEffect(b) ? -1 : 1));

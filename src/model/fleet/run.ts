@@ -40,6 +40,8 @@ export interface Run {
   waves: Wave[];
   /** Without one, a failure stops only what depends on it. */
   maxFailures?: number | undefined;
+  /** A rollout may give an instance another module than it has. */
+  takeOver?: boolean | undefined;
   concurrency: number;
   dryRun: boolean;
   /** Approved in advance. */
@@ -67,6 +69,8 @@ export interface Progress {
 export interface RunResult {
   ending: Ending;
   at: string;
+  /** The fault that ended it, where that was no single instance's. */
+  reason?: string | undefined;
 }
 
 /** What planning found for one instance. */

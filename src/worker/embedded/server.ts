@@ -13,6 +13,8 @@ export interface TemporalOptions {
   preferredPort?: number;
   /** No UI if it is left out. 0 picks any free port. */
   uiPort?: number;
+  /** Of each task queue. One by default, since task priority is exact only within a partition. */
+  partitions?: number;
 }
 
 export interface TemporalServer {
@@ -25,15 +27,14 @@ export interface TemporalServer {
   stop(): Promise<void>;
 }
 
-const DYNAMIC_CONFIG = {
+const dynamicConfig = ({ partitions = 1 }: TemporalOptions) => ({
   // At the default rate each activity waits about 100 ms to be dispatched.
   'history.transferProcessorMaxPollRPS': 2000,
-  // Task priority is exact only within a partition.
-  'matching.numTaskqueueReadPartitions': 1,
-  'matching.numTaskqueueWritePartitions': 1,
+  'matching.numTaskqueueReadPartitions': partitions,
+  'matching.numTaskqueueWritePartitions': partitions,
   // It would report to Temporal's makers.
   'frontend.enableServerVersionCheck': false,
-};
+});
 
 /**
  * Becomes the server, and leaves beside it a shell that reads our pipe. The kernel closes the pipe however this
@@ -87,7 +88,10 @@ async function launch(options: TemporalOptions, port: number, uiPort?: number): 
     ...['server', 'start-dev', '--ip', LOOPBACK, '--port', String(port), '--log-level', 'error'],
     ...(uiPort === undefined ? ['--headless'] : ['--ui-port', String(uiPort), ...(await quietUi(options.binary))]),
     ...(options.dbFile ? ['--db-filename', options.dbFile, '--sqlite-pragma', 'journal_mode=WAL'] : []),
-    ...Object.entries(DYNAMIC_CONFIG).flatMap(([name, value]) => ['--dynamic-config-value', `${name}=${value}`]),
+    ...Object.entries(dynamicConfig(options)).flatMap(([name, value]) => [
+      '--dynamic-config-value',
+      `${name}=${value}`,
+    ]),
   ];
   // A group of its own also keeps Ctrl-C from the server, so that a worker can stop before it does.
   const child = spawn('/bin/sh', ['-c', TETHER, 'temporal', options.binary, ...args], {

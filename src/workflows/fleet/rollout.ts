@@ -12,6 +12,7 @@ import {
 } from '@temporalio/workflow';
 import type { FleetActivities } from '../../activities/fleet/index.js';
 import type { Ending, Progress } from '../../model/fleet/run.js';
+import { failureOf } from '../failures.js';
 import { LOCAL_RETRIES, NO_LIMIT } from '../proxies.js';
 
 /** Plans that nobody has approved in a day are too old to be what their reader remembers. */
@@ -92,10 +93,14 @@ export async function rollout({ id, carried }: { id: string; carried?: Progress 
   return CancellationScope.nonCancellable(async () => {
     if (!carried) await move({});
     for (;;) {
-      const ending = await advance();
+      let reason: string | undefined;
+      const ending = await advance().catch((error): Ending => {
+        reason = failureOf(error).message;
+        return 'incomplete';
+      });
       await saved();
       if (ending) {
-        await books.saveRunResult({ id, result: { ending, at: new Date().toISOString() } });
+        await books.saveRunResult({ id, result: { ending, at: new Date().toISOString(), reason } });
         return ending;
       }
       if (workflowInfo().historyLength > EVENTS_PER_RUN) await continueAsNew({ id, carried: at });

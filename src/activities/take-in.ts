@@ -1,0 +1,72 @@
+import { plannedImports } from '../formats/plan/steps.js';
+import { vacate } from '../formats/state/objects.js';
+import { toEngine } from '../model/address.js';
+import { type Doubt, mayBeUnrecorded } from '../model/doubt.js';
+import { invalid } from '../model/errors.js';
+import type { Workspace } from './workspace.js';
+
+export interface TakenIn {
+  json: Uint8Array;
+  /** By deposed key, the user's address of each old object that gave way to an import. */
+  displaced: Map<string, string>;
+  hazard?: string | undefined;
+}
+
+/**
+ * Runs `plan` so that each import which answers one of `doubts` really takes its object in. The state may still have
+ * the object that was being replaced, so the workspace's state may change.
+ */
+export async function planTakingIn(
+  workspace: Workspace,
+  doubts: Doubt[],
+  plan: () => Promise<Uint8Array>,
+): Promise<TakenIn> {
+  const { config, view, state: stored } = workspace;
+  const imported = new Set(config.options.imports?.map(({ address }) => address));
+  const answered = doubts.filter((doubt) => mayBeUnrecorded(doubt) && imported.has(doubt.address));
+  /** By the engine's address of each place where an old object may be. */
+  const heirs = new Map(
+    answered.flatMap(({ address, previousAddress = address }) =>
+      [address, previousAddress].map((place) => [toEngine(place, view), address] as const),
+    ),
+  );
+  const vacated = stored && heirs.size > 0 ? vacate(stored, [...heirs.keys()]) : undefined;
+  const old = (vacated?.displaced ?? []).map((object) => ({ ...object, heir: heirs.get(object.address) as string }));
+  if (old.length > 0) workspace.state = vacated?.state;
+
+  let json = await plan();
+  const importOf = (address: string) => plannedImports(json).get(toEngine(address, view));
+  const missed = answered.find(({ address }) => !importOf(address));
+  if (missed) {
+    throw invalid(
+      `The plan does not take ${missed.address} in, so it stays in doubt. Check that the module still has that address, and that any --target covers it.`,
+    );
+  }
+
+  // An import's id need not be the object's own, so only a plan shows that it is the old object. That must not be destroyed.
+  const same = old.filter(({ id, heir }) => id !== undefined && id === importOf(heir)?.id);
+  let displaced = vacated?.displaced ?? [];
+  if (stored && same.length > 0) {
+    const isImported = (object: { address: string; id?: string }) =>
+      same.some(({ address, id }) => address === object.address && id === object.id);
+    ({ state: workspace.state, displaced } = vacate(stored, [...heirs.keys()], isImported));
+    json = await plan();
+  }
+
+  const hazards = [
+    ...same.map(
+      ({ heir }) => `${heir} is imported with the id of the object that it was to replace, which is then not replaced`,
+    ),
+    ...old
+      .filter(({ id }) => id === undefined)
+      .map(({ heir }) => `the old object of ${heir} is destroyed, and has no id to tell it from the imported one`),
+    ...answered
+      .filter(({ address, provisioner }) => !provisioner && importOf(address)?.replaced)
+      .map(({ address }) => `${address} would be imported and then replaced`),
+  ];
+  return {
+    json,
+    displaced: new Map(displaced.map(({ deposed, address }) => [deposed, heirs.get(address) as string])),
+    hazard: hazards[0] && view.secrets.scrub(hazards[0]),
+  };
+}

@@ -1,0 +1,40 @@
+import { patched } from '@temporalio/workflow';
+import { holdOn, lapseOf } from '../model/consent.js';
+import type { PlanRef } from '../model/record.js';
+import type { Operation } from './operation.js';
+import { books } from './proxies.js';
+
+/** False while replaying what release 0.1.0 did, which checked only as an operation began. */
+export const checksLastMoment = (): boolean => patched('last-moment');
+
+/**
+ * The one check between an operation and any effect. It throws if its consent has lapsed or a guard forbids it, and
+ * returns why `plan` must wait for an approval, if it must. Its caller must take effect without awaiting anything else.
+ */
+export async function confirm(op: Operation, plan?: PlanRef): Promise<string | undefined> {
+  if (!checksLastMoment()) return undefined;
+  const { instance, request, id } = op;
+  const ending = plan?.destroy ?? request.kind === 'destroy';
+  const standing = await books.passGate({ name: instance.name, id, ending, run: request.run });
+  op.throwIfStopped();
+
+  const { record } = instance;
+  const { consent, began, retrying, pool } = op;
+  const current = plan && op.withCurrentSettings(plan);
+  const withdrawn = standing.withdrawn || !instance.withdrawals.settle(id, 'begun');
+  const lapse = lapseOf({
+    ...standing,
+    withdrawn,
+    record,
+    request,
+    consent,
+    plan: current,
+    began,
+    retrying,
+    pool,
+    now: Date.now(),
+  });
+  op.lapsed = lapse !== undefined;
+  if (lapse) throw lapse;
+  return current && holdOn(record, current, consent);
+}
