@@ -1,27 +1,46 @@
-// What a seed means: which part dies, and when.
+// What a seed means: what runs, on which engine, which part dies and when, and how the operator recovers.
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NAMES } from './cloud.mjs';
+import { SCENARIOS } from './scenarios.mjs';
 
+export const ENGINES = ['tofu', 'terraform'];
+export const RECOVERIES = ['retry', 'import'];
 export const PARTS = ['cli', 'worker', 'temporal', 'provider', 'engine', 'supervisor', 'host'];
 /** The parts whose death can lose something come up twice as often. */
 const DRAW = [...PARTS, ...PARTS.slice(3)];
 const LONGEST_DELAY_MS = 150;
 
 /**
+ * Seeds take turns, so any 40 in a row hold every scenario, engine and recovery together. The 11 turns of the parts
+ * share no factor with 40, so any 440 hold each of those with every part.
+ *
  * A moment is a step of the run and a delay after it, so that it means much the same on a slow machine.
- * Step -1 is the start of the operation, 0 the start of its apply, and N the arrival of the Nth create.
+ * Step -1 is the start of the operation, 0 the start of its apply, and N the arrival of the Nth write or action.
  */
 export function killOf(seed) {
+  const names = Object.keys(SCENARIOS);
+  const turn = seed - 1;
+  const scenario = names[turn % names.length];
+  const variant = (turn % names.length) + Math.floor(turn / names.length);
+  const { steps, onlyEngine } = SCENARIOS[scenario];
+
   const bytes = createHash('sha256').update(String(seed)).digest();
   const below = (limit, word) => bytes.readUInt32BE(4 * word) % limit;
-  const step = below(NAMES.length + 2, 1) - 1;
-  return { seed, part: DRAW[below(DRAW.length, 0)], step, delayMs: below(LONGEST_DELAY_MS * (step < 1 ? 4 : 1), 2) };
+  const step = below(steps + 2, 1) - 1;
+  return {
+    seed,
+    scenario,
+    engine: onlyEngine ?? ENGINES[variant % 2],
+    recovery: RECOVERIES[Math.floor(variant / 2) % 2],
+    part: DRAW[turn % DRAW.length],
+    step,
+    delayMs: below(LONGEST_DELAY_MS * (step < 1 ? 4 : 1), 2),
+  };
 }
 
 /** Strikes at the kill's moment, or as soon after it as the victim exists. Returns false if the run ended first. */
 export async function strikeAt({ step, delayMs }, run) {
-  const reached = () => (step < 1 ? run.reached(step) : run.objects.length >= step);
+  const reached = () => (step < 1 ? run.reached(step) : run.steps() >= step);
   while (!run.ended() && !reached()) await sleep(10);
   await sleep(delayMs);
   for (; !run.ended(); await sleep(10)) if (await run.strike()) return true;

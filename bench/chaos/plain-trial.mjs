@@ -1,46 +1,93 @@
-// The same apply and the same kill with stock tofu and a state file, and then `tofu apply` again.
-import { spawn } from 'node:child_process';
+// The same operation and the same kill with the stock engine and a state file, and then the same command again.
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { audit, startCloud } from './cloud.mjs';
+import { promisify } from 'node:util';
+import { audit } from './audit.mjs';
+import { startCloud } from './cloud.mjs';
 import { strikeAt } from './kills.mjs';
+import { writeModules } from './modules.mjs';
+import { flagsFor } from './operator.mjs';
 import { freeze, partsUnder, signalAll } from './processes.mjs';
+import { SCENARIOS } from './scenarios.mjs';
+import { recordedIn } from './state.mjs';
 
-/** `dir` holds the module, initialised. Where tofu ends before the kill's moment, the delay is halved. */
-export async function plainTrial(place, kill) {
-  const result = await attempt(place, kill);
-  return result.landed || kill.delayMs === 0 ? result : plainTrial(place, { ...kill, delayMs: kill.delayMs >> 1 });
+/** A plain engine names nothing as in doubt, so there is nothing to import. */
+const TOLD = { inDoubt: [], imported: [] };
+
+const textOf = (file) => (existsSync(file) ? readFileSync(file, 'utf8') : '');
+const applyArguments = (stateFile, cloud) => [
+  ...['apply', '-auto-approve', '-json', `-state=${stateFile}`, '-backup=-'],
+  ...Object.entries(cloud.inputs).map(([name, value]) => `-var=${name}=${value}`),
+];
+
+/** Returns a function that runs one trial. It gives nothing for `import`, since a plain apply has no such flag. */
+export function plainTrials(root, env) {
+  const places = new Map();
+  return async function trial(kill) {
+    const scenario = SCENARIOS[kill.scenario];
+    if (scenario.imports) return undefined;
+    const key = `${kill.engine}-${kill.scenario}`;
+    if (!places.has(key)) places.set(key, prepare(join(root, key), env, kill.engine, scenario));
+    const result = await attempt(await places.get(key), scenario, kill);
+    // Where the engine ends before the kill's moment, the delay is halved.
+    return result.landed || kill.delayMs === 0 ? result : trial({ ...kill, delayMs: kill.delayMs >> 1 });
+  };
 }
 
-async function attempt({ dir, env }, kill) {
-  const cloud = await startCloud();
-  const stateFile = join(dir, `seed-${kill.seed}.tfstate`);
-  const args = ['apply', '-auto-approve', '-json', `-state=${stateFile}`, '-backup=-', `-var=url=${cloud.url}`];
-  const apply = () => spawn('tofu', args, { cwd: dir, env, stdio: ['ignore', 'pipe', 'ignore'] });
+/** Makes the starting point once. Every trial gets a copy of its state and its objects. */
+async function prepare(dir, env, engine, scenario) {
+  const { before, after } = writeModules(dir, scenario);
+  const run = (cwd, args) => promisify(execFile)(engine, args, { cwd, env });
+  for (const module of new Set([before, after])) await run(module, ['init']);
+  const stateFile = join(dir, 'start.tfstate');
+  const cloud = await startCloud(join(dir, 'start.actions'));
+  await run(before, applyArguments(stateFile, cloud));
+  const objects = cloud.world().live;
+  cloud.close();
+  return { dir, cwd: after, env, objects, state: textOf(stateFile) };
+}
 
-  const tofu = apply();
-  const exited = once(tofu, 'exit');
+async function attempt({ dir, cwd, env, objects, state }, scenario, kill) {
+  const stateFile = join(dir, `seed-${kill.seed}.tfstate`);
+  if (state) writeFileSync(stateFile, state);
+  const cloud = await startCloud(join(dir, `seed-${kill.seed}.actions`), objects);
+  cloud.begin();
+  const recorded = () => recordedIn(textOf(stateFile));
+  const apply = () => {
+    const { replace } = flagsFor(scenario, cloud.world(), recorded());
+    const flags = scenario.destroys ? ['-destroy'] : replace.map((address) => `-replace=${address}`);
+    const args = [...applyArguments(stateFile, cloud), ...flags];
+    return spawn(kill.engine, args, { cwd, env, stdio: ['ignore', 'pipe', 'ignore'] });
+  };
+
+  const engine = apply();
+  const exited = once(engine, 'exit');
   let planned = false;
-  tofu.stdout.on('data', (chunk) => {
+  engine.stdout.on('data', (chunk) => {
     planned ||= chunk.includes('change_summary');
   });
-  const landed = await strikeAt(kill, {
-    objects: cloud.objects,
+  // Here one process is the command, the worker, the coordinator, the supervisor and the engine.
+  const victims = () => (kill.part === 'provider' ? partsUnder(engine.pid).providers : freeze([engine.pid]));
+  const struck = await strikeAt(kill, {
+    steps: cloud.steps,
     reached: (step) => step < 0 || planned,
-    ended: () => tofu.exitCode !== null,
-    // Here one process is the command, the worker, the coordinator, the supervisor and the engine.
-    strike: () => signalAll(kill.part === 'provider' ? partsUnder(tofu.pid).providers : freeze([tofu.pid]), 'SIGKILL'),
+    ended: () => engine.exitCode !== null || engine.signalCode !== null,
+    strike: () => signalAll(victims(), 'SIGKILL'),
   });
-  let [code] = await exited;
-  const commands = code === 0 ? 0 : 1;
-  if (commands > 0) {
+  let [code, signal] = await exited;
+  // A process that has exited and is not yet reaped takes a signal too.
+  const landed = struck && (kill.part === 'provider' || signal === 'SIGKILL');
+  const commands = code === 0 ? [] : ['again'];
+  if (code !== 0) {
     const again = apply();
     again.stdout.resume();
     [code] = await once(again, 'exit');
   }
+  const stuck = code === 0 ? [] : [`${kill.engine} exited with ${code}`];
+  const findings = { commands, stuck, ...audit(scenario, cloud.world(), recorded(), TOLD) };
   cloud.close();
-  const counts = audit(cloud.objects, existsSync(stateFile) ? readFileSync(stateFile, 'utf8') : '', []);
   rmSync(stateFile, { force: true });
-  return { landed, ...counts, commands, stuck: code !== 0 || counts.missing > 0 };
+  return { landed, findings };
 }

@@ -40,22 +40,26 @@ export async function startRig({ home, bin, env: base, leaseSeconds }) {
 
   return {
     tempeh,
+    home,
     workDir,
     cli,
     workerPid: () => worker.pid,
-    async restartWorker() {
+    async restartWorker(whileDown) {
       worker.kill('SIGKILL');
       await once(worker, 'exit');
+      await whileDown();
       await startWorker();
     },
-    async restartTemporal() {
+    async restartTemporal(whileDown) {
       signalAll([server.pid], 'SIGKILL');
       await server.exited;
+      await whileDown();
       server = await startTemporal({ ...options, port: server.port });
     },
     /** The worker, all below it and its disk go at once. Only the store and Temporal are left. */
-    async replaceHost(supervisor) {
+    async replaceHost(supervisor, whileDown) {
       await killHost(supervisor);
+      await whileDown();
       rmSync(workDir, { recursive: true, force: true, maxRetries: 10 });
       await startWorker();
     },

@@ -1,0 +1,79 @@
+// What a careful person asks for, and does after a crash. They see the status, the state and the API's list.
+import { addressOf } from './scenarios.mjs';
+import { recordedIn } from './state.mjs';
+
+/** A recovery, an approval and a repeated apply, with one to spare. */
+const MOST_COMMANDS = 4;
+
+const importIdOf = ({ id }) => `/objects/${id}`;
+const creates = ({ action }) => action === 'create' || action === 'replace';
+/** A refresh settles the other doubts. */
+const needsDecision = (doubt) => creates(doubt) || doubt.action === 'invoke';
+
+/** An instance that has saved nothing has no state to pull. */
+export async function recordedBy(instance) {
+  const { stateVersion } = await instance.status();
+  return recordedIn(stateVersion === null ? '' : Buffer.from(await instance.state.pull()).toString());
+}
+
+/** The `--replace` and `--import` of the scenario, less those that the state shows to be done. */
+export function flagsFor(scenario, { initial }, recorded) {
+  const inState = (object) => recorded.some(({ id, sound }) => id === object.id && sound);
+  const replace = scenario.replaceBy === 'flag' ? initial.filter(inState) : [];
+  const imports = scenario.imports ? initial.filter((object) => !inState(object)) : [];
+  return {
+    replace: replace.map(({ name }) => addressOf(name)),
+    imports: Object.fromEntries(imports.map((object) => [addressOf(object.name), importIdOf(object)])),
+  };
+}
+
+/** For each create in doubt, the newest object of its name that the state lacks. */
+function unrecorded(doubts, { live }, recorded) {
+  const strays = live.filter((object) => !recorded.some(({ id }) => id === object.id));
+  return doubts
+    .filter(creates)
+    .flatMap(({ address }) => strays.findLast(({ name }) => addressOf(name) === address) ?? []);
+}
+
+/**
+ * Gives commands until the status `isDone`, and returns what was seen and done. The recovery `retry`
+ * looks for nothing, which is the worst that an operator can do: whatever was in doubt and exists is made twice.
+ */
+export async function operate({ instance, cloud, recovery, isDone, runAgain, signal, onError }) {
+  const told = { inDoubt: [], imported: [], approvals: [], commands: [] };
+  const seen = new Set();
+
+  async function recover({ doubts }) {
+    const found = recovery === 'import' ? unrecorded(doubts, cloud.world(), await recordedBy(instance)) : [];
+    const imports = Object.fromEntries(found.map((object) => [addressOf(object.name), importIdOf(object)]));
+    const retry = found.length === 0 || doubts.filter(needsDecision).some(({ address }) => !(address in imports));
+    told.imported.push(...found.map(({ id }) => id).filter((id) => !told.imported.includes(id)));
+    told.commands.push('recover');
+    await instance.recover({ imports, retry, signal });
+  }
+  /** A recovery that would go beyond the approved plan is refused, and leaves its own plan pending. */
+  async function approve({ id, summary }) {
+    told.approvals.push(summary);
+    told.commands.push('approve');
+    await instance.approve(id, { signal });
+  }
+  function next({ pendingPlan, interruption, inDoubt }) {
+    // An interruption that outlasts a command has still named its doubts only once.
+    if (interruption && !seen.has(interruption.at)) told.inDoubt.push(...inDoubt);
+    seen.add(interruption?.at);
+    if (pendingPlan) return approve(pendingPlan);
+    if (interruption) return recover(interruption);
+    told.commands.push('again');
+    return runAgain();
+  }
+
+  let status = await instance.status();
+  for (let tries = 0; !isDone(status) && tries < MOST_COMMANDS && !signal.aborted; tries += 1) {
+    await next(status).catch(onError);
+    status = await instance.status();
+  }
+  return {
+    ...told,
+    stuck: isDone(status) ? [] : [`the instance is ${status.status} at version ${status.stateVersion}`],
+  };
+}
