@@ -1,6 +1,6 @@
 // Kills a part of an operation at a random moment, and counts the damage in the world itself. It needs Linux.
-// Usage: npm run chaos -- [--seed 1] [--count 300] [--lanes 4] [--lease 8] [--no-plain] [--json]
-//   --seeds 4,17  runs just these, whether or not their kills land
+// Usage: npm run chaos -- [--seed 1] [--count 300] [--lanes 4] [--lease 8] [--plain-every 3] [--no-plain] [--json]
+//   --seeds 4,17  runs just these, each with the plain engine too, whether or not their kills land
 //   --scenario, --engine, --recovery, --victim A,B  skip the seeds that pick anything else
 //   --out FILE    appends each trial as a line of JSON
 //   --from FILE   runs nothing, and reports on the trials in such a file
@@ -53,7 +53,8 @@ function nextKill() {
 async function runTrial(rig, kill) {
   const started = Date.now();
   const tempeh = await tempehTrial(rig, modules[kill.scenario], kill);
-  const plain = tempeh.landed && !options['no-plain'] ? await plainTrial(kill) : undefined;
+  const paired = !options['no-plain'] && (options.seeds || kill.seed % options['plain-every'] === 0);
+  const plain = tempeh.landed && paired ? await plainTrial(kill) : undefined;
   const seconds = Math.round((Date.now() - started) / 100) / 10;
   return { ...kill, seconds, broken: brokenPromises({ ...kill, tempeh }), tempeh, plain };
 }

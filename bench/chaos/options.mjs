@@ -3,7 +3,8 @@ import { parseArgs } from 'node:util';
 import { ENGINES, PARTS, RECOVERIES } from './kills.mjs';
 import { SCENARIOS } from './scenarios.mjs';
 
-const NUMBERS = { seed: '1', count: '300', lanes: '4', lease: '8' };
+/** Every third seed still takes in each scenario, engine and victim, since 3 shares no factor with their turns. */
+const NUMBERS = { seed: '1', count: '300', lanes: '4', lease: '8', 'plain-every': '3' };
 const FILTERS = { scenario: Object.keys(SCENARIOS), engine: ENGINES, recovery: RECOVERIES, victim: PARTS };
 const OPTIONS = {
   ...Object.fromEntries(Object.entries(NUMBERS).map(([name, value]) => [name, { type: 'string', default: value }])),
