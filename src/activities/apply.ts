@@ -24,12 +24,11 @@ export async function startAndFollow(workspace: Workspace, request: RunRequest):
     await endUnstarted(store, request, failure);
   });
   if (!supervisor) return;
-  const exited = supervisor.exited.then(async ({ how, stderr }) => {
+  const exited = supervisor.exited.then(async ({ fault, stderr }) => {
     // A supervisor that was killed leaves its workdir behind.
     void host.options.sweep();
-    if (stderr) workspace.log.say(`Its supervisor ${how}:\n${stderr}`);
+    if (fault) workspace.log.say(`Its supervisor ${fault}${stderr ? `:\n${stderr}` : '.'}`);
     await workspace.log.flush();
-    return `the supervisor ${how}`;
   });
   await follow(store, request, host.options.settings.leaseMs, signal, exited);
 }
@@ -81,7 +80,7 @@ export function follow(
   request: RunRequest,
   leaseMs: number,
   signal: AbortSignal,
-  exited?: Promise<string>,
+  exited?: Promise<void>,
 ) {
   const journal = new Journal(store, request.instance, request.journal);
   return followJournal(journal, { leaseMs, signal, exited, pollMs: Math.min(store.remote ? 500 : 100, leaseMs / 4) });

@@ -4,7 +4,7 @@ import type { PlannedStep } from '../model/changes.js';
 import { addressingOf, type Deployment, type SavedPlan } from '../model/deployment.js';
 import { type Doubt, type DoubtReport, needsDecision, readdress } from '../model/doubt.js';
 import { unlessDamaged } from '../model/errors.js';
-import { type Ending, type JournalRecord, withAside } from '../model/journal.js';
+import { type Ending, withAside } from '../model/journal.js';
 import { type Listing, listing } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { Addressing } from '../model/spec.js';
@@ -67,7 +67,9 @@ async function judgeJournal(store: Store, id: ChainId, source: JournalSource): P
   const secrets = new Secrets(plan.secrets);
   // These reach Temporal's history and the webhook, and a key may be a secret.
   const addresses = [...new Set(report.inDoubt.map(({ address }) => secrets.scrubKeys(address)))];
-  const cause = reached.fault ? `its journal cannot be used in full. ${reached.fault}` : causeOf(written.at(-1));
+  const cause = reached.fault
+    ? `its journal cannot be used in full. ${reached.fault}`
+    : causeOf(written.at(-1)?.ending);
   const log = new LogWriter(store, id.instance, id.operation, { secrets });
   if (end !== 'crashed')
     tellWhatIsLeft(log, cutShort, [...report.uninvoked, ...(end === 'succeeded' ? [] : (plan.owed ?? []))]);
@@ -153,11 +155,13 @@ function endOf(ending: Ending | undefined, inDoubt: number): Pulled['end'] {
   if (!ending || ending.killed || inDoubt > 0) return 'crashed';
   if (!ending.failure) return 'succeeded';
   if (ending.stopped === 'store' || ending.stopped === 'signal') return 'crashed';
+  // As an ordinary failure it would lose the replacements and actions that finished changes had set off.
+  if (ending.providerLost && !ending.stopped) return 'crashed';
   return ending.stopped && ending.stopped !== 'size' ? 'cancelled' : 'failed';
 }
 
-function causeOf({ ending, cause }: Partial<JournalRecord> = {}): string {
-  if (!ending) return `its supervisor or its host was lost${cause ? ` (${cause})` : ''}`;
+function causeOf(ending: Ending | undefined): string {
+  if (!ending) return 'its supervisor or its host was lost';
   if (ending.stopped === 'store') return 'its supervisor could not write to the store';
   if (ending.stopped === 'signal') return 'a signal told its supervisor or its engine to stop';
   if (ending.stopped === 'size') return 'its state outgrew the limit';

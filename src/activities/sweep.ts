@@ -73,7 +73,7 @@ export function sweepActivities(session: Session, webhook: boolean) {
     const result = await files.conclude({ ...found, ...(fault && { error: fault }) });
     if (!(await unlessDamaged(readSchedule(store, id.schedule), () => ({ spec: true })))?.spec)
       await removeSweeps(store, id.schedule);
-    const notice = webhook && fault && fault !== told ? sweepNotice(id, fault, result.endedAt) : undefined;
+    const notice = webhook && fault && fault !== told ? sweepNotice(id, result.endedAt) : undefined;
     return { ...summariseSweep(result), notice };
   }
 

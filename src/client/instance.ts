@@ -182,7 +182,8 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
     const journal = running && running.id === operation && !unlessChanging ? running.supervised?.journal : undefined;
     if (journal) await new Journal(session.store, this.name, journal).requestStop(force ? 'kill' : 'stop');
     // Likewise one that has yet to begin must never do so.
-    if (operation && operation !== running?.id) await claim(session.store, this.name, operation, 'caller');
+    if (operation && !journal)
+      await claim(session.store, this.name, operation, 'caller', operation === running?.id ? 'gate' : 'claim');
     const reply = await sendUpdate<CancelReply>(session, this.name, 'cancel', {
       id: newId(),
       operation,

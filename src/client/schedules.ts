@@ -20,10 +20,26 @@ export interface Schedule {
   spread: string | null;
   timeout: string;
   /** `missing` until a worker has brought it back to a new Temporal, and `unknown` while Temporal cannot be reached. */
-  status: 'active' | 'sweeping' | 'paused' | 'missing' | 'unknown';
+  status: 'active' | 'sweeping' | 'paused' | 'missing' | 'unknown' | 'damaged';
   nextSweepAt: string | null;
   /** The last sweep that ended. */
   lastSweep: SweepResult | null;
+  /** Why it cannot be read, and so its sweeps fail. Its other fields then say nothing. */
+  damage?: string;
+}
+
+function damagedSchedule(id: string, { message }: TempehError): Schedule {
+  const unknown = {
+    every: null,
+    cron: null,
+    timeZone: null,
+    instance: null,
+    spread: null,
+    nextSweepAt: null,
+    lastSweep: null,
+  };
+  const damage = `${message} Its sweeps fail until then, or until it is set again.`;
+  return { ...unknown, id, labels: {}, concurrency: 0, timeout: '0s', status: 'damaged', damage };
 }
 
 const loadTemporalSide = () => import('./temporal-schedules.js');
@@ -79,10 +95,10 @@ export class Schedules {
     const schedules: Schedule[] = [];
     let reachable = true;
     for (const id of await listScheduleIds(store)) {
-      const stored = await unlessDamaged(readSchedule(store, id), ({ message }) => {
-        this.#session.notice(`The sweeps of ${id} fail. ${message} Or set or remove the schedule again.`);
-        return undefined;
-      });
+      const stored = await unlessDamaged(
+        readSchedule(store, id),
+        (error) => void schedules.push(damagedSchedule(id, error)),
+      );
       if (!stored?.spec) continue;
       try {
         schedules.push(await this.#view(stored, stored.spec, reachable ? await this.#session.temporal() : undefined));

@@ -5,7 +5,7 @@ import { formatDuration } from '../model/duration.js';
 import { invalid, NewerFormat, unlessDamaged } from '../model/errors.js';
 import { DEFAULT_TIMEOUT_MS } from '../model/instance-settings.js';
 import { checkLabel, matchesLabels, quoted } from '../model/names.js';
-import { type InstanceRecord, newRecord } from '../model/record.js';
+import { type InstanceRecord, newRecord, unseenDoubts } from '../model/record.js';
 import type { BlobId } from '../model/spec.js';
 import { nextStep, STATUSES, type Status, statusOf } from '../model/status.js';
 import { maskDoubts, NOTHING_UNSETTLED, shownDoubts, type Unsettled } from '../model/unsettled.js';
@@ -76,7 +76,7 @@ export async function readStatus(store: Store, record: InstanceRecord): Promise<
     read<Drift[]>(record.drift?.blob),
     read<DoubtReport>(interruption?.doubt.blob),
     read<SavedPlan>(interruption?.plan.blob),
-    read<Unsettled>(record.unsettled?.blob),
+    read<Unsettled>(unseenDoubts(record)?.blob),
     interruption && new Journal(store, name, interruption.journal).readAside(),
     read<SavedPlan>(pending?.blob).then((saved) => read(saved?.view)),
   ]);
@@ -86,7 +86,7 @@ export async function readStatus(store: Store, record: InstanceRecord): Promise<
     ({ address }) => !interrupted.some((own) => own.address === address),
   );
   const doubts = [...interrupted, ...earlier];
-  const listed = [interruption?.doubt, record.unsettled].flatMap((listing) => listing?.first ?? []);
+  const listed = [interruption?.doubt, unseenDoubts(record)].flatMap((listing) => listing?.first ?? []);
   const failed = failure ?? (check?.error ? { at: check.at, message: check.error } : undefined);
   return {
     ...summaryOf(record, (await outOfDate(store, [record])).get(name)),

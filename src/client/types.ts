@@ -153,7 +153,7 @@ export interface InstanceSummary {
 
 export interface InstanceStatus extends InstanceSummary {
   inDoubt: string[];
-  /** The same in detail: those of an interruption, and what a cancel or a dismissal left unsettled. */
+  /** The same in detail: those of an interruption, and what a cancel cut short. */
   doubts: Doubt[];
   drift: Drift[];
   operation: { id: string; kind: string; by: string; since: string; waitingFor: string | null } | null;

@@ -42,6 +42,8 @@ export interface EngineExit {
   stderr: string;
   /** The resource type of each change that reached a provider and was never answered. */
   unanswered: string[];
+  /** The proxy saw a provider die. */
+  providerLost: boolean;
   /** The work disk was full when it ended, so its output may be cut short. */
   diskFull: boolean;
   /** The last state saved, else the one given. */
@@ -127,6 +129,7 @@ export async function startEngine(ctx: EngineContext, options: RunOptions): Prom
       clearTimeout(deadline);
       clearInterval(tail);
       const unanswered = proxy?.unanswered() ?? [];
+      const providerLost = proxy?.providerLost() ?? false;
       await release({ gently: !wasKilled(end) });
       if (listenerFailure) throw listenerFailure.error;
       const stderr = scrub(end.stderr);
@@ -138,6 +141,7 @@ export async function startEngine(ctx: EngineContext, options: RunOptions): Prom
         diagnostics,
         stderr,
         unanswered,
+        providerLost,
         diskFull,
         state: backend?.state(),
       };

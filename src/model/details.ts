@@ -1,6 +1,6 @@
 import { describeCounts } from './changes.js';
 import { printable } from './printable.js';
-import { describeListing, type InstanceRecord, type PlanRef } from './record.js';
+import { describeListing, type InstanceRecord, type PlanRef, unseenDoubts } from './record.js';
 import { nextStep, statusOf } from './status.js';
 
 export const SEARCH_ATTRIBUTES = {
@@ -41,7 +41,7 @@ export function describeInstance(record: InstanceRecord, step?: string): string 
   const { running, head, lastPlan, pending, failure, drift, interruption, check, settings } = record;
   const module = record.module ?? lastPlan?.module;
   const next = nextStep(record);
-  const doubt = interruption?.doubt.count ? interruption.doubt : record.unsettled;
+  const doubt = interruption?.doubt.count ? interruption.doubt : unseenDoubts(record);
   const rows: [string, string | false | undefined][] = [
     ['Status', statusOf(record)],
     ['Doing', running && `${running.kind} ${code(running.id)}${step ? `, ${step}` : ''}, for ${code(running.by)}`],

@@ -14,6 +14,7 @@ export interface StepEvent {
 export interface Ending {
   /** The engine was killed or panicked, so it may have done more than it saved. */
   killed: boolean;
+  providerLost?: boolean | undefined;
   /** Failed changes that may have taken effect all the same: the provider died, or was stopped by nobody's wish. */
   unanswered: string[];
   /** Creates and actions that a stop made their provider give up. They may have taken effect too. */
@@ -43,7 +44,7 @@ export interface JournalRecord {
   delta?: StateDelta;
   /** In a checkpoint: its number, from 1, which tells whether a damaged record before it was one too. */
   nth?: number;
-  /** In a seal or a damaged record: what is known of the reason. */
+  /** In a damaged record: what is wrong with it. */
   cause?: string | undefined;
   ending?: Ending;
 }

@@ -50,12 +50,8 @@ export function noticesBetween(before: InstanceRecord, after: InstanceRecord, at
   return notices;
 }
 
-export function sweepNotice(
-  { schedule, sweep }: { schedule: string; sweep: string },
-  fault: string,
-  at: string,
-): Notice {
-  const text = `A sweep of the schedule ${schedule} failed. ${fault} Run: tempeh schedule list`;
+export function sweepNotice({ schedule, sweep }: { schedule: string; sweep: string }, at: string): Notice {
+  const text = `A sweep of the schedule ${schedule} failed, or met a damaged record. Run: tempeh schedule list`;
   return {
     id: `${schedule}.${sweep}.sweep-failed`,
     event: 'sweep-failed',

@@ -131,8 +131,8 @@ export interface InstanceRecord {
   check?: { at: string; error?: string | undefined; lastGoodAt?: string | undefined } | undefined;
   heals?: HealHistory | undefined;
   interruption?: Interruption | undefined;
-  /** `blob` is an `Unsettled`. */
-  unsettled?: Listing | undefined;
+  /** `blob` is an `Unsettled`. Once a person has dismissed them, only plans mention them. */
+  unsettled?: (Listing & { dismissed?: true }) | undefined;
   checkout?: { by: string; at: string } | undefined;
   /** The expiry that the webhook has been warned of. */
   warnedOf?: string | undefined;
@@ -162,6 +162,9 @@ export function isSuperseded({ running }: InstanceRecord, later: StateVersion[])
 export function lifeOncePlanned({ life, head }: InstanceRecord): InstanceRecord['life'] {
   return life === 'unborn' || (life === 'forgotten' && !head) ? 'new' : life;
 }
+
+export const unseenDoubts = ({ unsettled }: InstanceRecord): Listing | undefined =>
+  unsettled?.dismissed ? undefined : unsettled;
 
 export function listing(blob: BlobId, addresses: string[]): Listing {
   return { blob, count: addresses.length, first: addresses.slice(0, 20).map((address) => address.slice(0, 200)) };

@@ -11,8 +11,8 @@ export interface FollowOptions {
   /** The longest pause between two looks. */
   pollMs: number;
   signal: AbortSignal;
-  /** Resolves, with the cause, when the supervisor is known to have exited. Then there is no need to wait out the lease. */
-  exited?: Promise<string> | undefined;
+  /** Resolves when the supervisor is known to have exited. Then there is no need to wait out the lease. */
+  exited?: Promise<void> | undefined;
 }
 
 /**
@@ -22,9 +22,9 @@ export interface FollowOptions {
 export async function followJournal(journal: Journal, options: FollowOptions): Promise<void> {
   const { pollMs, signal } = options;
   const writer = randomUUID();
-  let cause: string | undefined;
-  const exit = options.exited?.then((how) => {
-    cause = how;
+  let gone = false;
+  const exit = options.exited?.then(() => {
+    gone = true;
   });
   let slot: number | undefined;
   let ownLeaseMs: number | undefined;
@@ -32,7 +32,7 @@ export async function followJournal(journal: Journal, options: FollowOptions): P
   const silence = new Silence();
   for (;;) {
     signal.throwIfAborted();
-    const wasGone = cause !== undefined;
+    const wasGone = gone;
     try {
       slot ??= Math.max(await journal.lastSlot(), 0);
       for (let record = await journal.read(slot); record; record = await journal.read(slot)) {
@@ -45,7 +45,7 @@ export async function followJournal(journal: Journal, options: FollowOptions): P
       if (slot > 0) ownLeaseMs ??= (await journal.read(0))?.leaseMs ?? 0;
       const lapsed = silence.outlasts(Math.max(options.leaseMs, ownLeaseMs ?? 0));
       const unheeded = killAskedAt !== undefined && performance.now() - killAskedAt > KILL_GRACE_MS;
-      if ((wasGone || lapsed || unheeded) && (await journal.take(slot, { kind: 'seal', writer, cause }))) return;
+      if ((wasGone || lapsed || unheeded) && (await journal.take(slot, { kind: 'seal', writer }))) return;
     } catch (error) {
       if ((error as { code?: string }).code !== 'unavailable') throw error;
       silence.storeFailed();

@@ -13,8 +13,8 @@ export interface Supervisor {
   give(job: Job): void;
   /** Ends one that has no job. It also ends by itself if this process dies first. */
   dismiss(): void;
-  /** `stderr` may hold secrets. */
-  exited: Promise<{ how: string; stderr: string }>;
+  /** `fault` says how it ended, unless that was in good order. `stderr` may hold secrets. */
+  exited: Promise<{ fault: string | undefined; stderr: string }>;
 }
 
 export function launchSupervisor(env: NodeJS.ProcessEnv, scratchDir: string): Supervisor {
@@ -32,12 +32,14 @@ export function launchSupervisor(env: NodeJS.ProcessEnv, scratchDir: string): Su
     env: inherited,
     cwd: '/',
   });
-  const exited = new Promise<string>((resolve) => {
-    child.once('exit', (code, signal) => resolve(signal ? `was ended by ${signal}` : `exited with ${code}`));
+  const exited = new Promise<string | undefined>((resolve) => {
+    child.once('exit', (code, signal) =>
+      resolve(signal ? `was ended by ${signal}` : code === 0 ? undefined : `exited with ${code}`),
+    );
     child.once('error', (error) => resolve(`could not be started (${errnoOf(error)})`));
-  }).then((how) => {
+  }).then((fault) => {
     output.close();
-    return { how, stderr: stderr.join('\n') };
+    return { fault, stderr: stderr.join('\n') };
   });
   child.stdin?.on('error', () => undefined);
   child.unref();

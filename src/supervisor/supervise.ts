@@ -135,7 +135,7 @@ class Supervision {
     if (this.#stopped) this.#stop(this.#stopped);
 
     const exit = await engine.done;
-    const { killed, unanswered, cutShort } = this.#witness.judge(exit, engine.proxied);
+    const { killed, providerLost, unanswered, cutShort } = this.#witness.judge(exit, engine.proxied);
     // After these stops the run may carry on by itself, and must not make again what a provider gave up half-way.
     if (this.#stoppedUnasked()) unanswered.push(...cutShort);
     const what = `The ${plan.destroy ? 'destroy' : 'apply'} of ${job.instance}`;
@@ -145,7 +145,7 @@ class Supervision {
       this.#keepFiles(),
       exit.state && exit.state !== this.base && !this.#writer.cutoff ? this.#tryToStore(exit.state) : undefined,
     ]);
-    const ending = { killed, unanswered, cutShort, files, state };
+    const ending = { killed, providerLost, unanswered, cutShort, files, state };
     if (this.#stopped !== 'size')
       return { ...ending, failure: explained && { code: 'engine', message: explained.message, detail } };
     const message = `${what} was stopped. ${tooLarge(exit.state?.length ?? 0)}`;

@@ -14,6 +14,7 @@ interface Failed {
 export interface Testimony {
   /** The engine had no chance to save all that it did. */
   killed: boolean;
+  providerLost: boolean;
   /** Failed changes whose provider may have died before it answered. */
   unanswered: string[];
   /** Creates and actions that a stop made their provider give up. They may have taken effect all the same. */
@@ -71,6 +72,7 @@ export class Witness {
     return {
       // A second signal makes it exit at once, with the code of an ordinary failure.
       killed: exit.killed || this.#aborted,
+      providerLost: lost || exit.providerLost,
       unanswered: [
         ...failed.filter(([, { type }]) => lost || exit.unanswered.includes(type)).map(([at]) => at),
         ...open,

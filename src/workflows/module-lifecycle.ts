@@ -206,7 +206,7 @@ async function makePlan(op: Operation, chain: Chain, source: ConfigSource, reque
   const planned: Planned = await op.unlessStopped(() =>
     chain.host.plan({ ...chain.id, ...request, preview: op.request.preview, settings }),
   );
-  const plan: PlanRef = {
+  const plan = op.withCurrentSettings({
     ...planned.plan,
     settings: op.deferred,
     heals: request.heal && true,
@@ -214,7 +214,7 @@ async function makePlan(op: Operation, chain: Chain, source: ConfigSource, reque
     forced: op.forced,
     by: op.request.by,
     at: now(),
-  };
+  });
   if (!op.request.preview) op.instance.change({ lastPlan: plan });
   return { ...planned, plan };
 }

@@ -80,7 +80,9 @@ export function interrupt(op: Operation, run: Supervised, pulled: Pulled, why: s
 /** Ends an interruption without carrying on, so that the spec can be changed or the instance destroyed. */
 export function dismiss(op: Operation): Outcome {
   const message = 'Its last apply or destroy was interrupted, and never finished.';
+  const { unsettled } = op.instance.record;
   op.instance.change({
+    unsettled: unsettled && { ...unsettled, dismissed: true },
     interruption: undefined,
     pending: undefined,
     failure: { operation: op.id, at: now(), message },

@@ -83,7 +83,7 @@ export class Turns {
     );
     if (head) turns.instance.change({ head, deployment: head.deployment, pending: undefined, life: 'live' });
     if (superseded) turns.instance.change({ running: undefined });
-    if (!carried?.record) await takeUp(turns);
+    if (!carried?.record) await takeUp(turns, carried !== undefined);
     return turns;
   }
 

@@ -118,7 +118,7 @@ export function renderDoubts({ name, interruption, inDoubt }: InstanceStatus): s
   const { at, reason, doubts = [], lateReport } = interruption ?? {};
   const lines = doubts.map((doubt) => {
     const planned = describePlanned(doubt);
-    return `  ${doubt.address} (${doubt.action})\n${planned && `    Planned with: ${planned}\n`}    ${advice(doubt)}`;
+    return `  ${doubt.address} (${doubt.action})\n    ${advice(doubt)}${planned && `\n    Planned with: ${planned}`}`;
   });
   const brief = inDoubt.length > 0 ? `In doubt: ${inDoubt.join(', ')}.` : 'Nothing is in doubt.';
   return [

@@ -22,15 +22,14 @@ export function renderSchedules(schedules: Schedule[]): string {
   if (schedules.length === 0) return 'No schedules.';
   const rows = schedules.map((one) => [
     one.id,
-    whenOf(one),
-    scopeOf(one),
+    ...(one.damage ? ['-', '-'] : [whenOf(one), scopeOf(one)]),
     one.status,
     timeOf(one.nextSweepAt),
     timeOf(one.lastSweep?.endedAt),
     one.lastSweep ? tally(one.lastSweep) : '',
   ]);
-  const details = schedules.flatMap(({ id, lastSweep }) => {
-    const lines = lastSweep ? findings(lastSweep) : [];
+  const details = schedules.flatMap(({ id, lastSweep, damage }) => {
+    const lines = damage ? [damage] : lastSweep ? findings(lastSweep) : [];
     return lines.length > 0 ? [[`${id}:`, ...lines].join('\n  ')] : [];
   });
   return [table([['ID', 'WHEN', 'CHECKS', 'STATUS', 'NEXT SWEEP', 'LAST SWEEP', 'RESULT'], ...rows]), ...details].join(

@@ -86,10 +86,13 @@ export class Endpoint {
     if (!kind)
       throw new Error(`Tempeh does not know what the provider call ${method} does, and refuses it. Upgrade Tempeh.`);
     const starting = this.#processFor(connection, kind === 'stateless');
-    if (kind !== 'change' && kind !== 'action') return void (await forward(stream, await starting, path));
+    starting.catch(() => this.#lose());
+    if (kind !== 'change' && kind !== 'action') return void (await this.#forward(stream, await starting, path));
     const [body, provider] = await Promise.all([readBody(stream), starting]);
     const type = fieldOf(unframe(body), 1)?.toString() ?? '';
-    await this.#gate.pass(kind === 'action' ? actionType(type) : type, () => forward(stream, provider, path, body));
+    await this.#gate.pass(kind === 'action' ? actionType(type) : type, () =>
+      this.#forward(stream, provider, path, body),
+    );
   }
 
   #processFor(connection: Connection, stateless: boolean): Promise<ProviderProcess> {
@@ -110,19 +113,21 @@ export class Endpoint {
     if (!schemaIsOptional(this.#schema)) await ask(provider.session, SCHEMA_METHOD[provider.protocol]);
     return provider;
   }
-}
 
-/** False when the call may have reached the provider, and no result came back. */
-async function forward(
-  stream: ServerHttp2Stream,
-  provider: ProviderProcess,
-  path: string,
-  body?: Buffer,
-): Promise<boolean> {
-  if (stream.closed || stream.destroyed) return true;
-  const reachable = !provider.session.destroyed && !provider.session.closed;
-  const outcome = reachable ? await relay(stream, provider.session, path, body) : undefined;
-  if (outcome) finish(stream, outcome);
-  else if (!stream.destroyed) fail(stream, STATUS.unknown, await provider.explainSilence());
-  return !reachable || outcome?.['grpc-status'] === STATUS.ok;
+  #lose(): void {
+    this.#gate.providerLost = true;
+  }
+
+  /** False when the call may have reached the provider, and no result came back. */
+  async #forward(stream: ServerHttp2Stream, provider: ProviderProcess, path: string, body?: Buffer): Promise<boolean> {
+    if (stream.closed || stream.destroyed) return true;
+    const reachable = !provider.session.destroyed && !provider.session.closed;
+    const outcome = reachable ? await relay(stream, provider.session, path, body) : undefined;
+    if (outcome) finish(stream, outcome);
+    else if (!stream.destroyed) {
+      this.#lose();
+      fail(stream, STATUS.unknown, await provider.explainSilence());
+    }
+    return !reachable || outcome?.['grpc-status'] === STATUS.ok;
+  }
 }

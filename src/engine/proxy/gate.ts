@@ -1,5 +1,7 @@
 /** Stands between the engine and every change that it asks of a provider. */
 export class ChangeGate {
+  /** Some provider died, or did not start, whether or not it had a change in hand. */
+  providerLost = false;
   readonly #beforeChange: (type: string) => Promise<void>;
   readonly #held = new Set<(reason: Error) => void>();
   readonly #unanswered = new Set<{ type: string }>();

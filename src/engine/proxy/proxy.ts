@@ -29,6 +29,7 @@ export interface ProviderProxy {
   /** False when the engine starts some provider by itself. */
   complete: boolean;
   unanswered(): string[];
+  providerLost(): boolean;
   close(): Promise<void>;
 }
 
@@ -38,7 +39,7 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
   const overridden = /\bdev_overrides\b/.test(await readCliConfig(ctx));
   if (overridden) ctx.notice('The provider proxy steps aside, because the CLI configuration has dev_overrides.');
   if (overridden || lock.length === 0) {
-    return { env: {}, complete: !overridden, unanswered: () => [], close: async () => {} };
+    return { env: {}, complete: !overridden, unanswered: () => [], providerLost: () => false, close: async () => {} };
   }
 
   const inUse = await typesInUse(ctx.cwd, options.state).catch((error: unknown) => {
@@ -88,6 +89,7 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
     env: { TF_REATTACH_PROVIDERS: JSON.stringify(reattach) },
     complete: Object.keys(reattach).length === lock.length,
     unanswered: () => gate.unanswered(),
+    providerLost: () => gate.providerLost,
     async close() {
       gate.stop();
       await Promise.all(endpoints.map((endpoint) => endpoint.close()));

@@ -70,10 +70,10 @@ function isFolder(path: string): boolean {
 
 /** A module's name, which is the same in every checkout and at every version. */
 export function moduleName(source: string): string {
-  const [address = '', folder] = source.replace(/\?.*|@[^/]*$/, '').split(/(?<!:)\/\//);
+  const [address = '', folder] = source.replace(/\?.*|@[^/:]*$/, '').split(/(?<!:)\/\//);
   // A registry address ends with the provider, which many modules share.
   const registered = /^(?:[\w-]+(?:\.[\w-]+)+(?::\d+)?\/)?[\w-]+\/([\w-]+)\/[a-z0-9]+$/.exec(address);
-  const last = (folder || address).split(/[/\\]/).findLast(Boolean) ?? '';
+  const last = (folder || address).split(/[/\\:]/).findLast(Boolean) ?? '';
   return (!folder && registered?.[1]) || last.replace(/\.git$/, '');
 }
 

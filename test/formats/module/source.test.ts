@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { displaySource, isLocalSource, sourceSecrets } from '../../../src/formats/module/source.js';
+import { displaySource, isLocalSource, moduleName, sourceSecrets } from '../../../src/formats/module/source.js';
 
 it.each(['.', '..', './a/b/c', '../a', '/a', 'tenant', 'modules/tenant', 'test/fixtures/site'])(
   'takes %s as local',
@@ -36,3 +36,15 @@ it.each(['git@example.com:a/b.git?ref=v1', 'https://example.com:8443/a@1.zip', '
     expect([displaySource(source), sourceSecrets(source)]).toEqual([source, []]);
   },
 );
+
+it.each([
+  ['/work/modules/tenant', 'tenant'],
+  ['/a/b/c', 'c'],
+  ['terraform-aws-modules/vpc/aws@5.1.0', 'vpc'],
+  ['registry.example.com/team/vpc/aws', 'vpc'],
+  ['terraform-aws-modules/iam/aws//modules/iam-role@5.1.0', 'iam-role'],
+  ['git::https://example.com/team/tenant.git?ref=v2', 'tenant'],
+  ['git::https://example.com/team/all.git//modules/tenant?ref=v2', 'tenant'],
+  ['git@example.com:tenant.git', 'tenant'],
+  ['github.com/team/tenant', 'tenant'],
+])('names the module %s %s', (source, name) => expect(moduleName(source)).toBe(name));
