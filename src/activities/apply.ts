@@ -1,5 +1,8 @@
 import { writeFile } from 'node:fs/promises';
+import { showPlan } from '../engine/show.js';
+import { plannedSteps } from '../formats/plan/steps.js';
 import type { SavedPlan } from '../model/deployment.js';
+import { TempehError } from '../model/errors.js';
 import type { Failure } from '../model/messages.js';
 import { Journal } from '../store/journal.js';
 import type { Store } from '../store/store.js';
@@ -49,6 +52,7 @@ async function start(workspace: Workspace, request: RunRequest): Promise<Supervi
     return undefined;
   }
   if (config.request.plan) await writeFile(planFile, await store.getBlob(plan.file), { mode: 0o600 });
+  if (!plan.showsActions) await refuseHiddenActions(workspace);
   await workspace.log.flush();
 
   workspace.supervisor ??= launchSupervisor(settings.env, workdir.scratch);
@@ -73,6 +77,15 @@ async function start(workspace: Workspace, request: RunRequest): Promise<Supervi
     leaseMs: settings.leaseMs,
   });
   return supervisor;
+}
+
+async function refuseHiddenActions({ config, planFile, state }: Workspace): Promise<void> {
+  const steps = plannedSteps(await showPlan(config.context, { planFile, state }));
+  if (steps.every(({ action }) => action !== 'invoke')) return;
+  throw new TempehError(
+    'refused',
+    'An earlier release made its plan, and did not show the actions that it invokes. Plan again.',
+  );
 }
 
 export function follow(

@@ -8,7 +8,8 @@ import type { Drift } from '../model/changes.js';
 import { listing } from '../model/record.js';
 import type { BlobId } from '../model/spec.js';
 import type { Refreshed } from './contracts.js';
-import { keepWrittenFiles, runEnginePlan, storeDeployment } from './plan.js';
+import { runEnginePlan } from './engine-plan.js';
+import { keepWrittenFiles, storeDeployment } from './save-plan.js';
 import type { Workspace } from './workspace.js';
 
 /** What a refresh found, given the state from before it and the workdir's state now. */

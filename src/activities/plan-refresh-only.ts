@@ -4,7 +4,8 @@ import { refreshedState } from '../formats/plan/file.js';
 import { sameState } from '../formats/state/diff.js';
 import { assessRefresh } from './assess-refresh.js';
 import type { Refreshed, RefreshRequest } from './contracts.js';
-import { checkMatches, runEnginePlan, storeDeployment } from './plan.js';
+import { checkMatches, runEnginePlan } from './engine-plan.js';
+import { storeDeployment } from './save-plan.js';
 import type { Workspace } from './workspace.js';
 
 /** Reads the world, and says whether a refresh would change the state. The engine's exit code does not tell. */

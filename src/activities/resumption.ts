@@ -12,6 +12,7 @@ import {
 } from '../model/doubt.js';
 import { invalid } from '../model/errors.js';
 import type { Resume } from './contracts.js';
+import type { TakenIn } from './take-in.js';
 import type { Workspace } from './workspace.js';
 
 /** What is left of a run that was cut off. */
@@ -73,13 +74,17 @@ export async function loadResumption({ store, config, id, view }: Workspace, res
 export function objectionToResuming(
   { view }: Workspace,
   { report, approved, owed }: Resumption,
-  { changes }: Pick<PlanView, 'changes'>,
-  invoked: string[],
+  { changes, invoked, displaced }: Pick<PlanView, 'changes'> & Pick<TakenIn, 'displaced'> & { invoked: string[] },
 ): string | undefined {
   const mask = (address: string) => view.secrets.scrubKeys(address);
   const shown = { inDoubt: report.inDoubt.map((doubt) => readdress(doubt, mask)), finished: report.finished.map(mask) };
+  // The approval knows an object that gave way to an import by the address that it had.
+  const asApproved = changes.map((change) => ({
+    ...change,
+    address: mask(displaced.get(change.deposed ?? '') ?? change.address),
+  }));
   const beyond = [
-    ...beyondApproval(approved.changes, shown, changes).map(({ action, address }) => `${action} ${address}`),
+    ...beyondApproval(approved.changes, shown, asApproved).map(({ action, address }) => `${action} ${address}`),
     ...without(invoked, owed).map((address) => `invoke ${mask(address)}`),
   ];
   return beyond.length > 0

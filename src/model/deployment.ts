@@ -65,6 +65,8 @@ export interface SavedPlan {
   destroyProvisioners: boolean;
   /** Secrets that the plan came to know. */
   secrets: string[];
+  /** Absent from a plan of release 0.1.0, whose view and steps leave actions out. */
+  showsActions?: true;
   /** Actions of a run that was cut off, which this plan does not set off again. They are invoked after it. */
   owed?: string[] | undefined;
   /** What the reader of the plan should know beside its changes. */

@@ -1,6 +1,9 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
+import { readSettings } from '../../dist/model/settings.js';
+import { openStore } from '../../dist/store/open.js';
+import { readRecord, writeRecord } from '../../dist/store/records.js';
 import { kill, runOf } from '../support/processes.js';
 import { scratch } from '../support/tools.js';
 import { folderWith, startWorld, textOf, until, type World } from '../support/world.js';
@@ -121,4 +124,17 @@ test('after an action fails, the log names those that did not finish', async () 
   expect(await instance.status()).toMatchObject({ status: 'failed', inDoubt: [] });
   expect(textOf(await instance.logs())).toContain(`only if a later plan sets them off: ${FIRST}, ${SECOND}`);
   expect(ledger()).toEqual(['first']);
+});
+
+test('a pending plan of release 0.1.0, which hid its actions, is refused before it changes anything', async () => {
+  const { instance, spec, ledger } = scene('hidden');
+  const { planId } = await instance.plan(spec);
+  await world.temporal.workflow.getHandle('tempeh/hidden').terminate();
+  const store = await openStore(readSettings(world.env));
+  const { pending, revision, ...record } = await readRecord(store, 'hidden');
+  const blob = await store.putJsonBlob({ ...(await store.getJsonBlob(pending.blob)), showsActions: undefined });
+  await writeRecord(store, { ...record, revision: revision + 1, pending: { ...pending, blob } });
+
+  await expect(instance.approve(planId)).rejects.toThrow('did not show the actions');
+  expect([(await instance.status()).stateVersion, ledger()]).toEqual([null, []]);
 });

@@ -85,6 +85,8 @@ test('an import that the module would replace at once waits for an approval', as
     'imported and then replaced',
   );
   expect(cloud.idOf('a')).toBe(newId);
+  await instance.approve((await instance.status()).pendingPlan?.id as string);
+  expect([cloud.names(), (await instance.status()).status]).toEqual([['a', 'b'], 'ready']);
 });
 
 test('a dismissed doubt stays in plans, and an apply with an import settles it', async () => {

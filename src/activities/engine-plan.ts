@@ -1,0 +1,43 @@
+import { runPlan } from '../engine/plan.js';
+import { plannedAddresses } from '../formats/plan/steps.js';
+import { addressCovers, toEngine } from '../model/address.js';
+import type { PlanOptions } from '../model/deployment.js';
+import { invalid } from '../model/errors.js';
+import type { Workspace } from './workspace.js';
+
+export async function runEnginePlan(
+  workspace: Workspace,
+  mode: 'normal' | 'refresh-only' | 'destroy',
+  { targets, replace, parallelism, skipRefresh, invoke }: PlanOptions & { invoke?: string },
+): Promise<void> {
+  const { config, state, planFile, view } = workspace;
+  const exit = await runPlan(config.context, {
+    mode,
+    state,
+    planFile,
+    varFiles: config.varFiles.map(({ path }) => path),
+    refresh: !skipRefresh,
+    targets: targets?.map((address) => toEngine(address, view)),
+    replace: replace?.map((address) => toEngine(address, view)),
+    invoke: invoke && toEngine(invoke, view),
+    parallelism,
+  });
+  workspace.expectSuccess(exit);
+}
+
+/** The engine lets a target or replacement that matches nothing pass. */
+export function checkMatches(
+  { id, view }: Workspace,
+  json: Uint8Array,
+  { targets = [], replace = [] }: PlanOptions,
+): void {
+  if (targets.length + replace.length === 0) return;
+  const known = plannedAddresses(json, view);
+  const unmatched = (flag: string, address: string) =>
+    invalid(
+      `${flag} ${address} matches nothing in ${id.instance}. \`tempeh state show ${id.instance}\` lists its addresses.`,
+    );
+  for (const target of targets)
+    if (!known.some((address) => addressCovers(target, address))) throw unmatched('--target', target);
+  for (const address of replace) if (!known.includes(address)) throw unmatched('--replace', address);
+}

@@ -1,0 +1,131 @@
+import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { savesEveryChange } from '../engine/probe.js';
+import { PLATFORM } from '../engine/providers/package.js';
+import { collectWrittenFiles } from '../engine/written-files.js';
+import { displayModule } from '../formats/module/source.js';
+import { refreshedState } from '../formats/plan/file.js';
+import { plannedAddresses, sensitiveAttributes } from '../formats/plan/steps.js';
+import { sameState } from '../formats/state/diff.js';
+import { countChanges, type PlannedStep, type PlanView, verbsOf } from '../model/changes.js';
+import type { Deployment, PlanOptions, SavedPlan } from '../model/deployment.js';
+import type { BlobId } from '../model/spec.js';
+import type { Planned, PlanRequest } from './contracts.js';
+import { sealState } from './seal-state.js';
+import type { Workspace } from './workspace.js';
+
+/**
+ * Each save sends the whole state, so saving after every change costs changes times size.
+ * Past either bound that would be more than about 1.5 times the plain engine's time.
+ */
+const EVERY_CHANGE = { changesTimesObjects: 500 * 500, changesTimesBytes: 512 * 1024 * 1024 };
+
+/** What the engine planned. */
+export interface MadePlan {
+  json: Uint8Array;
+  view: PlanView;
+  steps: PlannedStep[];
+  options: PlanOptions;
+  owed: string[];
+  /** It started from an edited state, which the workspace has. */
+  edited: boolean;
+}
+
+/** Stores a plan with all that applying it on another host needs, and describes it for the workflow. */
+export async function savePlan(workspace: Workspace, request: PlanRequest, made: MadePlan): Promise<Planned['plan']> {
+  const { config, store, planFile, state, workdir, notes } = workspace;
+  const { secrets } = workspace.view;
+  const { context, destroy } = config;
+  const { json, view, steps, options, owed } = made;
+  const file = await readFile(planFile);
+  const refreshed = view.changed || destroy ? undefined : refreshedState(file);
+  const saveEveryChange = await chooseSaving(workspace, steps, plannedAddresses(json, workspace.view).length);
+
+  const [deployment, fileId, viewId, stepsId, files] = await Promise.all([
+    storeDeployment(workspace, sensitiveAttributes(json)),
+    request.preview ? '' : store.putBlob(file),
+    store.putJsonBlob(view),
+    store.putJsonBlob(steps),
+    keepWrittenFiles(workspace),
+  ]);
+  const { base } = config.request;
+  const engine = { name: context.engine.name, version: context.engine.version, platform: PLATFORM };
+  const blob = await store.putJsonBlob({
+    deployment,
+    base: made.edited && state ? await sealState(store, state) : base,
+    engine,
+    file: fileId,
+    view: viewId,
+    steps: stepsId,
+    files,
+    workdir: workdir.path,
+    destroy,
+    options,
+    idle: Boolean(state && refreshed && sameState(state, refreshed)),
+    saveEveryChange,
+    destroyProvisioners: steps.some((step) => step.provisioned) && hasDestroyProvisioners(workspace),
+    secrets: secrets.values(),
+    showsActions: true,
+    owed: owed.length > 0 ? owed : undefined,
+    notes,
+  } satisfies SavedPlan);
+
+  const verbs = verbsOf(view);
+  return {
+    id: blob.slice(0, 12),
+    blob,
+    deployment,
+    module: displayModule(config.deployment),
+    engine,
+    base,
+    destroy,
+    partial: Boolean(options.targets?.length),
+    counts: countChanges(verbs),
+    first: verbs.slice(0, 8).map(({ action, address }) => secrets.scrub(`${action} ${address}`).slice(0, 150)),
+    changed: view.changed,
+    resumes: request.resume !== undefined,
+    owes: owed.length > 0 || undefined,
+  };
+}
+
+async function chooseSaving(
+  { config, state, notes }: Workspace,
+  steps: PlannedStep[],
+  objects: number,
+): Promise<boolean> {
+  if (steps.length === 0) return false;
+  const fallback =
+    'so the state is saved every 20 seconds rather than after each change. A crash would leave more in doubt.';
+  const { length } = steps;
+  if (
+    length * objects > EVERY_CHANGE.changesTimesObjects ||
+    length * (state?.length ?? 0) > EVERY_CHANGE.changesTimesBytes
+  ) {
+    notes.push(`This plan makes many changes to a large state, ${fallback}`);
+    return false;
+  }
+  if (await savesEveryChange(config.context)) return true;
+  notes.push(`This build of ${config.context.engine.name} cannot save more often, ${fallback}`);
+  return false;
+}
+
+export function storeDeployment(
+  { config, store }: Workspace,
+  found: Record<string, string[]> = {},
+): Promise<BlobId> | BlobId {
+  const sensitive = { ...config.deployment.sensitive, ...found };
+  if (config.stored && JSON.stringify(sensitive) === JSON.stringify(config.deployment.sensitive)) return config.stored;
+  return store.putJsonBlob({ ...config.deployment, sensitive } as Deployment);
+}
+
+export async function keepWrittenFiles({ store, workdir, baseline }: Workspace): Promise<BlobId> {
+  return store.putBlob(await collectWrittenFiles(workdir.path, baseline));
+}
+
+/** A plan does not say when its provisioners run. A mention in a comment counts too, which errs on the safe side. */
+function hasDestroyProvisioners({ workdir, baseline }: Workspace): boolean {
+  return Object.keys(baseline)
+    .filter((path) => /\.(tf|tofu)(\.json)?$/.test(path) && baseline[path] !== 'folder')
+    .some((path) => /\bwhen"?\s*[=:]\s*"?destroy/.test(readFileSync(join(workdir.path, path), 'utf8')));
+}
