@@ -84,8 +84,8 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
       if (ahead < 0 && known?.born) throw storeIsBehind(name);
       if (ahead > 0 || later) return undefined;
       if (result) throw new TempehError('refused', `Operation ${id} of ${name} has run already. Use a new id.`);
-      if ((await claim(store, name, id, 'workflow')) === 'caller') {
-        throw new TempehError('cancelled', 'Its caller withdrew it, or gave up waiting for a worker.');
+      if ((await claim(store, name, id, 'workflow')) !== 'workflow') {
+        throw new TempehError('cancelled', 'It was cancelled, or its caller gave up waiting for a worker.');
       }
       return { dependants: ending ? await liveDependants(store, name) : [] };
     },
@@ -106,7 +106,7 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
         ending ? liveDependants(store, name) : [],
         run !== undefined && new RunFolder(store, run).isOver(),
       ]);
-      return { dependants, runEnded, withdrawn: (await claim(store, name, id, 'workflow', 'gate')) === 'caller' };
+      return { dependants, runEnded, withdrawn: (await claim(store, name, id, 'workflow', 'gate')) !== 'workflow' };
     },
 
     /** A signal's own word on its state is not taken: all is read from the bytes. */

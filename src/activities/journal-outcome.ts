@@ -88,9 +88,10 @@ async function judgeJournal(store: Store, id: ChainId, source: JournalSource): P
   }
   await log.flush();
 
+  const state = plan.vacated && !reached.saved ? undefined : reached.state;
   const settles = settlerOf(plan, end, reached, addressing);
   return {
-    state: reached.state ? await sealFollowing(store, reached.state, source.base) : source.base,
+    state: state ? await sealFollowing(store, state, source.base) : source.base,
     end,
     cause,
     faulty: reached.fault ? true : undefined,

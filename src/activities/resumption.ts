@@ -79,10 +79,11 @@ export function objectionToResuming(
   const mask = (address: string) => view.secrets.scrubKeys(address);
   const shown = { inDoubt: report.inDoubt.map((doubt) => readdress(doubt, mask)), finished: report.finished.map(mask) };
   // The approval knows an object that gave way to an import by the address that it had.
-  const asApproved = changes.map((change) => ({
-    ...change,
-    address: mask(displaced.get(change.deposed ?? '') ?? change.address),
-  }));
+  const known = new Set(approved.changes.map(({ address }) => address));
+  const asApproved = changes.map((change) => {
+    const heir = known.has(change.address) ? undefined : displaced.get(change.deposed ?? '');
+    return heir ? { ...change, address: mask(heir) } : change;
+  });
   const beyond = [
     ...beyondApproval(approved.changes, shown, asApproved).map(({ action, address }) => `${action} ${address}`),
     ...without(invoked, owed).map((address) => `invoke ${mask(address)}`),

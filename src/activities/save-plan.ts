@@ -54,6 +54,7 @@ export async function savePlan(workspace: Workspace, request: PlanRequest, made:
   const blob = await store.putJsonBlob({
     deployment,
     base: made.edited && state ? await sealState(store, state) : base,
+    vacated: made.edited || undefined,
     engine,
     file: fileId,
     view: viewId,

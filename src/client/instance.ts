@@ -183,7 +183,7 @@ export class Instance<M extends T.ModuleTypes = T.AnyModule> {
     if (journal) await new Journal(session.store, this.name, journal).requestStop(force ? 'kill' : 'stop');
     // Likewise one that has yet to begin must never do so.
     if (operation && !journal)
-      await claim(session.store, this.name, operation, 'caller', operation === running?.id ? 'gate' : 'claim');
+      await claim(session.store, this.name, operation, 'cancel', operation === running?.id ? 'gate' : 'claim');
     const reply = await sendUpdate<CancelReply>(session, this.name, 'cancel', {
       id: newId(),
       operation,

@@ -41,7 +41,7 @@ export async function withdraw(session: Session, asked: Asked): Promise<Withdraw
 async function withdrawInStore({ store }: Session, { name, id, immediate }: Asked): Promise<Fate> {
   // The gate comes first, since a check-in that stands in for an overdue answer passes only that.
   if (!immediate && (await claim(store, name, id, 'caller', 'gate')) === 'workflow') return 'begun';
-  if ((await claim(store, name, id, 'caller')) === 'caller') return 'withdrawn';
+  if ((await claim(store, name, id, 'caller')) !== 'workflow') return 'withdrawn';
   if (immediate) return 'begun';
   // What release 0.1.0 began passed no gate.
   const running = (await readRecord(store, name))?.running;

@@ -41,7 +41,7 @@ export function consentOf({
 }
 
 export function withdrawal(name: string, what: string): TempehError {
-  return new TempehError('cancelled', `The ${what} of ${name} was withdrawn by its caller. Nothing was changed.`);
+  return new TempehError('cancelled', `The ${what} of ${name} was withdrawn or cancelled. Nothing was changed.`);
 }
 
 /** Why the operation may no longer take effect, if it may not. */

@@ -46,8 +46,10 @@ export interface Deployment {
 
 export interface SavedPlan {
   deployment: BlobId;
-  /** The state that the engine is served. An import may have made it differ from the stored one. */
+  /** The state that the engine is served. */
   base: StateRef | null;
+  /** That is the stored one with addresses freed for imports, so it is no state to keep by itself. */
+  vacated?: true | undefined;
   engine: { name: EngineName; version: string };
   /** The engine's plan file, a `PlanView` and a `PlannedStep[]`. */
   file: BlobId;

@@ -96,6 +96,24 @@ export function withoutOverridden(
   return change && { ...except(change, later), labels: change.labels && except(change.labels, later.labels) };
 }
 
+/** `settings`, with all that `change` named as it was `earlier`. */
+export function undoSettings(
+  settings: InstanceSettings,
+  change: SettingsChange,
+  earlier: InstanceSettings,
+): InstanceSettings {
+  const { labels = {}, ttlMs, ...plain } = change;
+  const named = [...Object.entries(plain), ['expiry', ttlMs]].flatMap(([key, value]) =>
+    value === undefined ? [] : [key as keyof InstanceSettings],
+  );
+  const relabelled = changeSettings(
+    settings,
+    { labels: Object.fromEntries(Object.keys(labels).map((key) => [key, earlier.labels[key] ?? null])) },
+    0,
+  );
+  return { ...relabelled, ...Object.fromEntries(named.map((key) => [key, earlier[key]])) };
+}
+
 export function changeSettings(settings: InstanceSettings, change: SettingsChange, now: number): InstanceSettings {
   const labels = Object.entries({ ...settings.labels, ...change.labels }).filter(
     (entry): entry is [string, string] => entry[1] !== null,

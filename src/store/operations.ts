@@ -2,7 +2,8 @@ import type { OperationResult } from '../model/messages.js';
 import { keys } from './layout.js';
 import type { Store } from './store.js';
 
-type Claimant = 'workflow' | 'caller';
+/** Its `caller` may ask again under a new id. What was stopped by a `cancel` must stay stopped. */
+type Claimant = 'workflow' | 'caller' | 'cancel';
 
 /** A request is claimed twice: when its turn comes, and at the gate, just before it takes effect. */
 export type Stage = 'claim' | 'gate';
@@ -27,7 +28,7 @@ export async function isWithdrawn(store: Store, name: string, id: string): Promi
   const holders = await Promise.all(
     ['claim', 'gate'].map((stage) => store.getJson<Claimant>(keys.operation(name, id) + stage)),
   );
-  return holders.includes('caller');
+  return holders.includes('caller') && !holders.includes('cancel');
 }
 
 export function readResult(store: Store, name: string, id: string): Promise<OperationResult | undefined> {

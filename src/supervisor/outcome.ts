@@ -16,6 +16,8 @@ export interface Replay {
 
 export interface Reached extends Judgement {
   state: Uint8Array | undefined;
+  /** The engine saved something. Otherwise `state` is the one that it started from. */
+  saved: boolean;
   present: Evidence['present'];
   /** Why some of the journal could not be used, if so. */
   fault: string | undefined;
@@ -31,7 +33,7 @@ export function replayJournal(replay: Replay): Reached {
   const evidence = evidenceOf(replay, deltas, state);
   const judgement = judgeDoubt(fault ? { ...replay, records: despiteFault(replay, Boolean(last)) } : replay, evidence);
   const { remove, taint } = judgement;
-  const reached = { ...judgement, state, fault, present: evidence.present };
+  const reached = { ...judgement, state, saved: Boolean(last) || deltas.length > 0, fault, present: evidence.present };
   if (!state || remove.length + taint.length === 0) return reached;
   return { ...reached, state: editState(state, { remove, taint, serial: readStateHeader(state).serial + 1 }) };
 }

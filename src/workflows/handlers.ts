@@ -165,7 +165,11 @@ async function cancel(
 /** It needs no store to take hold, unlike `cancel`, and leaves alone whatever has begun to take effect. */
 async function withdraw(turns: Turns, id: string): Promise<void> {
   const { instance, current, results } = turns;
-  const over = (current?.id === id && current.began) || results.some((result) => result.id === id);
+  const { running } = instance.record;
+  const over =
+    (current?.id === id && current.began) ||
+    (running?.id === id && running.supervised) ||
+    results.some((result) => result.id === id);
   instance.withdrawals.settle(id, over ? 'begun' : 'withdrawn');
   if (instance.withdrawals.fateOf(id) !== 'withdrawn') return;
   await (current?.id === id ? current.stop('stop', 'was cancelled') : turns.dequeue(id));

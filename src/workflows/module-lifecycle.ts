@@ -291,8 +291,18 @@ async function carryOn(op: Operation, first: Supervised): Promise<Outcome> {
     op.retrying = pulled.needsDecision;
     try {
       const step = await replan(op, { plan: run.plan.blob, doubt: pulled.doubt.blob, retry: true, invoke }, false);
-      if (!('journal' in step)) return interrupt(op, run, pulled, step.reason as string);
-      run = step;
+      if ('journal' in step) run = step;
+      else if (!invoke) return interrupt(op, run, pulled, step.reason as string);
+      else {
+        // A recovery would only come to this plan again, so it waits for an approval of its own.
+        keepPlan(op, { ...step.plan, run: undefined });
+        return interrupt(
+          op,
+          run,
+          pulled,
+          `${step.reason}, which awaits \`tempeh approve ${op.instance.name} ${step.plan.id}\``,
+        );
+      }
     } catch (error) {
       return interrupt(op, run, pulled, { error });
     }

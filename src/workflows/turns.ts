@@ -1,7 +1,7 @@
 import { allHandlersFinished, condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
 import { withdrawal } from '../model/consent.js';
 import { TempehError } from '../model/errors.js';
-import { changeSettings, type SettingsChange, withoutOverridden } from '../model/instance-settings.js';
+import { changeSettings, type SettingsChange, undoSettings, withoutOverridden } from '../model/instance-settings.js';
 import { LIMITS } from '../model/limits.js';
 import type { OperationResult } from '../model/messages.js';
 import { isName, workflowIdOf } from '../model/names.js';
@@ -11,6 +11,7 @@ import { Expiry } from './expiry.js';
 import { asRejection, failureOf } from './failures.js';
 import { listen } from './handlers.js';
 import { Instance } from './instance.js';
+import { checksLastMoment } from './last-moment.js';
 import type { Outcome } from './module-lifecycle.js';
 import { Operation, type Queued } from './operation.js';
 import { books } from './proxies.js';
@@ -139,6 +140,10 @@ export class Turns {
     const skipped = error && !op.began && (gaveWay || (request.unattended && op.lapsed));
     if (skipped) outcome = { outcome: 'skipped', reason: error.message };
     else if (error && allowed) noteFailure(op, error);
+    const dropped = error?.code === 'cancelled' && instance.withdrawals.fateOf(op.id) !== 'begun' && !op.began;
+    if (dropped && allowed && request.settings && !op.deferred && checksLastMoment()) {
+      instance.change({ settings: undoSettings(instance.record.settings, request.settings, settings) });
+    }
     const offer = this.signals.offer(op.id);
     if (offer && error) this.signals.refuse(offer, error.message);
 

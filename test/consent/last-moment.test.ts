@@ -157,3 +157,30 @@ test('a rollout gives its module to an instance of another one only with takeOve
   const taken = await world.cli(['rollout', '--label', 'env=mixed', '--module', module, '--take-over', '--yes']);
   expect(taken.stdout, taken.all).toContain('2 applied');
 });
+
+test('a run does not ask again for an operation that a person cancelled', async () => {
+  const fleet = fleetOf({ stopped: '' });
+  let cancelled: Promise<unknown> | undefined;
+  const confirm = async () => {
+    // The preview is over, so the plan that is held is the one to be applied.
+    cancelled = whilePlanning(
+      'stopped',
+      async () => undefined,
+      () => world.tempeh.instance('stopped').cancel(),
+    );
+    return true;
+  };
+  const report = await world.tempeh.up({ file: fleet.file, confirm });
+  await cancelled;
+  expect([outcomesOf(report), fleet.ledger()]).toEqual([{ stopped: 'failed' }, []]);
+});
+
+test('a request that is stopped leaves none of its settings, even on a new instance', async () => {
+  const instance = world.tempeh.instance('unapplied');
+  await instance.plan({ module: plainModule(), settings: { labels: { kept: 'yes' } } });
+  const apply = () =>
+    instance.apply({ module: plainModule(), settings: { ttl: '1h', labels: { kept: 'no', added: 'yes' } } });
+  await expect(whilePlanning('unapplied', apply, () => instance.cancel())).rejects.toMatchObject({ code: 'cancelled' });
+  const { expiresAt, labels } = await instance.status();
+  expect([expiresAt, labels]).toEqual([null, { kept: 'yes' }]);
+});

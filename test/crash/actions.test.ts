@@ -138,3 +138,16 @@ test('a pending plan of release 0.1.0, which hid its actions, is refused before 
   await expect(instance.approve(planId)).rejects.toThrow('did not show the actions');
   expect([(await instance.status()).stateVersion, ledger()]).toEqual([null, []]);
 });
+
+test('the actions that a protected instance is owed wait for an approval, which finishes the run', async () => {
+  const { instance, ledger, holdFirst } = scene('owing');
+  const run = await holdFirst();
+  await kill(...run.engines);
+  await run.ended;
+  run.release();
+  await instance.set({ protect: true });
+  await expect(instance.recover({ retry: true })).rejects.toThrow('tempeh approve owing');
+  expect(ledger()).toEqual(['first']);
+  await instance.approve((await instance.status()).pendingPlan?.id as string);
+  expect([ledger(), (await instance.status()).status]).toEqual([['first', 'first', 'second'], 'ready']);
+});

@@ -1,4 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { readSettings } from '../../dist/model/settings.js';
+import { openStore } from '../../dist/store/open.js';
+import { readRecord } from '../../dist/store/records.js';
 import { kill } from '../support/processes.js';
 import { ENGINES, startWorld, textOf, until, type World } from '../support/world.js';
 import { begun, journalOf, LEASE, object, PRELUDE, SLEEPER, scene } from './scene.js';
@@ -137,4 +140,15 @@ test('a secret in a key shows in no log, status or recovery, and still names its
   await instance.recover({ imports: { [`${A}["top \\"secret\\" $\${key}"]`]: `/objects/${cloud.idOf('a')}` } });
   expect(cloud.names()).toEqual(['a']);
   expect(textOf([shown, await instance.logs(), await world.events('tempeh/keyed')])).not.toMatch(/top .{1,4}secret/);
+});
+
+test('an import whose apply never starts leaves the state as it was', async () => {
+  const { instance, oldId, addresses } = await cutOffReplacement('unstarted', replacing(true), 'tofu', 'engines');
+  const before = await addresses();
+  await expect(instance.recover({ imports: { [A]: `/objects/${oldId}` } })).rejects.toMatchObject({ code: 'refused' });
+  const store = await openStore(readSettings(world.env));
+  const { pending } = await readRecord(store, 'unstarted');
+  await store.delete(`blobs/${(await store.getJsonBlob(pending.blob)).file}`);
+  await expect(instance.approve(pending.id)).rejects.toMatchObject({ code: 'damaged' });
+  expect([await addresses(), (await instance.status()).inDoubt]).toEqual([before, [A]]);
 });

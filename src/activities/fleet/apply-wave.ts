@@ -28,15 +28,14 @@ export async function applyWave(driver: Driver, round: number, wave: number): Pr
   const held = folder.plans(round + 1);
   const [summary] = await Promise.all([folder.summaries.get('0'), begun.load(), held.load()]);
   let halt: Halt | undefined;
-  const steps = stepsOfWave(run, summary as Summary, wave);
-  if (round === 0 && !(await driver.halt(true))) {
+  if (round === 0 && wave === 0 && !(await driver.halt(true))) {
     await each(
-      steps.filter(({ name }) => !begun.known.has(name)),
+      run.steps.filter(({ name }) => !begun.known.has(name)),
       ({ name }) => unlessDamaged(dropEarlierPlan(driver, name)),
       run.concurrency,
     );
   }
-  await driver.each(steps, async (step) => {
+  await driver.each(stepsOfWave(run, summary as Summary, wave), async (step) => {
     const { name } = step;
     if (held.known.has(name)) return false;
     if (!begun.known.has(name)) {

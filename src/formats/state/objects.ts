@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { addressOf, idOf, objectsOf, parseState, serializeState } from './file.js';
 
 export interface ManagedObject {
@@ -67,7 +67,10 @@ export function vacate(
       const [address, id] = [addressOf(resource, instance), idOf(instance)];
       if (!addresses.includes(address)) return [instance];
       if (isImported({ address, id })) return [];
-      const deposed = instance.deposed ?? randomBytes(4).toString('hex');
+      // The same each time, so that a plan which is made again matches the approved one.
+      const deposed =
+        instance.deposed ??
+        createHash('sha256').update(`${state.lineage} ${state.serial} ${displaced.length}`).digest('hex').slice(0, 8);
       displaced.push({ address, deposed, id });
       return [{ ...instance, index_key: `replaced-${deposed}`, deposed }];
     });
