@@ -9,8 +9,9 @@ import type {
   SetRequest,
   StateSignal,
 } from '../model/messages.js';
+import { needsEngine } from '../model/operation-kinds.js';
 import type { InstanceRecord } from '../model/record.js';
-import { checkAllowed, needsEngine, poolOf } from '../model/rules.js';
+import { checkAllowed, poolOf } from '../model/rules.js';
 import { LogReader } from '../store/log.js';
 import { claim, isWithdrawn, readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';

@@ -1,7 +1,8 @@
 import { TempehError } from './errors.js';
 import { changeSettings } from './instance-settings.js';
-import type { OperationRequest } from './messages.js';
+import type { OperationRequest, Request } from './messages.js';
 import { DEFAULT_POOL } from './names.js';
+import { isScheduled, theOperation, traitsOf } from './operation-kinds.js';
 import type { Consent, InstanceRecord, PlanRef } from './record.js';
 import { hasDependants, isProtected, needsOwnApproval } from './rules.js';
 
@@ -31,17 +32,14 @@ export interface LastMoment extends Standing {
 }
 
 /** What a request rests on when it starts. */
-export function consentOf({
-  kind,
-  consent,
-  unattended,
-}: OperationRequest & { unattended?: boolean | undefined }): Consent {
-  if (unattended) return kind === 'destroy' ? 'expiry' : 'heal';
-  return kind === 'approve' && !consent ? 'approval' : 'blanket';
+export function consentOf({ kind, consent, unattended }: Request): Consent {
+  if (unattended) return isScheduled(kind) ? 'heal' : 'expiry';
+  return traitsOf(kind).continues === 'the pending plan' && !consent ? 'approval' : 'blanket';
 }
 
-export function withdrawal(name: string, what: string): TempehError {
-  return new TempehError('cancelled', `The ${what} of ${name} was withdrawn or cancelled. Nothing was changed.`);
+/** `what` starts the sentence. */
+export function withdrawal(what: string): TempehError {
+  return new TempehError('cancelled', `${what} was withdrawn or cancelled. Nothing was changed.`);
 }
 
 /** Why the operation may no longer take effect, if it may not. */
@@ -49,9 +47,9 @@ export function lapseOf(moment: LastMoment): TempehError | undefined {
   const { record, request, consent, plan, began, dependants, pool } = moment;
   const { name, settings } = record;
   const lapsed = (why: string, code: 'refused' | 'cancelled' = 'refused') =>
-    new TempehError(code, `The ${request.kind} of ${name} does not go ahead: ${why}.`);
+    new TempehError(code, `${theOperation(request.kind, name)} does not go ahead: ${why}.`);
 
-  if (moment.withdrawn && !began) return withdrawal(name, request.kind);
+  if (moment.withdrawn && !began) return withdrawal(theOperation(request.kind, name));
   if (moment.runEnded && !began) return lapsed(`its run ${request.run} has ended`, 'cancelled');
   if (request.preview) return lapsed('it was asked for only as a preview');
   if (consent === 'expiry' && !(settings.expiry && Date.parse(settings.expiry.at) <= moment.now)) {
@@ -59,7 +57,7 @@ export function lapseOf(moment: LastMoment): TempehError | undefined {
   }
   if (consent === 'heal' && settings.onDrift !== 'heal') return lapsed('it is no longer set to heal');
   if (moment.retrying && settings.onDoubt !== 'retry') return lapsed('it is no longer set to retry what is in doubt');
-  if (settings.protect && (plan?.destroy ?? ['destroy', 'forget'].includes(request.kind))) return isProtected(name);
+  if (settings.protect && (plan?.destroy ?? traitsOf(request.kind).ends)) return isProtected(name);
   if (dependants.length > 0) return hasDependants(name, dependants);
   const wanted = changeSettings(settings, { pool: plan?.settings?.pool }, 0).pool ?? DEFAULT_POOL;
   return plan && pool && pool !== wanted ? lapsed(`it has been moved to the pool ${wanted}. Run it again`) : undefined;

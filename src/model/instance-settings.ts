@@ -1,4 +1,4 @@
-import { formatDuration, LONGEST_MS } from './duration.js';
+import { formatDuration, LONGEST_MS, parseDuration } from './duration.js';
 import { invalid } from './errors.js';
 import { Fields } from './fields.js';
 import { LIMITS } from './limits.js';
@@ -7,6 +7,91 @@ import { checkLabel, checkName, DEFAULT_POOL } from './names.js';
 /** Long enough for the slowest real applies, such as a database restore, and still an end for a hung provider. */
 export const DEFAULT_TIMEOUT_MS = 6 * 3_600_000;
 const WARNING_MS = 3_600_000;
+
+/** How a setting is written. A duration travels in milliseconds, and `none` is the word that clears it in a flag. */
+export type SettingType =
+  | { type: 'flag'; lift: string }
+  | { type: 'choice'; choices: readonly string[] }
+  | { type: 'duration' | 'name'; what: string; none: string };
+
+export type Setting = SettingType & {
+  /** Its key in a `SettingsChange`, and in `InstanceSettings` unless it is `keptAs` something else. */
+  field: keyof SettingsChange;
+  keptAs?: { key: keyof InstanceSettings; value(ms: number, now: number): unknown };
+  help: string;
+};
+
+/**
+ * The settings that take one value, by their name in the library and the manifest. The flags of `set`, the manifest's
+ * keys and schema, and every check follow from this. The order is that of a stored record's keys, on which a replay
+ * depends, so never change it.
+ */
+const TABLE = {
+  protect: {
+    type: 'flag',
+    field: 'protect',
+    help: 'refuse destroy, and make deletions and actions need an approval of their own',
+    lift: 'lift that',
+  },
+  ttl: {
+    type: 'duration',
+    field: 'ttlMs',
+    keptAs: { key: 'expiry', value: expiryAfter },
+    what: 'time to live',
+    none: 'none',
+    help: 'destroy it this long from now, such as 48h',
+  },
+  onDoubt: {
+    type: 'choice',
+    field: 'onDoubt',
+    choices: ['wait', 'retry'],
+    help: 'what to do when a crash leaves a create in doubt',
+  },
+  onDrift: {
+    type: 'choice',
+    field: 'onDrift',
+    choices: ['report', 'heal'],
+    help: 'what to do when a scheduled check finds drift',
+  },
+  timeout: {
+    type: 'duration',
+    field: 'timeoutMs',
+    what: 'timeout',
+    none: 'default',
+    help: 'stop an operation after this long, such as 2h',
+  },
+  pool: {
+    type: 'name',
+    field: 'pool',
+    what: 'pool name',
+    none: DEFAULT_POOL,
+    help: 'run it only on workers of this pool',
+  },
+} as const satisfies Record<SettingName, Setting>;
+
+export type SettingName = Exclude<keyof SettingsOptions, 'labels'>;
+
+export const SETTINGS = Object.entries(TABLE) as [SettingName, Setting][];
+
+/** All that a change replaces whole, which is all but the labels. A manifest alone sets the last two. */
+const SINGLE: Pick<Setting, 'field' | 'keptAs'>[] = [
+  ...Object.values(TABLE),
+  { field: 'dependsOn' },
+  { field: 'manifest' },
+];
+
+const keyOf = ({ field, keptAs }: (typeof SINGLE)[number]) => keptAs?.key ?? (field as keyof InstanceSettings);
+
+/** What is left out stays as it is, and `null` clears. Durations are written like `90s` or `48h`. */
+export interface SettingsOptions {
+  labels?: Record<string, string | null> | undefined;
+  protect?: boolean | undefined;
+  ttl?: string | null | undefined;
+  onDoubt?: 'wait' | 'retry' | undefined;
+  onDrift?: 'report' | 'heal' | undefined;
+  timeout?: string | null | undefined;
+  pool?: string | null | undefined;
+}
 
 export interface InstanceSettings {
   labels: Record<string, string>;
@@ -47,41 +132,67 @@ function parseMark(value: unknown): ManifestMark {
   return fields.only({ id: fields.name('id') ?? fields.missing('id'), labels });
 }
 
+function readSetting(fields: Fields, setting: Setting): unknown {
+  const { field } = setting;
+  switch (setting.type) {
+    case 'flag':
+      return fields.flag(field);
+    case 'choice':
+      return fields.oneOf(field, setting.choices);
+    case 'duration':
+      return fields.isNull(field) ? null : fields.integer(field, 1, LONGEST_MS);
+    case 'name':
+      return fields.isNull(field) || fields.raw(field) === setting.none ? null : fields.name(field);
+  }
+}
+
 export function parseSettingsChange(value: unknown): SettingsChange {
   const fields = new Fields(value, 'settings');
   const labels = fields.object('labels') as Record<string, string | null> | undefined;
   for (const [key, label] of Object.entries(labels ?? {})) checkLabel(key, label);
-  const span = (key: string) => (fields.isNull(key) ? null : fields.integer(key, 1, LONGEST_MS));
   return fields.only({
     labels,
-    protect: fields.flag('protect'),
-    ttlMs: span('ttlMs'),
-    onDoubt: fields.oneOf('onDoubt', ['wait', 'retry']),
-    onDrift: fields.oneOf('onDrift', ['report', 'heal']),
-    timeoutMs: span('timeoutMs'),
-    pool: fields.isNull('pool') || fields.raw('pool') === DEFAULT_POOL ? null : fields.name('pool'),
+    ...Object.fromEntries(SETTINGS.map(([, setting]) => [setting.field, readSetting(fields, setting)])),
     dependsOn: fields.list('dependsOn', 200)?.map((name) => checkName(name)),
     manifest: fields.isNull('manifest') ? null : fields.object('manifest') && parseMark(fields.raw('manifest')),
   });
 }
 
+/** The change that the settings among `options` ask for. Any other key is passed over. */
+export function changeOf(options: SettingsOptions): SettingsChange {
+  const given = SETTINGS.map(([name, setting]) => {
+    const value = options[name];
+    const isDuration = setting.type === 'duration' && typeof value === 'string';
+    return [setting.field, isDuration ? parseDuration(value, setting.what) : value];
+  });
+  return parseSettingsChange({ labels: options.labels, ...Object.fromEntries(given) });
+}
+
+/** The settings as `status` shows them. */
+export function shownSettings(settings: InstanceSettings) {
+  return {
+    protect: settings.protect ?? false,
+    expiresAt: settings.expiry?.at ?? null,
+    onDoubt: settings.onDoubt ?? 'wait',
+    onDrift: settings.onDrift ?? 'report',
+    timeout: formatDuration(settings.timeoutMs ?? DEFAULT_TIMEOUT_MS),
+    pool: settings.pool ?? null,
+    dependsOn: settings.dependsOn ?? [],
+  };
+}
+
 /** What a change would alter, for the reader of a plan. */
 export function describeChange(settings: InstanceSettings, change: SettingsChange): string[] {
-  const { labels = {}, ttlMs, timeoutMs, ...rest } = change;
-  const span = (ms: number | null) => (ms === null ? 'none' : formatDuration(ms));
-  const plain = (['protect', 'onDoubt', 'onDrift', 'pool'] as const).filter(
-    (key) => rest[key] !== undefined && (rest[key] || undefined) !== (settings[key] || undefined),
+  const labels = Object.entries(change.labels ?? {}).flatMap(([key, value]) =>
+    (value ?? undefined) === settings.labels[key] ? [] : [`label ${key}=${value ?? ''}`],
   );
-  return [
-    ...Object.entries(labels).flatMap(([key, value]) =>
-      (value ?? undefined) === settings.labels[key] ? [] : [`label ${key}=${value ?? ''}`],
-    ),
-    ...plain.map((key) => `${key} ${rest[key] ?? 'default'}`),
-    ...(ttlMs || (ttlMs === null && settings.expiry) ? [`ttl ${span(ttlMs)}`] : []),
-    ...(timeoutMs !== undefined && (timeoutMs ?? undefined) !== settings.timeoutMs
-      ? [`timeout ${span(timeoutMs)}`]
-      : []),
-  ];
+  const others = SETTINGS.flatMap(([name, setting]) => {
+    const value = change[setting.field];
+    if (value === undefined || (value || undefined) === (settings[keyOf(setting)] || undefined)) return [];
+    if (setting.type !== 'duration') return [`${name} ${value ?? 'default'}`];
+    return [`${name} ${value === null ? 'none' : formatDuration(value as number)}`];
+  });
+  return [...labels, ...others];
 }
 
 /** What is left of a change that has yet to take effect, once a `later` one has. */
@@ -102,10 +213,8 @@ export function undoSettings(
   change: SettingsChange,
   earlier: InstanceSettings,
 ): InstanceSettings {
-  const { labels = {}, ttlMs, ...plain } = change;
-  const named = [...Object.entries(plain), ['expiry', ttlMs]].flatMap(([key, value]) =>
-    value === undefined ? [] : [key as keyof InstanceSettings],
-  );
+  const { labels = {} } = change;
+  const named = SINGLE.flatMap((setting) => (change[setting.field] === undefined ? [] : [keyOf(setting)]));
   const relabelled = changeSettings(
     settings,
     { labels: Object.fromEntries(Object.keys(labels).map((key) => [key, earlier.labels[key] ?? null])) },
@@ -121,18 +230,12 @@ export function changeSettings(settings: InstanceSettings, change: SettingsChang
   if (labels.length > LIMITS.labels) {
     throw invalid(`An instance can have ${LIMITS.labels} labels at most. Remove one with --label KEY=.`);
   }
-  const pick = <T>(given: T | null | undefined, kept: T | undefined) => (given === null ? undefined : (given ?? kept));
-  return {
-    labels: Object.fromEntries(labels),
-    protect: pick(change.protect, settings.protect),
-    expiry: pick(change.ttlMs ? expiryAfter(change.ttlMs, now) : (change.ttlMs as null | undefined), settings.expiry),
-    onDoubt: pick(change.onDoubt, settings.onDoubt),
-    onDrift: pick(change.onDrift, settings.onDrift),
-    timeoutMs: pick(change.timeoutMs, settings.timeoutMs),
-    pool: pick(change.pool, settings.pool),
-    dependsOn: pick(change.dependsOn, settings.dependsOn),
-    manifest: pick(change.manifest, settings.manifest),
-  };
+  const others = SINGLE.map((setting) => {
+    const given = change[setting.field];
+    const value = given && setting.keptAs ? setting.keptAs.value(given as number, now) : given;
+    return [keyOf(setting), value === null ? undefined : (value ?? settings[keyOf(setting)])];
+  });
+  return { labels: Object.fromEntries(labels), ...Object.fromEntries(others) };
 }
 
 function expiryAfter(ttlMs: number, now: number): { at: string; warnAt: string } {

@@ -2,28 +2,11 @@ import { type ErrorCode, invalid } from './errors.js';
 import { Fields } from './fields.js';
 import { parseSettingsChange, type SettingsChange } from './instance-settings.js';
 import { LIMITS } from './limits.js';
+import { type ByKind, type KindField, type OperationKind, REQUESTED_KINDS, traitsOf } from './operation-kinds.js';
+import type { Reason } from './reasons.js';
 import type { Listing, PlanRef } from './record.js';
 import type { BlobId } from './spec.js';
 import type { StateRef } from './succession.js';
-
-const REQUESTED_KINDS = [
-  'plan',
-  'apply',
-  'approve',
-  'reject',
-  'refresh',
-  /** A scheduled refresh. */
-  'check',
-  'destroy',
-  'recover',
-  'adopt',
-  'restore',
-  'forget',
-  'checkout',
-] as const;
-
-/** A `push` is what a `newState` signal becomes when no operation awaits it. */
-export type OperationKind = (typeof REQUESTED_KINDS)[number] | 'push';
 
 /** The argument of the `submit` update. It holds no secret: those are in the sealed `input`. */
 export interface OperationRequest {
@@ -56,7 +39,17 @@ export interface OperationRequest {
   run?: string | undefined;
 }
 
-export function parseRequest(value: unknown): OperationRequest {
+/** A request that waits its turn, or has it. It is carried across runs of the workflow. */
+export type Request<K extends OperationKind = OperationKind> = ByKind<
+  OperationRequest & {
+    /** Nobody watches it: a schedule or an expiry started it. */
+    unattended?: boolean | undefined;
+  },
+  K
+>;
+
+/** A field that its kind has no use for is kept, since what release 0.1.0 made of one must replay. */
+export function parseRequest(value: unknown): Request {
   const fields = new Fields(value, 'request');
   const settings = fields.raw('settings');
   const request = fields.only({
@@ -75,25 +68,15 @@ export function parseRequest(value: unknown): OperationRequest {
     host: fields.name('host'),
     run: fields.name('run'),
   });
-  if ((request.kind === 'approve' || request.kind === 'reject') && !request.planId) fields.missing('planId');
-  return request;
+  if (traitsOf(request.kind).takes.includes('planId') && !request.planId) fields.missing('planId');
+  return request as Request;
 }
-
-/**
- * Fields that ask for less, or for something else, than these kinds would do if they ignored them. Any other field
- * that a kind has no use for is harmless.
- */
-const UNSAFE_TO_IGNORE: [field: string, given: (request: OperationRequest) => unknown, kinds: OperationKind[]][] = [
-  ['preview', ({ preview }) => preview, REQUESTED_KINDS.filter((kind) => !['plan', 'apply', 'destroy'].includes(kind))],
-  ['planId', ({ planId }) => planId, ['apply', 'destroy', 'recover', 'adopt', 'restore', 'forget']],
-  ['input', ({ input }) => input, ['approve', 'restore', 'forget']],
-  ['oldState', ({ oldState }) => oldState, ['approve', 'recover']],
-  ['doubt', ({ doubt }) => doubt === 'dismiss', ['apply', 'destroy', 'approve']],
-];
 
 /** For the update's validator alone. That is not run in a replay, where a request that an earlier release took must pass. */
 export function refuseIgnoredFields(request: OperationRequest): void {
-  const [field] = UNSAFE_TO_IGNORE.find(([, given, kinds]) => given(request) && kinds.includes(request.kind)) ?? [];
+  // Asking to retry what is in doubt allows more, so a kind that ignores it does no harm.
+  const isGiven = (field: KindField) => (field === 'doubt' ? request.doubt === 'dismiss' : request[field]);
+  const field = traitsOf(request.kind).refuses.find(isGiven);
   if (field)
     throw invalid(`A request to ${request.kind} cannot honour "${field}", so it is refused. Leave that field out.`);
 }
@@ -223,6 +206,7 @@ export interface Failure {
   message: string;
   /** The engine's own words. They stay sealed, in case they hold a secret that nobody marked. */
   detail?: BlobId | undefined;
+  reason?: Reason | undefined;
 }
 
 export interface OperationResult {

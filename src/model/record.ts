@@ -1,6 +1,6 @@
 import type { ChangeCounts } from './changes.js';
 import type { InstanceSettings, SettingsChange } from './instance-settings.js';
-import type { OperationKind } from './messages.js';
+import type { OperationKind } from './operation-kinds.js';
 import type { BlobId, EngineName } from './spec.js';
 import type { StateRef } from './succession.js';
 
@@ -39,6 +39,22 @@ export interface PlanRef {
   at: string;
 }
 
+/** What made a state version. */
+export interface Origin {
+  cause: Extract<OperationKind, 'apply' | 'destroy' | 'refresh' | 'check' | 'adopt' | 'restore' | 'push'>;
+  /** How an apply or destroy fell short, if it did. */
+  unfinished?: 'failed' | 'cancelled' | 'crashed' | 'recovered' | undefined;
+}
+
+export const describeOrigin = ({ cause, unfinished }: Origin): string =>
+  unfinished ? `${cause} (${unfinished})` : cause;
+
+/** A version that release 0.1.0 stored has its origin only in words. */
+export function originOf({ origin, why }: StateVersion): Origin {
+  const [cause, unfinished] = why.split(/[ ()]+/);
+  return origin ?? ({ cause, unfinished } as Origin);
+}
+
 /** One entry of an instance's history. None is ever removed. */
 export interface StateVersion {
   version: number;
@@ -51,7 +67,9 @@ export interface StateVersion {
   operation: string;
   by: string;
   at: string;
+  /** Its origin, for people. */
   why: string;
+  origin?: Origin | undefined;
   stateChanged: boolean;
   inputsChanged: boolean;
   forced: boolean;
@@ -153,14 +171,10 @@ export function isSuperseded({ running }: InstanceRecord, later: StateVersion[])
   const own = later.findIndex(({ operation }) => operation === running?.id);
   // A rival Temporal's refresh or push can slip in beside a run that is still owed its commit. Its apply cannot.
   return later.some(
-    ({ operation, why }, index) =>
-      operation !== running?.id && (/^(apply|destroy)/.test(why) || (own >= 0 && index > own)),
+    (version, index) =>
+      version.operation !== running?.id &&
+      (['apply', 'destroy'].includes(originOf(version).cause) || (own >= 0 && index > own)),
   );
-}
-
-/** What an instance becomes with a plan to keep. */
-export function lifeOncePlanned({ life, head }: InstanceRecord): InstanceRecord['life'] {
-  return life === 'unborn' || (life === 'forgotten' && !head) ? 'new' : life;
 }
 
 export const unseenDoubts = ({ unsettled }: InstanceRecord): Listing | undefined =>

@@ -1,9 +1,8 @@
 import { TempehError } from './errors.js';
-import type { OperationKind, OperationRequest } from './messages.js';
+import type { OperationRequest } from './messages.js';
+import { type KindTraits, traitsOf } from './operation-kinds.js';
+import { ReasonedError } from './reasons.js';
 import { type HealHistory, type InstanceRecord, isDestructive, type PlanRef } from './record.js';
-
-const CREATING: OperationKind[] = ['plan', 'apply', 'adopt'];
-const WHILE_INTERRUPTED: OperationKind[] = ['recover', 'reject', 'forget', 'push', 'restore', 'checkout'];
 
 const refused = (message: string) => new TempehError('refused', message);
 
@@ -25,43 +24,58 @@ export function hasDependants(name: string, dependants: string[]): TempehError {
   );
 }
 
+/** The refusal for each thing that a kind may need, where the instance lacks it. */
+const UNMET: Record<
+  NonNullable<KindTraits['needs']>,
+  (record: InstanceRecord, request: OperationRequest) => TempehError | false
+> = {
+  'a state': ({ name, head }) => !head && refused(`${name} has no state to check out. Apply it first.`),
+  'no live state': ({ name, life }) =>
+    life === 'live' &&
+    refused(`${name} already manages a state. Choose another name, or replace it with \`tempeh state push\`.`),
+  'the pending plan': (record, request) => record.pending?.id !== request.planId && stalePlan(record, request),
+  'an interruption': ({ name, interruption }) =>
+    !interruption && refused(`${name} is not interrupted, so there is nothing to recover.`),
+};
+
+/** The pending plan, if the request would apply it. */
+export function approvedBy(record: InstanceRecord | undefined, { kind }: Pick<OperationRequest, 'kind'>) {
+  return traitsOf(kind).continues === 'the pending plan' ? record?.pending : undefined;
+}
+
 /** Throws unless the instance, as it is now, may run the operation. The workflow asks as each one starts. */
 export function checkAllowed(record: InstanceRecord, request: OperationRequest): void {
-  const { name, checkout, interruption, pending, settings } = record;
-  const { kind } = request;
-  const looking = kind === 'plan' && request.preview;
-  if (record.life === 'unborn' && !(CREATING.includes(kind) && request.input)) throw unknownInstance(name);
+  const { name, checkout, interruption, settings } = record;
+  const { creates, onlyPlans, despite = [], needs, ends, engine } = traitsOf(request.kind);
+  const looking = onlyPlans && request.preview;
+  if (record.life === 'unborn' && !(creates && request.input)) throw unknownInstance(name);
   // With no state there is nothing to adopt, and nothing that could be out of date.
-  if (record.life === 'forgotten' && kind !== 'forget' && !(record.head ? kind === 'adopt' : CREATING.includes(kind))) {
+  if (record.life === 'forgotten' && !despite.includes('forgotten') && !(creates && !record.head)) {
     throw refused(
       `${name} was forgotten, so its state may be out of date. Take it back with \`tempeh adopt ${name} --module DIR --state FILE\`; \`tempeh state pull ${name}\` gives its last state.`,
     );
   }
-  if (checkout && !looking && kind !== 'push' && kind !== 'forget') {
+  if (checkout && !looking && !despite.includes('checked out')) {
     throw refused(
       `${name} is checked out by ${checkout.by}. Check it in with \`tempeh state push ${name} FILE\`, ` +
         `or give the check-out up with \`tempeh cancel ${name}\`.`,
     );
   }
-  if (interruption && !looking && !WHILE_INTERRUPTED.includes(kind) && !(kind === 'approve' && pending?.resumes)) {
+  if (interruption && !looking && !despite.includes('interrupted') && !approvedBy(record, request)?.resumes) {
     throw refused(`${name} was interrupted, and some changes may be in doubt. Run \`tempeh recover ${name}\` first.`);
   }
-  if (kind === 'recover' && !interruption) throw refused(`${name} is not interrupted, so there is nothing to recover.`);
-  if (kind === 'adopt' && record.life === 'live') {
-    throw refused(`${name} already manages a state. Choose another name, or replace it with \`tempeh state push\`.`);
-  }
-  if (kind === 'checkout' && !record.head) throw refused(`${name} has no state to check out. Apply it first.`);
-  if ((kind === 'approve' || kind === 'reject') && pending?.id !== request.planId) throw stalePlan(record, request);
-  if (settings.protect && (kind === 'forget' || destroys(record, request))) throw isProtected(name);
+  const lack = needs && UNMET[needs](record, request);
+  if (lack) throw lack;
+  if (settings.protect && (ends === 'leaving its resources' || destroys(record, request))) throw isProtected(name);
   const pool = poolOf(record, request);
-  if (pool && request.host && needsEngine(kind)) {
+  if (pool && request.host && engine) {
     throw refused(`${name} is tied to the pool ${pool}, so it runs only on \`tempeh worker --pool ${pool}\`.`);
   }
 }
 
 /** The settings of a plan or apply wait for consent, unless the instance has nothing yet that they could harm. */
 export function defersSettings({ life }: InstanceRecord, { kind }: OperationRequest): boolean {
-  return (kind === 'plan' || kind === 'apply') && life !== 'unborn' && life !== 'new';
+  return Boolean(traitsOf(kind).defersSettings) && life !== 'unborn' && life !== 'new';
 }
 
 /** The pool that an operation runs in, which may be one that it has yet to move the instance to. */
@@ -69,28 +83,25 @@ export function poolOf(
   record: InstanceRecord | undefined,
   { kind, settings }: Pick<OperationRequest, 'kind' | 'settings'>,
 ): string | undefined {
-  const asked = (settings ?? (kind === 'approve' ? record?.pending?.settings : undefined))?.pool;
+  const asked = (settings ?? approvedBy(record, { kind })?.settings)?.pool;
   return asked === undefined ? record?.settings.pool : (asked ?? undefined);
 }
 
 export function destroys(record: InstanceRecord, { kind, doubt }: OperationRequest): boolean {
-  if (kind === 'approve') return record.pending?.destroy ?? false;
-  if (kind === 'recover') return doubt !== 'dismiss' && (record.interruption?.plan.destroy ?? false);
-  return kind === 'destroy';
-}
-
-export function needsEngine(kind: OperationKind): boolean {
-  return !['reject', 'restore', 'forget', 'checkout', 'push'].includes(kind);
+  const { continues, ends } = traitsOf(kind);
+  if (continues === 'the interrupted plan') return doubt !== 'dismiss' && (record.interruption?.plan.destroy ?? false);
+  return approvedBy(record, { kind })?.destroy ?? ends === 'destroying';
 }
 
 function stalePlan({ name, pending, lastPlan }: InstanceRecord, { planId }: OperationRequest): TempehError {
-  if (lastPlan && lastPlan.id === planId && !lastPlan.changed) {
-    return refused(`Plan ${planId} of ${name} does not await approval: it changes nothing, so there is nothing to do.`);
-  }
+  const stale = (why: string) =>
+    new ReasonedError('refused', `Plan ${planId} of ${name} does not await approval: ${why}`, 'stale-plan');
+  if (lastPlan && lastPlan.id === planId && !lastPlan.changed)
+    return stale('it changes nothing, so there is nothing to do.');
   const why =
     'it was applied, rejected, replaced by a newer plan or overtaken by a new state version, or it never existed';
   const remedy = pending ? `The pending plan is ${pending.id}.` : `Make a new one with \`tempeh plan ${name}\`.`;
-  return refused(`Plan ${planId} of ${name} does not await approval: ${why}. ${remedy}`);
+  return stale(`${why}. ${remedy}`);
 }
 
 /** Why consent given in advance does not cover this plan, if it does not. */

@@ -1,5 +1,6 @@
 import { TempehError } from './errors.js';
 import type { OperationResult } from './messages.js';
+import { traitsOf } from './operation-kinds.js';
 import type { InstanceRecord } from './record.js';
 import { checkAllowed } from './rules.js';
 
@@ -42,7 +43,8 @@ export const failed = (reason: string): Finding => ({ outcome: 'failed', reason:
 export function reasonToSkip(record: InstanceRecord): string | undefined {
   const { name, life, running } = record;
   // A refresh that is under way answers the check too.
-  if (running && running.kind !== 'refresh') return `${name} is busy with its ${running.kind}, by ${running.by}.`;
+  const busy = running && traitsOf(running.kind);
+  if (busy && busy.checks !== 'on request') return `${name} is busy with its ${busy.noun}, by ${running.by}.`;
   try {
     checkAllowed(record, { id: '', by: '', kind: 'check' });
   } catch (error) {

@@ -62,7 +62,7 @@ async function admit(op: Operation, id: ChainId, plan: PlanRef | undefined): Pro
   const { leaseMs } = instance.worker;
   // Once it has begun, its own settings are in the record.
   const pool = (op.began ? instance.record.settings.pool : poolOf(instance.record, request)) ?? DEFAULT_POOL;
-  op.pool = pool;
+  op.admitTo(pool);
   const from = (taskQueue: string, scheduleToStartTimeout?: number) =>
     proxyActivities<PoolActivities>({
       taskQueue,

@@ -1,23 +1,28 @@
-import type { StateVersion } from '../model/record.js';
+import { describeOrigin, type Origin, type StateVersion } from '../model/record.js';
+import { specStored } from '../model/transitions.js';
+import type { Offered } from './mailbox.js';
 import type { Operation } from './operation.js';
-import { books } from './proxies.js';
-import type { Offered } from './state-signals.js';
+import { store } from './proxies.js';
 
-export type Provenance = Pick<StateVersion, 'why'> &
-  Partial<Pick<StateVersion, 'deployment' | 'files' | 'workdir' | 'partial'>>;
+type Provenance = Partial<Pick<StateVersion, 'deployment' | 'files' | 'workdir' | 'partial'>>;
 
 /** Records the state that an accepted `newState` carried, unless neither it nor the inputs differ from the last. */
-export async function commit(op: Operation, offer: Offered, provenance: Provenance): Promise<void> {
+export async function commit(
+  op: Operation,
+  offer: Offered,
+  origin: Origin,
+  provenance: Provenance = {},
+): Promise<void> {
   const { instance } = op;
   const { head } = instance.record;
   const deployment = provenance.deployment ?? instance.record.deployment;
   const stateChanged = offer.state !== null && offer.state.digest !== head?.state.digest;
   const inputsChanged =
     deployment !== head?.deployment &&
-    (!deployment || !head?.deployment || (await books.inputsDiffer([head.deployment, deployment])));
+    (!deployment || !head?.deployment || (await store.inputsDiffer([head.deployment, deployment])));
 
   // An adopted state owes nothing to the workdir of an earlier life.
-  const last = provenance.why === 'adopt' ? undefined : head;
+  const last = origin.cause === 'adopt' ? undefined : head;
   if (offer.state && (stateChanged || inputsChanged)) {
     await instance.addVersion({
       state: offer.state,
@@ -26,21 +31,26 @@ export async function commit(op: Operation, offer: Offered, provenance: Provenan
       workdir: provenance.workdir ?? last?.workdir,
       operation: op.id,
       by: op.request.by,
-      why: provenance.why,
+      why: describeOrigin(origin),
+      origin,
       stateChanged,
       inputsChanged,
       forced: op.forced,
       partial: provenance.partial ?? false,
     });
-    op.changed = true;
   }
-  instance.change({ deployment });
-  op.base = offer.state;
-  op.forced = false;
-  op.signals.accept(offer, stateChanged || inputsChanged);
+  instance.change(specStored(deployment));
+  op.committed(offer.state, instance.record.head !== head);
+  op.mailbox.accept(offer, stateChanged || inputsChanged);
   // A check-in that stood in for an overdue answer has no operation of its own to report to its sender.
   if (offer.operation === undefined && offer.id !== op.id) {
     const stateVersion = instance.record.head?.version;
-    await instance.save({}, { id: offer.id, kind: 'push', outcome: 'succeeded', changed: op.changed, stateVersion });
+    await instance.save(undefined, {
+      id: offer.id,
+      kind: 'push',
+      outcome: 'succeeded',
+      changed: op.changed,
+      stateVersion,
+    });
   }
 }

@@ -1,13 +1,14 @@
 import { uuid4 } from '@temporalio/workflow';
-import type { Instance } from './instance.js';
-import type { Queued } from './operation.js';
+import type { Request } from '../model/messages.js';
+import { warnedOfExpiry } from '../model/transitions.js';
+import type { ManagedInstance } from './instance.js';
 
 const RETRY_MS = { least: 5000, most: 3_600_000 };
 
 /** An instance's time to live: the warning, then the destroy, tried again for as long as something forbids it. */
 export class Expiry {
   constructor(
-    private readonly instance: Instance,
+    private readonly instance: ManagedInstance,
     /** When the destroy that was last refused or failed may be tried again. */
     public retryAt = 0,
   ) {}
@@ -21,12 +22,12 @@ export class Expiry {
   }
 
   /** Warns, or returns the destroy to run. */
-  async act(): Promise<Queued | undefined> {
+  async act(): Promise<Request | undefined> {
     const { settings, warnedOf } = this.instance.record;
     const at = settings.expiry?.at as string;
     if (warnedOf !== at) {
       this.retryAt = 0;
-      await this.instance.save({ warnedOf: at });
+      await this.instance.save(warnedOfExpiry);
       return undefined;
     }
     const overdue = Date.now() - Date.parse(at);

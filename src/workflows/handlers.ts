@@ -1,155 +1,59 @@
-import { ApplicationFailure, defineQuery, defineSignal, defineUpdate, setHandler } from '@temporalio/workflow';
+// What an instance's workflow does with each message.
+
 import { withdrawal } from '../model/consent.js';
-import { TempehError } from '../model/errors.js';
 import { changeSettings } from '../model/instance-settings.js';
-import {
-  type CancelReply,
-  type CancelRequest,
-  type Fate,
-  type OperationResult,
-  parseCancelRequest,
-  parseRequest,
-  parseSetRequest,
-  type Receipt,
-  refuseIgnoredFields,
-  type SetRequest,
-} from '../model/messages.js';
-import { isName } from '../model/names.js';
+import type { CancelReply, CancelRequest, Request, SetRequest, SignalName } from '../model/messages.js';
+import { isScheduled } from '../model/operation-kinds.js';
+import type { WorkflowStatus } from '../model/protocol.js';
 import { isStored } from '../model/record.js';
 import { unknownInstance } from '../model/rules.js';
 import { nextStep, statusOf } from '../model/status.js';
 import { judgeSuccession } from '../model/succession.js';
-import { asRejection } from './failures.js';
-import { checksLastMoment } from './last-moment.js';
-import type { Offered } from './state-signals.js';
+import { checkOutEnded, configured } from '../model/transitions.js';
+import { checksLastMoment } from './patches.js';
 import type { Turns } from './turns.js';
 
-/** Sets the workflow's signals, updates and queries. They may arrive before its record is loaded. */
-export function listen(opening: Promise<Turns>): void {
-  let open: Turns | undefined;
-  const opened = opening.then((turns) => {
-    open = turns;
-    return turns;
-  });
-  // The workflow itself reports a record that cannot be loaded.
-  const openedIfEver = opened.catch(() => undefined);
-
-  for (const name of ['oldState', 'newState'] as const) {
-    setHandler(defineSignal<[unknown]>(name), async (payload) => {
-      const turns = await openedIfEver;
-      await turns?.signals.receive(name, payload, (offer) => route(turns, offer));
-    });
-  }
-
-  function update<T extends { storeId?: string | undefined }>(
-    name: string,
-    parse: (value: unknown) => T,
-    handle: (turns: Turns, request: T) => Promise<unknown>,
-    validate: (request: T) => void = () => undefined,
-  ): void {
-    const handler = async (value: unknown) => {
-      try {
-        const [request, turns] = [parse(value), await opened];
-        checkStore(turns, request.storeId);
-        return await handle(turns, request);
-      } catch (error) {
-        // Not one of the error codes, so the client sends it again, and the next run takes it.
-        if (open?.instance.overtaken && !open.current)
-          throw ApplicationFailure.retryable('Send it again.', 'Overtaken');
-        throw asRejection(error);
-      }
-    };
-    const validator = (value: unknown) => {
-      try {
-        validate(parse(value));
-      } catch (error) {
-        throw asRejection(error);
-      }
-    };
-    setHandler(defineUpdate<unknown, [unknown]>(name), handler, { validator });
-  }
-  update(
-    'submit',
-    parseRequest,
-    async (turns, request) => ({
-      operation: await turns.submit({ ...request, unattended: request.kind === 'check' }),
-    }),
-    refuseIgnoredFields,
-  );
-  update('set', parseSetRequest, set);
-  update('cancel', parseCancelRequest, cancel);
-
-  setHandler(defineSignal<[unknown]>('withdraw'), async (id) => {
-    const turns = await openedIfEver;
-    if (turns && isName(id)) await withdraw(turns, id);
-  });
-  setHandler(defineQuery<Fate | null, [string]>('fate'), (id) => open?.instance.withdrawals.fateOf(id) ?? null);
-  setHandler(defineQuery('record'), () => (open && !open.instance.overtaken ? open.instance.saved : null));
-  setHandler(defineQuery<Receipt[]>('receipts'), () => open?.signals.mailbox.receipts ?? []);
-  setHandler(defineQuery<OperationResult | null, [string]>('result'), (id) => {
-    return open?.results.find((result) => result.id === id) ?? null;
-  });
-  setHandler(defineQuery('status'), () => {
-    if (!open) return null;
-    const { record } = open.instance;
-    return {
-      name: record.name,
-      status: statusOf(record),
-      stateVersion: record.head?.version ?? null,
-      operation: open.current?.id ?? null,
-      waitingFor: record.running?.waitingFor ?? null,
-      queued: open.queue.map(({ id }) => id),
-      pendingPlan: record.pending?.id ?? null,
-      nextStep: nextStep(record) ?? null,
-    };
+/** Decides what a state's signal is for. One that may yet be awaited stays in the mailbox. */
+export function receiveState(turns: Turns, name: SignalName, payload: unknown): Promise<unknown> {
+  const { mailbox, instance } = turns;
+  return mailbox.receive(name, payload, (offer) => {
+    if (offer.operation !== undefined) {
+      if (turns.resultOf(offer.operation)) turns.closeSignalsFor(offer.operation);
+    } else if (name === 'newState') {
+      turns.queuePush(offer);
+    } else if (!turns.current && instance.record.life === 'live') {
+      const verdict = judgeSuccession(instance.record.head?.state ?? null, offer);
+      if (verdict.kind === 'refuse') mailbox.refuse(offer, verdict.reason);
+    }
   });
 }
 
-/** Decides what a new signal is for. One that may yet be awaited stays in the mailbox. */
-function route(turns: Turns, offer: Offered): void {
-  const { signals, instance } = turns;
-  if (offer.operation !== undefined) {
-    if (!turns.results.some(({ id }) => id === offer.operation)) return;
-    for (const late of signals.closeFor(offer.operation, instance.record)) turns.push(late);
-  } else if (offer.signal === 'newState') {
-    turns.push(offer);
-  } else if (!turns.current && instance.record.life === 'live') {
-    const verdict = judgeSuccession(instance.record.head?.state ?? null, offer);
-    if (verdict.kind === 'refuse') signals.refuse(offer, verdict.reason);
-  }
-}
-
-function checkStore({ instance }: Turns, storeId: string | undefined): void {
-  if (storeId === undefined || storeId === instance.record.storeId) return;
-  throw new TempehError(
-    'refused',
-    `This Temporal namespace runs ${instance.name} on another store (${instance.record.storeId}) than yours ` +
-      `(${storeId}). Set TEMPEH_STORE and TEMPEH_KEY as its workers have them, or use another namespace.`,
-  );
+export async function submit(turns: Turns, request: Request): Promise<{ operation: string }> {
+  return { operation: await turns.submit({ ...request, unattended: isScheduled(request.kind) }) };
 }
 
 async function claimFor({ instance, current }: Turns, id: string): Promise<void> {
   await instance.begin(id, { beside: current !== undefined });
   if (!isStored(instance.record)) throw unknownInstance(instance.name);
-  if (!instance.withdrawals.settle(id, 'begun')) throw withdrawal(instance.name, 'request');
+  if (!instance.withdrawals.settle(id, 'begun')) throw withdrawal(`The request for ${instance.name}`);
 }
 
-async function set(turns: Turns, { id, settings }: SetRequest): Promise<null> {
+export async function set(turns: Turns, { id, settings }: SetRequest): Promise<null> {
   await claimFor(turns, id);
   const { instance } = turns;
   const changed = changeSettings(instance.record.settings, settings, Date.now());
   if (checksLastMoment()) turns.override(settings);
-  await instance.save({ settings: changed });
+  await instance.save(configured(changed));
   return null;
 }
 
-async function cancel(
+export async function cancel(
   turns: Turns,
   { id, operation, force, unlessChanging, reason }: CancelRequest,
 ): Promise<CancelReply> {
   await claimFor(turns, id);
   const { instance, current } = turns;
-  if (turns.queue.some((request) => request.id === operation)) {
+  if (operation && turns.queuedIds.includes(operation)) {
     await turns.dequeue(operation);
     return { operation };
   }
@@ -158,19 +62,30 @@ async function cancel(
     return { operation: current.id };
   }
   if (operation !== undefined || !instance.record.checkout) return {};
-  await instance.save({ checkout: undefined });
+  await instance.save(checkOutEnded);
   return { checkout: true };
 }
 
 /** It needs no store to take hold, unlike `cancel`, and leaves alone whatever has begun to take effect. */
-async function withdraw(turns: Turns, id: string): Promise<void> {
-  const { instance, current, results } = turns;
+export async function withdraw(turns: Turns, id: string): Promise<void> {
+  const { instance, current } = turns;
   const { running } = instance.record;
   const over =
-    (current?.id === id && current.began) ||
-    (running?.id === id && running.supervised) ||
-    results.some((result) => result.id === id);
+    (current?.id === id && current.began) || (running?.id === id && running.supervised) || turns.resultOf(id);
   instance.withdrawals.settle(id, over ? 'begun' : 'withdrawn');
   if (instance.withdrawals.fateOf(id) !== 'withdrawn') return;
   await (current?.id === id ? current.stop('stop', 'was cancelled') : turns.dequeue(id));
+}
+
+export function describeStatus({ instance: { record }, current, queuedIds }: Turns): WorkflowStatus {
+  return {
+    name: record.name,
+    status: statusOf(record),
+    stateVersion: record.head?.version ?? null,
+    operation: current?.id ?? null,
+    waitingFor: record.running?.waitingFor ?? null,
+    queued: queuedIds,
+    pendingPlan: record.pending?.id ?? null,
+    nextStep: nextStep(record) ?? null,
+  };
 }

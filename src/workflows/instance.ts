@@ -5,8 +5,9 @@ import { TempehError } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { noticesBetween } from '../model/notices.js';
 import { type InstanceRecord, isStored, type StateVersion } from '../model/record.js';
+import { advance, type Transition, versionAdded } from '../model/transitions.js';
 import { sendNotice } from './notify-webhook.js';
-import { books } from './proxies.js';
+import { store } from './proxies.js';
 import type { Withdrawals } from './withdrawals.js';
 
 export const now = (): string => new Date().toISOString();
@@ -20,27 +21,33 @@ export function overtaken(name: string): TempehError {
 }
 
 /** An instance's record, and the one way in which it reaches the store, the Temporal UI and the webhook. */
-export class Instance {
+export class ManagedInstance {
   /**
    * The store has a later record than this one: another Temporal has run the instance, this Temporal was restored from
    * a backup, or a worker died in a workflow task that had saved. From then on this run of the workflow saves nothing.
    */
   overtaken = false;
+  #record: InstanceRecord;
   #saved: InstanceRecord;
   #saving: Promise<unknown> = Promise.resolve();
   #indexed = '';
 
   constructor(
-    public record: InstanceRecord,
+    record: InstanceRecord,
     public worker: WorkerFacts,
     readonly withdrawals: Withdrawals,
   ) {
+    this.#record = record;
     this.#saved = record;
     this.show();
   }
 
   get name(): string {
     return this.record.name;
+  }
+
+  get record(): Readonly<InstanceRecord> {
+    return this.#record;
   }
 
   /** The record as it was last stored. */
@@ -53,25 +60,25 @@ export class Instance {
     return this.#inTurn(async () => {
       const { name, storeId, revision, life } = this.#saved;
       const known = beside ? undefined : { revision, version: this.record.head?.version ?? 0, born: life !== 'unborn' };
-      return (await books.beginOperation({ name, storeId, id, ending, known })) ?? this.#giveUp();
+      return (await store.beginOperation({ name, storeId, id, ending, known })) ?? this.#giveUp();
     });
   }
 
-  change(change: Partial<InstanceRecord>): void {
-    this.record = { ...this.record, ...change };
+  change(transition: Transition): void {
+    this.#record = advance(this.#record, transition);
   }
 
   /** Changes the record and stores it, then the result if there is one: whoever sees a result sees its effects. */
-  save(change: Partial<InstanceRecord> = {}, result?: OperationResult): Promise<void> {
-    this.change(change);
+  save(transition?: Transition, result?: OperationResult): Promise<void> {
+    if (transition) this.change(transition);
     return this.#inTurn(() => this.#store(result));
   }
 
-  /** Adds a state version, which voids any pending plan. The caller saves the record. */
+  /** Adds a state version. The caller saves the record. */
   async addVersion(version: Omit<StateVersion, 'version' | 'at'>): Promise<void> {
     const next = { ...version, version: (this.record.head?.version ?? 0) + 1, at: now() };
-    const head = (await books.commitVersion({ name: this.name, version: next })) ?? this.#giveUp();
-    this.change({ head, pending: undefined, life: 'live' });
+    const head = (await store.commitVersion({ name: this.name, version: next })) ?? this.#giveUp();
+    this.change(versionAdded(head));
   }
 
   /** For work outside an operation, where being overtaken is no error: the next turn gives way. */
@@ -99,16 +106,17 @@ export class Instance {
     if (this.overtaken) this.#giveUp();
     const before = this.#saved;
     const changed = JSON.stringify(before) !== JSON.stringify(this.record);
-    if (changed) this.change({ revision: before.revision + 1, writer: workflowInfo().firstExecutionRunId });
+    const writer = workflowInfo().firstExecutionRunId;
+    if (changed) this.#record = { ...this.#record, revision: before.revision + 1, writer };
     const { record, name } = this;
     const links = (record.settings.dependsOn ?? []).filter((other) => !before.settings.dependsOn?.includes(other));
     if (changed || result) {
       const request = { name, record: changed ? record : undefined, links, result };
-      this.worker = (await books.saveRecord(request)) ?? this.#giveUp();
+      this.worker = (await store.saveRecord(request)) ?? this.#giveUp();
     }
     const revision = isStored(record) ? record.revision : 0;
     this.#saved = { ...record, revision };
-    this.change({ revision });
+    this.#record = { ...this.#record, revision };
     this.show();
     this.#index();
     if (!this.worker.webhook) return;

@@ -1,11 +1,10 @@
-import { patched } from '@temporalio/workflow';
 import { holdOn, lapseOf } from '../model/consent.js';
+import { traitsOf } from '../model/operation-kinds.js';
+import { ReasonedError } from '../model/reasons.js';
 import type { PlanRef } from '../model/record.js';
 import type { Operation } from './operation.js';
-import { books } from './proxies.js';
-
-/** False while replaying what release 0.1.0 did, which checked only as an operation began. */
-export const checksLastMoment = (): boolean => patched('last-moment');
+import { checksLastMoment } from './patches.js';
+import { store } from './proxies.js';
 
 /**
  * The one check between an operation and any effect. It throws if its consent has lapsed or a guard forbids it, and
@@ -14,8 +13,8 @@ export const checksLastMoment = (): boolean => patched('last-moment');
 export async function confirm(op: Operation, plan?: PlanRef): Promise<string | undefined> {
   if (!checksLastMoment()) return undefined;
   const { instance, request, id } = op;
-  const ending = plan?.destroy ?? request.kind === 'destroy';
-  const standing = await books.passGate({ name: instance.name, id, ending, run: request.run });
+  const ending = plan?.destroy ?? traitsOf(request.kind).ends === 'destroying';
+  const standing = await store.passGate({ name: instance.name, id, ending, run: request.run });
   op.throwIfStopped();
 
   const { record } = instance;
@@ -34,7 +33,6 @@ export async function confirm(op: Operation, plan?: PlanRef): Promise<string | u
     pool,
     now: Date.now(),
   });
-  op.lapsed = lapse !== undefined;
-  if (lapse) throw lapse;
+  if (lapse) throw new ReasonedError(lapse.code, lapse.message, 'lapsed');
   return current && holdOn(record, current, consent);
 }

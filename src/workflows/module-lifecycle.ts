@@ -1,24 +1,35 @@
 import { isCancellation } from '@temporalio/workflow';
 import type { ConfigSource, Planned, PlanRequest, Pulled, Refreshed, Resume, Sent } from '../activities/index.js';
 import { TempehError } from '../model/errors.js';
-import { changeSettings, describeChange } from '../model/instance-settings.js';
+import { describeChange } from '../model/instance-settings.js';
 import { SHARED_POLLS } from '../model/journal.js';
-import type { OperationResult } from '../model/messages.js';
-import { lifeOncePlanned, type PlanRef, type Supervised } from '../model/record.js';
+import { parseCancelRequest, parseRequest, parseSetRequest, refuseIgnoredFields } from '../model/messages.js';
+import { isName } from '../model/names.js';
+import { traitsOf } from '../model/operation-kinds.js';
+import type { Interruption, Origin, PlanRef, Supervised } from '../model/record.js';
 import { needsOwnApproval } from '../model/rules.js';
+import * as to from '../model/transitions.js';
 import { type Chain, onSomeHost } from './chain.js';
+import { checkIn } from './check-in.js';
 import { commit } from './commit.js';
 import { noteDrift, wantsHealing } from './drift.js';
 import { failureOf, isHostLost } from './failures.js';
-import { checkOut, forget, pushState, rejectPlan } from './housekeeping.js';
+import { cancel, describeStatus, receiveState, set, submit, withdraw } from './handlers.js';
 import { now } from './instance.js';
-import { checksLastMoment, confirm } from './last-moment.js';
-import type { Operation } from './operation.js';
+import { confirm } from './last-moment.js';
+import { Listener } from './listener.js';
+import type { Conclusion, Operation } from './operation.js';
+import { checksLastMoment } from './patches.js';
 import { anyWorker } from './proxies.js';
-import { clearEmpty, concludeApply, dismiss, interrupt, mayCarryOn } from './settling.js';
+import { clearEmpty, concludeApply, interrupt, reasonToWait } from './settling.js';
+import { awaitNewState, awaitOldState } from './state-signals.js';
 import { type Carried, Turns } from './turns.js';
 
-export type Outcome = Partial<OperationResult>;
+/** A run that a supervisor may have. `followed` says that its own host has followed its journal to the end. */
+interface Begun {
+  run: Supervised;
+  followed?: boolean;
+}
 
 /** A plan that may not begin yet. Without a reason, it merely has no consent. */
 interface Held {
@@ -31,27 +42,42 @@ interface Held {
  * State enters an operation by the `oldState` signal, and is committed by `newState`.
  */
 export async function moduleLifecycle(start: { name: string; carried?: Carried }): Promise<void> {
-  const turns = await Turns.open(start);
+  const on = new Listener(Turns.open(start));
+  on.signal('oldState', (turns, payload) => receiveState(turns, 'oldState', payload));
+  on.signal('newState', (turns, payload) => receiveState(turns, 'newState', payload));
+  on.update('submit', { parse: parseRequest, validate: refuseIgnoredFields, handle: submit });
+  on.update('set', { parse: parseSetRequest, handle: set });
+  on.update('cancel', { parse: parseCancelRequest, handle: cancel });
+  on.signal('withdraw', (turns, id) => isName(id) && withdraw(turns, id));
+  on.query('status', (turns) => (turns ? describeStatus(turns) : null));
+  on.query('result', (turns, id) => turns?.resultOf(id) ?? null);
+  on.query('receipts', (turns) => turns?.mailbox.mail.receipts ?? []);
+  on.query('fate', (turns, id) => turns?.instance.withdrawals.fateOf(id) ?? null);
+  on.query('record', (turns) => (turns && !turns.instance.overtaken ? turns.instance.saved : null));
+
+  const turns = await on.opened();
   for (let op = await turns.next(); op; op = await turns.next()) await turns.run(op, perform);
 }
 
-async function perform(op: Operation): Promise<Outcome> {
+async function perform(op: Operation): Promise<Conclusion> {
+  const { instance, request } = op;
   // Only a workflow that has taken the instance up from the store finds a run that it did not start.
-  const orphan = op.instance.record.running?.supervised;
-  if (orphan) return carryOn(op, orphan);
-  // These wait for nothing, so their last moment is now.
-  if (['push', 'reject', 'checkout', 'forget'].includes(op.request.kind)) await confirm(op);
+  const orphan = instance.record.running?.supervised;
+  if (orphan) return finishRun(op, { run: orphan });
+  if (traitsOf(request.kind).instant) await confirm(op);
 
-  switch (op.request.kind) {
+  switch (request.kind) {
     case 'plan':
+      return planAndApply(op, { planOnly: true });
     case 'apply':
+      return planAndApply(op, {});
     case 'destroy':
-      return planAndApply(op);
+      return planAndApply(op, { destroy: true });
     case 'approve':
       return approve(op);
     case 'refresh':
     case 'check':
-      return refresh(op);
+      return refresh(op, request.kind);
     case 'recover':
       return recover(op);
     case 'adopt':
@@ -59,38 +85,42 @@ async function perform(op: Operation): Promise<Outcome> {
     case 'restore':
       return restore(op);
     case 'push':
-      return pushState(op);
+      return checkIn(op);
     case 'reject':
-      return rejectPlan(op);
+      instance.change(to.planRejected);
+      return {};
     case 'checkout':
-      return checkOut(op);
+      instance.change(to.checkedOut(request.by, now()));
+      return {};
     case 'forget':
-      return forget(op);
+      instance.change(to.forgotten);
+      return {};
   }
 }
 
-async function planAndApply(op: Operation, heal?: PlanRequest['heal']): Promise<Outcome> {
-  const { kind, consent, preview, input } = op.request;
-  const destroy = kind === 'destroy';
-  if (!heal && !(destroy && !op.instance.record.head && !op.request.oldState)) await op.signals.awaitOldState(op);
+async function planAndApply(
+  op: Operation,
+  { planOnly, destroy, heal }: { planOnly?: true; destroy?: true; heal?: PlanRequest['heal'] },
+): Promise<Conclusion> {
+  const { consent, preview, input, oldState } = op.request;
+  if (!heal && !(destroy && !op.instance.record.head && !oldState)) await awaitOldState(op);
   if (destroy && (op.base?.blank ?? true)) return clearEmpty(op);
   await op.doing(destroy ? 'destroying' : 'planning');
 
   const step = await onSomeHost(op, async (chain) => {
     const { plan, objection, hazard } = await makePlan(op, chain, { input }, { heal, eager: consent });
     const reason = hazard ?? objection ?? needsOwnApproval(op.instance.record, plan);
-    const goes = kind !== 'plan' && !preview && !reason && (consent || heal || !plan.changed);
+    const goes = !planOnly && !preview && !reason && (consent || heal || !plan.changed);
     return goes ? applyPlan(op, chain, plan) : { plan, reason };
   });
   return conclude(op, step);
 }
 
-async function approve(op: Operation): Promise<Outcome> {
+async function approve(op: Operation): Promise<Conclusion> {
   const plan = op.instance.record.pending as PlanRef;
   const reason = op.request.consent ? needsOwnApproval(op.instance.record, plan) : undefined;
   if (reason) return awaitApproval(op, plan, reason);
-  op.base = plan.base;
-  op.forced = plan.forced;
+  op.startFrom(plan.base, plan.forced);
   await op.doing(plan.destroy ? 'destroying' : 'applying');
 
   const applyThere = async (chain: Chain) => {
@@ -100,10 +130,10 @@ async function approve(op: Operation): Promise<Outcome> {
   return conclude(op, await onSomeHost(op, applyThere, plan));
 }
 
-async function refresh(op: Operation): Promise<Outcome> {
+async function refresh(op: Operation, cause: 'refresh' | 'check'): Promise<Conclusion> {
   const { instance, request } = op;
-  const scheduled = request.kind === 'check';
-  if (instance.record.head || request.oldState) await op.signals.awaitOldState(op);
+  const scheduled = cause === 'check';
+  if (instance.record.head || request.oldState) await awaitOldState(op);
   if (!op.base || op.base.blank) return noteDrift(op, undefined);
   if (!scheduled) await op.doing('refreshing');
 
@@ -120,37 +150,39 @@ async function refresh(op: Operation): Promise<Outcome> {
     return { found, sent: saves && isNews && (await chain.host.pullState({ ...chain.id, from: 'workdir' })) };
   });
   const applied = op.base;
-  if (sent) await commit(op, await op.signals.awaitNewState(op, sent.signal), { ...found, why: request.kind });
+  if (sent) await commit(op, await awaitNewState(op, sent.signal), { cause }, found);
 
-  const outcome = noteDrift(op, found, applied);
+  const checked = noteDrift(op, found, applied);
   const heal = scheduled ? wantsHealing(op) : undefined;
-  if (!heal) return outcome;
-  const healing = await planAndApply(op, heal);
+  if (!heal) return checked;
+  const healing = await planAndApply(op, { heal });
   if (healing.reason) await op.say(`The heal waits for approval: ${healing.reason}.`);
-  return { ...outcome, ...healing, healed: healing.outcome === undefined };
+  return { ...checked, ...healing, healed: healing.outcome === undefined };
 }
 
-async function recover(op: Operation): Promise<Outcome> {
+async function recover(op: Operation): Promise<Conclusion> {
   const { instance, request } = op;
-  const run = instance.record.interruption as NonNullable<typeof instance.record.interruption>;
+  const run = instance.record.interruption as Interruption;
   await op.doing('planning');
-  // A host that was only cut off may have put aside what it learned after its journal was sealed.
-  const pulled = run.version === (instance.record.head?.version ?? 0) ? await follow(op, run, 'aside') : undefined;
+  // A host that was only cut off may have reported late what it learned after its journal was sealed.
+  const pulled =
+    run.version === (instance.record.head?.version ?? 0) ? await follow(op, { run }, 'late report') : undefined;
   const doubt = pulled?.doubt ?? run.doubt;
-  await instance.save({ interruption: { ...run, doubt, version: instance.record.head?.version ?? 0 } });
+  await instance.save(to.interrupted({ ...run, doubt }));
   if (request.doubt === 'dismiss') {
     await confirm(op);
-    return dismiss(op);
+    instance.change(to.dismissed(op.id, now()));
+    return {};
   }
 
   const resume = { plan: run.plan.blob, doubt: doubt.blob, retry: request.doubt === 'retry' };
-  if ((run.consent ?? 'approval') === 'approval') op.consent = 'approval';
+  if ((run.consent ?? 'approval') === 'approval') op.restOn('approval');
   const step = await replan(op, resume, request.consent);
   return conclude(op, step);
 }
 
-async function adopt(op: Operation): Promise<Outcome> {
-  await op.signals.awaitOldState(op);
+async function adopt(op: Operation): Promise<Conclusion> {
+  await awaitOldState(op, 'must come');
   if (!op.base) throw new TempehError('invalid-input', 'There is nothing to adopt in an empty state.');
   await op.doing('planning');
   const { plan, signal } = await onSomeHost(op, async (chain) => {
@@ -158,27 +190,20 @@ async function adopt(op: Operation): Promise<Outcome> {
     await confirm(op);
     return { plan, ...(await chain.host.pullState({ ...chain.id, from: 'workdir' })) };
   });
-  await commit(op, await op.signals.awaitNewState(op, signal), { why: 'adopt', deployment: plan.deployment });
-  op.instance.change({
-    life: 'live',
-    module: plan.module,
-    drift: undefined,
-    failure: undefined,
-    check: undefined,
-    unsettled: undefined,
-  });
+  await commit(op, await awaitNewState(op, signal), { cause: 'adopt' }, { deployment: plan.deployment });
+  op.instance.change(to.adopted(plan));
   return keepPlan(op, plan);
 }
 
-async function restore(op: Operation): Promise<Outcome> {
-  await op.signals.awaitOldState(op);
+async function restore(op: Operation): Promise<Conclusion> {
+  await awaitOldState(op, 'must come');
   const id = { instance: op.instance.name, operation: op.id, chain: op.nextId() };
   await confirm(op);
   const { signal } = (await anyWorker(op.instance.worker.leaseMs).pullState({
     ...id,
     from: { state: op.base },
   })) as Sent;
-  await commit(op, await op.signals.awaitNewState(op, signal), { why: 'restore' });
+  await commit(op, await awaitNewState(op, signal), { cause: 'restore' });
   return {};
 }
 
@@ -193,8 +218,9 @@ function prepare(op: Operation, { id, host }: Chain, source: ConfigSource): Prom
     managing: life === 'live',
     unsettled: unsettled?.blob,
   };
+  const destroy = traitsOf(op.request.kind).ends === 'destroying';
   return op.unlessStopped(async () => {
-    await host.createTFFile({ ...id, ...source, history, base: op.base, destroy: op.request.kind === 'destroy' });
+    await host.createTFFile({ ...id, ...source, history, base: op.base, destroy });
     await host.init(id);
     await host.pushState({ ...id, state: op.base });
   });
@@ -215,47 +241,39 @@ async function makePlan(op: Operation, chain: Chain, source: ConfigSource, reque
     by: op.request.by,
     at: now(),
   });
-  if (!op.request.preview) op.instance.change({ lastPlan: plan });
+  if (!op.request.preview) op.instance.change(to.planned(plan));
   return { ...planned, plan };
 }
 
 /** Hands a saved plan to a supervisor, once. From here on, only its journal says what happened. */
-async function applyPlan(op: Operation, chain: Chain, planned: PlanRef): Promise<Supervised | Held> {
+async function applyPlan(op: Operation, chain: Chain, planned: PlanRef): Promise<Begun | Held> {
   op.throwIfStopped();
   const reason = await confirm(op, planned);
   const plan = op.withCurrentSettings(planned);
   if (reason) return { plan, reason };
   const run = { journal: op.nextId(), plan, consent: op.consent };
-  const { record } = op.instance;
-  op.deferred = undefined;
-  op.instance.change({
-    life: lifeOncePlanned(record),
-    settings: plan.settings ? changeSettings(record.settings, plan.settings, Date.now()) : record.settings,
-    deployment: plan.deployment,
-    module: plan.module,
-    pending: undefined,
-    interruption: undefined,
-  });
-  op.began = true;
+  op.instance.change(to.applyBegun(plan, Date.now()));
+  op.beginChanging();
   await op.report({ activity: plan.destroy ? 'destroying' : 'applying', supervised: run });
 
   const args = { ...chain.id, journal: run.journal, plan: plan.blob, start: true };
   try {
     await (plan.destroy ? chain.follower.destroy(args) : chain.follower.apply(args));
-    op.followed = run.journal;
+    return { run, followed: true };
   } catch (error) {
     if (isHostLost(error)) await op.say('Its worker is gone. Another follows the journal.');
     else if (!isCancellation(error) && checksLastMoment()) await op.say(failureOf(error).message);
+    return { run };
   }
-  return run;
 }
 
 /** Follows a journal to its end or its seal, from any worker, and commits the state that it reached. */
-async function follow(op: Operation, { journal, plan }: Supervised, aside?: 'aside'): Promise<Pulled> {
+async function follow(op: Operation, { run, followed }: Begun, late?: 'late report'): Promise<Pulled> {
+  const { journal, plan } = run;
   const worker = anyWorker(op.instance.worker.leaseMs);
   const id = { instance: op.instance.name, operation: op.id, chain: journal };
   const args = { ...id, journal, plan: plan.blob, start: false };
-  if (!aside && op.followed !== journal) {
+  if (!late && !followed) {
     // A lost host's open polls may each swallow a follower, so one more than that is sent. They do not interfere.
     const reattach = () => (plan.destroy ? worker.destroy(args) : worker.apply(args));
     await Promise.race(Array.from({ length: SHARED_POLLS + 1 }, reattach));
@@ -263,83 +281,79 @@ async function follow(op: Operation, { journal, plan }: Supervised, aside?: 'asi
 
   const pulled = (await worker.pullState({
     ...id,
-    from: { journal, plan: plan.blob, base: op.base, aside, unsettled: op.instance.record.unsettled?.blob },
+    from: {
+      journal,
+      plan: plan.blob,
+      base: op.base,
+      aside: late && 'aside',
+      unsettled: op.instance.record.unsettled?.blob,
+    },
   })) as Pulled;
   if (!pulled.signal) return pulled;
-  const verb = plan.destroy ? 'destroy' : 'apply';
-  const why = pulled.end === 'succeeded' ? verb : `${verb} (${aside ? 'recovered' : pulled.end})`;
+  const unfinished = pulled.end === 'succeeded' ? undefined : late ? 'recovered' : pulled.end;
+  const origin: Origin = { cause: plan.destroy ? 'destroy' : 'apply', unfinished };
   const { deployment, partial } = plan;
-  await commit(op, await op.signals.awaitNewState(op, pulled.signal), { ...pulled, why, deployment, partial });
-  op.instance.change({ unsettled: pulled.unsettled });
+  await commit(op, await awaitNewState(op, pulled.signal), origin, { ...pulled, deployment, partial });
+  op.instance.change(to.leftUnsettled(pulled.unsettled));
   return pulled;
 }
 
 /** A chain ends with a run that has begun, or with a plan that may not begin yet. */
-function conclude(op: Operation, step: Supervised | Held) {
-  return 'journal' in step ? carryOn(op, step) : awaitApproval(op, step.plan, step.reason);
+function conclude(op: Operation, step: Begun | Held) {
+  return 'run' in step ? finishRun(op, step) : awaitApproval(op, step.plan, step.reason);
 }
 
 /** Ends an apply or destroy. After a crash it plans again, and goes on where that is safe without a person. */
-async function carryOn(op: Operation, first: Supervised): Promise<Outcome> {
-  op.consent = first.consent ?? 'approval';
-  let [run, pulled] = [first, await follow(op, first)];
+async function finishRun(op: Operation, first: Begun): Promise<Conclusion> {
+  op.restOn(first.run.consent ?? 'approval');
+  let [{ run }, pulled] = [first, await follow(op, first)];
   for (let crashes = 0; pulled.end === 'crashed' || (pulled.end === 'succeeded' && run.plan.owes); ) {
     const invoke = pulled.end === 'succeeded' || undefined;
     if (!invoke) crashes += 1;
-    const stop = mayCarryOn(op, pulled, crashes);
+    const stop = reasonToWait(op, pulled, crashes);
     if (stop) return interrupt(op, run, pulled, stop);
-    op.retrying = pulled.needsDecision;
+    op.restOn(op.consent, pulled.needsDecision);
+    let step: Begun | Held;
     try {
-      const step = await replan(op, { plan: run.plan.blob, doubt: pulled.doubt.blob, retry: true, invoke }, false);
-      if ('journal' in step) run = step;
-      else if (!invoke) return interrupt(op, run, pulled, step.reason as string);
-      else {
-        // A recovery would only come to this plan again, so it waits for an approval of its own.
-        keepPlan(op, { ...step.plan, run: undefined });
-        return interrupt(
-          op,
-          run,
-          pulled,
-          `${step.reason}, which awaits \`tempeh approve ${op.instance.name} ${step.plan.id}\``,
-        );
-      }
+      step = await replan(op, { plan: run.plan.blob, doubt: pulled.doubt.blob, retry: true, invoke }, false);
     } catch (error) {
       return interrupt(op, run, pulled, { error });
     }
-    pulled = await follow(op, run);
+    if ('run' in step) [{ run }, pulled] = [step, await follow(op, step)];
+    else if (!invoke) return interrupt(op, run, pulled, step.reason as string);
+    else {
+      // A recovery would only come to this plan again, so it waits for an approval of its own.
+      keepPlan(op, { ...step.plan, run: undefined });
+      const approval = `tempeh approve ${op.instance.name} ${step.plan.id}`;
+      return interrupt(op, run, pulled, `${step.reason}, which awaits \`${approval}\``);
+    }
   }
   return concludeApply(op, run.plan, pulled);
 }
 
 /** Plans what is left of a run that was cut off, and applies it if the first approval covers it. */
 function replan(op: Operation, resume: Resume, consent?: boolean) {
-  const source = {
-    input: op.request.kind === 'recover' ? op.request.input : undefined,
-    resume: resume.plan,
-    doubt: resume.doubt,
-  };
+  // The input of any other operation is in the plan that it resumes already.
+  const input = traitsOf(op.request.kind).continues === 'the interrupted plan' ? op.request.input : undefined;
+  const source = { input, resume: resume.plan, doubt: resume.doubt };
   return onSomeHost(op, async (chain) => {
     const { plan, objection, hazard } = await makePlan(op, chain, source, { resume });
     const reason = hazard ?? (objection && (consent ? needsOwnApproval(op.instance.record, plan) : objection));
     if (reason) return { plan, reason };
-    if (objection) op.consent = 'blanket';
+    if (objection) op.restOn('blanket');
     return applyPlan(op, chain, plan);
   });
 }
 
-async function awaitApproval(op: Operation, plan: PlanRef, reason?: string): Promise<Outcome> {
+async function awaitApproval(op: Operation, plan: PlanRef, reason?: string): Promise<Conclusion> {
   if (op.request.preview) return { plan };
   await confirm(op, plan);
   // A plan that its fleet run could not approve now awaits a person.
-  return keepPlan(
-    op,
-    { ...op.withCurrentSettings(plan), ...(op.request.kind === 'approve' && { run: undefined }) },
-    reason,
-  );
+  const run = traitsOf(op.request.kind).continues === 'the pending plan' ? undefined : plan.run;
+  return keepPlan(op, { ...op.withCurrentSettings(plan), run }, reason);
 }
 
-/** A plan that awaits approval is part of the record, not a waiting handler, so it can wait for months. */
-function keepPlan(op: Operation, plan: PlanRef, reason?: string): Outcome {
-  op.instance.change({ pending: plan.changed ? plan : undefined, life: lifeOncePlanned(op.instance.record) });
+function keepPlan(op: Operation, plan: PlanRef, reason?: string): Conclusion {
+  op.instance.change(to.planKept(plan));
   return plan.changed ? { outcome: 'awaiting-approval', plan, reason } : { plan };
 }

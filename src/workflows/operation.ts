@@ -8,21 +8,26 @@ import {
   type SettingsChange,
   withoutOverridden,
 } from '../model/instance-settings.js';
-import type { Failure, OperationRequest, Stop } from '../model/messages.js';
+import type { Failure, OperationResult, Request, Stop } from '../model/messages.js';
+import { theOperation } from '../model/operation-kinds.js';
 import type { Activity, Consent, PlanRef, Running } from '../model/record.js';
+import { approvedBy } from '../model/rules.js';
 import type { StateRef } from '../model/succession.js';
-import { type Instance, now } from './instance.js';
-import { books } from './proxies.js';
-import type { StateSignals } from './state-signals.js';
+import { doing } from '../model/transitions.js';
+import { type ManagedInstance, now } from './instance.js';
+import type { Mailbox } from './mailbox.js';
+import { store } from './proxies.js';
 
-/** A request that waits its turn. It is carried across runs. */
-export interface Queued extends OperationRequest {
-  /** Nobody watches it: a schedule or an expiry started it. */
-  unattended?: boolean | undefined;
-}
+/** What an operation has to say of its result. It succeeded unless it says otherwise. */
+export type Conclusion = Partial<OperationResult>;
 
-/** One running operation: its request, the state it works from, and the means to stop it. */
-export class Operation {
+/** One running operation: its request, the state it works from, and the means to stop it. Only it sets its fields. */
+export type Operation = Readonly<RunningOperation>;
+
+export const startOperation = (instance: ManagedInstance, mailbox: Mailbox, request: Request): Operation =>
+  new RunningOperation(instance, mailbox, request);
+
+class RunningOperation {
   /** The state that it starts from: the stored one, unless `oldState` brought another. */
   base: StateRef | null;
   forced = false;
@@ -30,31 +35,27 @@ export class Operation {
   changed = false;
   /** An apply or destroy has begun, so the world may have changed. */
   began = false;
-  /** The journal that its own host followed to the end. */
-  followed: string | undefined;
   /** The settings of its request, while they wait for an apply to begin. */
   deferred: SettingsChange | undefined;
-  /** What `set` has changed since its turn came, which its own settings must not undo. */
-  readonly overrides: SettingsChange[] = [];
   consent: Consent;
   /** It is carrying on past a doubt, because the instance is set to retry. */
   retrying = false;
   /** The pool in which it last got a host. */
   pool: string | undefined;
-  /** Its consent had ended by its last moment. */
-  lapsed = false;
   /** It is a check that gave way. */
   preempted = false;
   stopped: { how: Stop; why: string } | undefined;
   /** The hosts that it has given back. Each settles when its host has heard. */
   readonly releases: Promise<unknown>[] = [];
+  /** What `set` has changed since its turn came, which its own settings must not undo. */
+  readonly #overrides: SettingsChange[] = [];
   readonly #since = now();
   readonly #scopes = new Set<CancellationScope>();
 
   constructor(
-    readonly instance: Instance,
-    readonly signals: StateSignals,
-    readonly request: Queued,
+    readonly instance: ManagedInstance,
+    readonly mailbox: Mailbox,
+    readonly request: Request,
   ) {
     this.base = instance.record.head?.state ?? null;
     this.consent = consentOf(request);
@@ -69,15 +70,50 @@ export class Operation {
     return `${this.id}.${uuid4().slice(0, 8)}`;
   }
 
+  startFrom(base: StateRef | null, forced: boolean): void {
+    this.base = base;
+    this.forced = forced;
+  }
+
+  committed(state: StateRef | null, asNewVersion: boolean): void {
+    this.startFrom(state, false);
+    this.changed ||= asNewVersion;
+  }
+
+  deferSettings(): void {
+    this.deferred = this.request.settings;
+  }
+
+  /** The later word on a setting counts. */
+  override(later: SettingsChange): void {
+    this.#overrides.push(later);
+    this.request.settings = withoutOverridden(this.request.settings, later);
+  }
+
+  admitTo(pool: string): void {
+    this.pool = pool;
+  }
+
+  /** Says what its next change rests on. */
+  restOn(consent: Consent, retrying = this.retrying): void {
+    this.consent = consent;
+    this.retrying = retrying;
+  }
+
+  /** Its deferred settings have taken effect with the plan. */
+  beginChanging(): void {
+    this.began = true;
+    this.deferred = undefined;
+  }
+
   withCurrentSettings(plan: PlanRef): PlanRef {
-    return { ...plan, settings: this.overrides.reduce(withoutOverridden, plan.settings) };
+    return { ...plan, settings: this.#overrides.reduce(withoutOverridden, plan.settings) };
   }
 
   /** Records what it is doing, for `status` and the UI. */
   report(change: Partial<Running>): Promise<void> {
     const { id, kind, by } = this.request;
-    const running = { id, kind, by, since: this.#since, ...this.instance.record.running, ...change };
-    return this.instance.save({ running, lastOperation: id });
+    return this.instance.save(doing({ id, kind, by, since: this.#since }, change));
   }
 
   doing(activity: Activity): Promise<void> {
@@ -85,7 +121,7 @@ export class Operation {
   }
 
   say(text: string): Promise<void> {
-    return CancellationScope.nonCancellable(() => books.writeLog({ name: this.instance.name, id: this.id, text }));
+    return CancellationScope.nonCancellable(() => store.writeLog({ name: this.instance.name, id: this.id, text }));
   }
 
   /** Runs work that changes nothing in the world, and so may be dropped at any point when the operation stops. */
@@ -108,7 +144,7 @@ export class Operation {
     const kept = this.began ? 'The state that it reached is saved.' : 'Nothing was changed.';
     return {
       code: 'cancelled',
-      message: `The ${this.request.kind} of ${this.instance.name} ${this.stopped.why}. ${kept}`,
+      message: `${theOperation(this.request.kind, this.instance.name)} ${this.stopped.why}. ${kept}`,
     };
   }
 
@@ -117,18 +153,28 @@ export class Operation {
     if (failure) throw new TempehError(failure.code, failure.message);
   }
 
+  /** Its engine was stopped by someone who did not go through the workflow. */
+  noteCancelled(): void {
+    this.stopped ??= { how: 'stop', why: 'was cancelled' };
+  }
+
+  giveWay(): Promise<void> {
+    this.preempted = true;
+    return this.stop('stop', "gave way to a person's operation");
+  }
+
   async stop(how: Stop, why: string): Promise<void> {
     this.stopped = { how: this.stopped?.how === 'kill' ? 'kill' : how, why: this.stopped?.why ?? why };
     for (const scope of this.#scopes) scope.cancel();
     const journal = this.instance.record.running?.supervised?.journal;
-    if (journal) await books.requestStop({ name: this.instance.name, journal, how });
+    if (journal) await store.requestStop({ name: this.instance.name, journal, how });
   }
 
   /** Runs `work`, stopping it at the instance's timeout and killing it two leases later. */
   async withTimeout<T>(work: () => Promise<T>): Promise<T> {
-    const { settings, pending } = this.instance.record;
-    const coming = this.request.kind === 'approve' ? pending?.settings : this.deferred;
-    const limit = changeSettings(settings, { timeoutMs: coming?.timeoutMs }, 0).timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    const { record } = this.instance;
+    const coming = approvedBy(record, this.request)?.settings ?? this.deferred;
+    const limit = changeSettings(record.settings, { timeoutMs: coming?.timeoutMs }, 0).timeoutMs ?? DEFAULT_TIMEOUT_MS;
     const why = `passed its timeout of ${formatDuration(limit)}`;
     const timer = new CancellationScope();
     const expire = async () => {

@@ -9,7 +9,7 @@ export const NO_LIMIT = '3650 days';
 export const LOCAL_RETRIES = '1 second';
 
 /** Short, repeatable reads and writes of the store. They are tried until the store answers: none may be skipped. */
-export const books = proxyLocalActivities<BookkeepingActivities>({
+export const store = proxyLocalActivities<BookkeepingActivities>({
   startToCloseTimeout: '2 minutes',
   retry: { initialInterval: '250 ms', maximumInterval: '10 seconds' },
   localRetryThreshold: LOCAL_RETRIES,

@@ -2,7 +2,6 @@ import {
   ActivityFailure,
   continueAsNew,
   isCancellation,
-  patched,
   proxyActivities,
   setCurrentDetails,
   sleep,
@@ -15,6 +14,7 @@ import { type Finding, failed, type NamedFinding, type SweepSummary } from '../m
 import { asRejection, failureOf } from './failures.js';
 import { now } from './instance.js';
 import { sendNotice } from './notify-webhook.js';
+import { reportsFailedSweeps } from './patches.js';
 import { NO_LIMIT } from './proxies.js';
 
 /** How long a dead worker holds up a sweep. */
@@ -28,7 +28,7 @@ const { beginSweep, readSweepPage, saveSweepPage, endSweep } = proxyActivities<S
 });
 
 /** What one run hands to the next. */
-interface Progress {
+interface Position {
   format: 1;
   sweep: string;
   startedAt: string;
@@ -43,7 +43,7 @@ interface Progress {
 export async function scheduledRefresh(start: {
   schedule: string;
   revision?: number;
-  progress?: Progress;
+  progress?: Position;
 }): Promise<SweepSummary | undefined> {
   if (!isName(start?.schedule)) {
     throw asRejection(new TempehError('invalid-input', 'Start scheduledRefresh with {"schedule": ID}.'));
@@ -64,7 +64,7 @@ export async function scheduledRefresh(start: {
       await saveSweepPage({ ...id, page, findings });
     }
   } catch (error) {
-    if (!isCancellation(error) && patched('failed-sweeps'))
+    if (!isCancellation(error) && reportsFailedSweeps())
       await end({ ...id, startedAt, error: failureOf(error).message });
     throw error;
   }

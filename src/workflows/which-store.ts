@@ -1,6 +1,6 @@
-import { books } from './proxies.js';
+import { store } from './proxies.js';
 
 /** Answers with the store of whichever worker runs it, so that a new worker can compare its own before it polls. */
 export async function whichStore(): Promise<{ id: string; location: string }> {
-  return books.describeStore();
+  return store.describeStore();
 }

@@ -7,7 +7,7 @@ import { TempehError } from '../../model/errors.js';
 import { dependantsOf } from '../../model/fleet/order.js';
 import { type Halt, isFailure, isSuccess, type Outcome, type Run, type Step } from '../../model/fleet/run.js';
 import type { OperationResult } from '../../model/messages.js';
-import { needsEngine } from '../../model/rules.js';
+import { needsEngine } from '../../model/operation-kinds.js';
 import { isWithdrawn, readResult } from '../../store/operations.js';
 import { readRecord } from '../../store/records.js';
 

@@ -1,34 +1,35 @@
 import { type Command, Option } from 'commander';
-import type { SettingsOptions } from '../../index.js';
 import { invalid, TempehError } from '../../model/errors.js';
+import { SETTINGS, type Setting, type SettingsOptions } from '../../model/instance-settings.js';
+import { type OperationKind, traitsOf } from '../../model/operation-kinds.js';
 import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
 import { command, labelChanges, many } from '../flags.js';
 import { isHeldBack, renderStatus } from '../render/instance.js';
 import { ask, canAsk, needsConsent, report, say } from '../terminal.js';
 
-type SetFlags = Pick<SettingsOptions, 'protect' | 'onDoubt' | 'onDrift'> & {
-  json?: boolean;
-  label?: string[];
-  ttl?: string;
-  timeout?: string;
-  pool?: string;
-};
+type SetFlags = Omit<SettingsOptions, 'labels'> & { json?: boolean; label?: string[] };
+
+function optionsOf([name, setting]: [string, Setting]): Option[] {
+  const flag = name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  switch (setting.type) {
+    case 'flag':
+      return [new Option(`--${flag}`, setting.help), new Option(`--no-${flag}`, setting.lift)];
+    case 'choice':
+      return [new Option(`--${flag} <action>`, setting.help).choices(setting.choices)];
+    default:
+      return [new Option(`--${flag} <${setting.type}|${setting.none}>`, setting.help)];
+  }
+}
 
 export function addControlCommands(program: Command): void {
   command(program, 'cancel <name>', 'stop the running operation and keep its state, or give up a check-out')
     .option('--force', 'kill the engine; changes in flight are left in doubt')
     .action(cancel);
-  command(program, 'set <name>', "change an instance's settings")
+  const setCommand = command(program, 'set <name>', "change an instance's settings")
     .option('--label <key=value>', 'set a label; an empty value removes it', many)
-    .option('--protect', 'refuse destroy, and make deletions need an approval of their own')
-    .option('--no-protect', 'lift that')
-    .option('--ttl <duration|none>', 'destroy it after this long, such as 48h')
-    .addOption(new Option('--on-doubt <action>', 'when a crash leaves a create in doubt').choices(['wait', 'retry']))
-    .addOption(new Option('--on-drift <action>', 'when a scheduled check finds drift').choices(['report', 'heal']))
-    .option('--timeout <duration|default>', 'stop an operation after this long')
-    .option('--pool <name|default>', 'run it only on workers of this pool')
     .action(set);
+  for (const option of SETTINGS.flatMap(optionsOf)) setCommand.addOption(option);
   command(program, 'forget <name>', 'stop managing it; its resources and history stay')
     .option('-y, --yes', 'do not ask')
     .action(forget);
@@ -38,7 +39,8 @@ function cancel(name: string, flags: { json?: boolean; force?: boolean }): Promi
   return withTempeh(async (tempeh) => {
     const instance = tempeh.instance(name);
     const { operation } = await instance.status();
-    if (operation && !flags.force) say(`Stopping the ${operation.kind} of ${name}. If it hangs, add --force.`);
+    if (operation && !flags.force)
+      say(`Stopping the ${traitsOf(operation.kind as OperationKind).noun} of ${name}. If it hangs, add --force.`);
     const { cancelled } = await instance.cancel({ force: flags.force });
     // Cancelling a first plan leaves no instance behind.
     const { status, nextStep } = await instance.status().catch(() => ({ status: 'new', nextStep: null }));
@@ -54,17 +56,16 @@ function cancel(name: string, flags: { json?: boolean; force?: boolean }): Promi
 
 function set(name: string, { json, ...flags }: SetFlags): Promise<void> {
   if (Object.keys(flags).length === 0) throw invalid('Give set something to change. See `tempeh set --help`.');
-  const { label, ttl, timeout, ...rest } = flags;
-  const unless = (value: string | undefined, none: string) => (value === none ? null : value);
+  const { label, ...given } = flags;
+  const cleared = SETTINGS.filter(([name, setting]) => 'none' in setting && given[name] === setting.none);
   const settings = {
-    ...rest,
+    ...given,
+    ...Object.fromEntries(cleared.map(([name]) => [name, null])),
     labels: labelChanges(label),
-    ttl: unless(ttl, 'none'),
-    timeout: unless(timeout, 'default'),
   };
   return asking(name, async (tempeh) => {
     const instance = tempeh.instance(name);
-    if (flags.protect === false && ttl === undefined && isHeldBack(await instance.status())) {
+    if (flags.protect === false && flags.ttl === undefined && isHeldBack(await instance.status())) {
       say(`The time to live of ${name} is over, so without protection it is destroyed. Add --ttl none to keep it.`);
       if (canAsk() && !(await ask(`Let ${name} be destroyed?`)))
         throw new TempehError('cancelled', 'Nothing was changed.');

@@ -1,5 +1,6 @@
 import { parseDuration } from '../../model/duration.js';
 import { TempehError } from '../../model/errors.js';
+import { SETTINGS, type Setting, type SettingName, type SettingsOptions } from '../../model/instance-settings.js';
 import { checkLabel, checkName, quoted } from '../../model/names.js';
 import { settle } from '../files/conform.js';
 import { providersFromTree } from '../files/providers.js';
@@ -105,6 +106,17 @@ function linkIn(tree: Tree): boolean {
   return (tree instanceof Map || Array.isArray(tree)) && [...tree.values()].some(linkIn);
 }
 
+function readerOf(setting: Setting): Reader<unknown> {
+  if (setting.type === 'flag') return flag;
+  if (setting.type === 'choice') return oneOf(...setting.choices);
+  const check = setting.type === 'duration' ? parseDuration : checkName;
+  return orNull(checked((value) => check(value, setting.what)));
+}
+
+const SETTING_KEYS = Object.fromEntries(SETTINGS.map(([name, setting]) => [name, readerOf(setting)])) as {
+  [Name in SettingName]: Reader<Exclude<SettingsOptions[Name], undefined>>;
+};
+
 /** Every key of an instance, and of `defaults`. The JSON Schema has the same ones. */
 export const ROW_KEYS = {
   module: filled,
@@ -120,12 +132,7 @@ export const ROW_KEYS = {
   env: mapOf(text),
   dependsOn: listOf(filled),
   labels: mapOf(label),
-  protect: flag,
-  ttl: orNull(checked((value) => parseDuration(value, 'time to live'))),
-  timeout: orNull(checked((value) => parseDuration(value, 'timeout'))),
-  onDoubt: oneOf('wait', 'retry'),
-  onDrift: oneOf('report', 'heal'),
-  pool: orNull(checked((value) => checkName(value, 'pool name'))),
+  ...SETTING_KEYS,
 };
 
 export type Fields = { [K in keyof typeof ROW_KEYS]?: ReturnType<(typeof ROW_KEYS)[K]> };

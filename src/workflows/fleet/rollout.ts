@@ -12,6 +12,7 @@ import {
 } from '@temporalio/workflow';
 import type { FleetActivities } from '../../activities/fleet/index.js';
 import type { Ending, Progress } from '../../model/fleet/run.js';
+import type { ArgsOf, RunQueries, RunSignals } from '../../model/protocol.js';
 import { failureOf } from '../failures.js';
 import { LOCAL_RETRIES, NO_LIMIT } from '../proxies.js';
 
@@ -20,13 +21,16 @@ const APPROVAL_MS = 24 * 3_600_000;
 const EVENTS_PER_RUN = 500;
 
 const retry = { initialInterval: '250 ms', maximumInterval: '5 seconds' } as const;
-const books = proxyLocalActivities<FleetActivities>({
+const store = proxyLocalActivities<FleetActivities>({
   startToCloseTimeout: '2 minutes',
   retry,
   localRetryThreshold: LOCAL_RETRIES,
 });
 /** They keep their place in the store, so another worker takes one up as soon as its heartbeat is missed. */
 const work = proxyActivities<FleetActivities>({ startToCloseTimeout: NO_LIMIT, heartbeatTimeout: '10 seconds', retry });
+
+const signal = <Name extends keyof RunSignals>(name: Name) => defineSignal<ArgsOf<RunSignals, Name>>(name);
+const query = <Name extends keyof RunQueries>(name: Name) => defineQuery<ReturnType<RunQueries[Name]>>(name);
 
 const START: Progress = {
   revision: 0,
@@ -50,20 +54,20 @@ export async function rollout({ id, carried }: { id: string; carried?: Progress 
     at = { ...at, ...change, revision: at.revision + 1 };
     const progress = at;
     setCurrentDetails(describe(progress));
-    saving = saving.then(() => CancellationScope.nonCancellable(() => books.saveRunProgress({ id, progress })));
+    saving = saving.then(() => CancellationScope.nonCancellable(() => store.saveRunProgress({ id, progress })));
     return saving;
   };
   const saved = async () => {
     for (let last: unknown; last !== saving; await last) last = saving;
   };
 
-  setHandler(defineQuery('progress'), () => at);
-  setHandler(defineSignal<[unknown]>('approve'), (round) => {
+  setHandler(query('progress'), () => at);
+  setHandler(signal('approve'), (round) => {
     if (at.phase === 'awaiting-approval' && round === at.round) void move({ approved: true });
   });
-  setHandler(defineSignal('pause'), () => void move({ paused: true }));
-  setHandler(defineSignal('resume'), () => void move({ paused: false }));
-  setHandler(defineSignal('cancel'), () => void move({ cancelled: true }));
+  setHandler(signal('pause'), () => void move({ paused: true }));
+  setHandler(signal('resume'), () => void move({ paused: false }));
+  setHandler(signal('cancel'), () => void move({ cancelled: true }));
   CancellationScope.current().cancelRequested.catch(() => move({ cancelled: true }));
 
   /** Does the next thing, and says so if the run has ended. */
@@ -100,7 +104,7 @@ export async function rollout({ id, carried }: { id: string; carried?: Progress 
       });
       await saved();
       if (ending) {
-        await books.saveRunResult({ id, result: { ending, at: new Date().toISOString(), reason } });
+        await store.saveRunResult({ id, result: { ending, at: new Date().toISOString(), reason } });
         return ending;
       }
       if (workflowInfo().historyLength > EVENTS_PER_RUN) await continueAsNew({ id, carried: at });

@@ -1,0 +1,71 @@
+// The signals, updates and queries of Tempeh's workflows, by name. Handlers and senders both take their types from here.
+
+import type { Progress } from './fleet/run.js';
+import type {
+  CancelReply,
+  CancelRequest,
+  Fate,
+  OperationRequest,
+  OperationResult,
+  Receipt,
+  SetRequest,
+  StateSignal,
+} from './messages.js';
+import type { InstanceRecord } from './record.js';
+import type { Status } from './status.js';
+
+/** Of `moduleLifecycle`. */
+export interface InstanceSignals {
+  oldState(offer: StateSignal): void;
+  newState(offer: StateSignal): void;
+  /** Takes a request back, unless it has begun to take effect. The `fate` query tells which. */
+  withdraw(id: string): void;
+}
+
+export interface InstanceUpdates {
+  /** Replies with the id of the operation that will answer the request. */
+  submit(request: OperationRequest): { operation: string };
+  set(request: SetRequest): null;
+  cancel(request: CancelRequest): CancelReply;
+}
+
+/** Until the workflow has loaded its record, each answers that it knows nothing. */
+export interface InstanceQueries {
+  status(): WorkflowStatus | null;
+  result(id: string): OperationResult | null;
+  receipts(): Receipt[];
+  fate(id: string): Fate | null;
+  /** The record as it was last stored. */
+  record(): InstanceRecord | null;
+}
+
+export interface WorkflowStatus {
+  name: string;
+  status: Status;
+  stateVersion: number | null;
+  operation: string | null;
+  waitingFor: string | null;
+  queued: string[];
+  pendingPlan: string | null;
+  nextStep: string | null;
+}
+
+/** Of `rollout`. */
+export interface RunSignals {
+  approve(round: number): void;
+  pause(): void;
+  resume(): void;
+  cancel(): void;
+}
+
+export interface RunQueries {
+  progress(): Progress;
+}
+
+export type ArgsOf<Messages, Name extends keyof Messages> = Messages[Name] extends (...args: infer A) => unknown
+  ? A
+  : never;
+
+export type ReplyOf<Messages, Name extends keyof Messages> = Messages[Name] extends (...args: never) => infer R
+  ? R
+  : never;

@@ -1,0 +1,10 @@
+import { patched } from '@temporalio/workflow';
+
+// Each is false while replaying what release 0.1.0 did.
+
+/** Release 0.1.0 checked consent only as an operation began. */
+export const checksLastMoment = (): boolean => patched('last-moment');
+
+export const givesWayAgain = (): boolean => patched('give-way-again');
+
+export const reportsFailedSweeps = (): boolean => patched('failed-sweeps');
