@@ -7,18 +7,19 @@ import type { Failure } from '../model/messages.js';
 import { Journal } from '../store/journal.js';
 import type { Store } from '../store/store.js';
 import { followJournal } from '../supervisor/follow.js';
-import { launchSupervisor, type Supervisor } from '../supervisor/launch.js';
+import type { Supervisor } from '../supervisor/launch.js';
 import type { RunRequest } from './contracts.js';
 import { explain } from './guard.js';
-import type { Workspace } from './workspace.js';
+import { ephemeralFiles, type Prepared } from './stages.js';
 
 /**
  * Starts the supervisor of a saved plan, and follows its journal to the end. `destroy` is the same with a destroy
  * plan. The journal's first slot can be taken once, so however often this runs, the plan is applied at most once.
  */
-export async function startAndFollow(workspace: Workspace, request: RunRequest): Promise<void> {
+export async function startAndFollow(prepared: Prepared, request: RunRequest): Promise<void> {
+  const { workspace } = prepared;
   const { store, host, signal } = workspace;
-  const supervisor = await start(workspace, request).catch(async (error) => {
+  const supervisor = await start(prepared, request).catch(async (error) => {
     const { code, message } = explain(error);
     const failure = {
       code,
@@ -42,8 +43,9 @@ async function endUnstarted(store: Store, { instance, journal, chain }: RunReque
 }
 
 /** Returns nothing for a plan that needs no engine. */
-async function start(workspace: Workspace, request: RunRequest): Promise<Supervisor | undefined> {
-  const { store, config, workdir, planFile, view } = workspace;
+async function start(prepared: Prepared, request: RunRequest): Promise<Supervisor | undefined> {
+  const { workspace } = prepared;
+  const { store, workdir, planFile, view } = workspace;
   const { settings } = workspace.host.options;
   const { instance, operation } = request;
   const plan = await store.getJsonBlob<SavedPlan>(request.plan);
@@ -51,17 +53,12 @@ async function start(workspace: Workspace, request: RunRequest): Promise<Supervi
     await endUnstarted(store, request);
     return undefined;
   }
-  if (config.request.plan) await writeFile(planFile, await store.getBlob(plan.file), { mode: 0o600 });
-  if (!plan.showsActions) await refuseHiddenActions(workspace);
+  if (prepared.request.plan) await writeFile(planFile, await store.getBlob(plan.file), { mode: 0o600 });
+  if (!plan.showsActions) await refuseHiddenActions(prepared);
   await workspace.log.flush();
 
-  workspace.supervisor ??= launchSupervisor(settings.env, workdir.scratch);
-  const { supervisor } = workspace;
-  if (supervisor.pid) {
-    workdir.own({ pid: supervisor.pid, store: store.id, instance, journal: request.journal });
-    workspace.handedOver = true;
-  }
-  const { notice: _notice, signal: _signal, ...context } = config.context;
+  const supervisor = workspace.handOver(request.journal);
+  const { notice: _notice, signal: _signal, ...context } = prepared.context;
   supervisor.give({
     store: store.access(),
     instance,
@@ -69,18 +66,18 @@ async function start(workspace: Workspace, request: RunRequest): Promise<Supervi
     journal: request.journal,
     plan: request.plan,
     planFile,
-    varFiles: config.varFiles.filter(({ ephemeral }) => ephemeral).map(({ path }) => path),
+    varFiles: ephemeralFiles(prepared),
     context,
     workdir: { root: workdir.root, run: workdir.run },
-    baseline: workspace.baseline,
+    baseline: prepared.baseline,
     view: { call: view.call, moduleDir: view.moduleDir, secrets: view.secrets.values() },
     leaseMs: settings.leaseMs,
   });
   return supervisor;
 }
 
-async function refuseHiddenActions({ config, planFile, state }: Workspace): Promise<void> {
-  const steps = plannedSteps(await showPlan(config.context, { planFile, state }));
+async function refuseHiddenActions({ workspace: { planFile }, context, state }: Prepared): Promise<void> {
+  const steps = plannedSteps(await showPlan(context, { planFile, state }));
   if (steps.every(({ action }) => action !== 'invoke')) return;
   throw new TempehError(
     'refused',

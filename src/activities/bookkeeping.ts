@@ -16,7 +16,7 @@ import type { Store } from '../store/store.js';
 import { addVersion, listVersions, readVersion } from '../store/versions.js';
 import type { WorkerFacts } from './contracts.js';
 import { guarded } from './guard.js';
-import { describeState, sealState } from './seal-state.js';
+import { describeState, storeState } from './store-state.js';
 
 export interface BeginRequest {
   name: string;
@@ -111,7 +111,7 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
 
     /** A signal's own word on its state is not taken: all is read from the bytes. */
     async inspectState({ state, inline }: Pick<StateSignal, 'state' | 'inline'>): Promise<StateRef> {
-      if (!state) return sealState(store, await plainState(inline ?? ''));
+      if (!state) return storeState(store, await plainState(inline ?? ''));
       const ref = describeState(store, await store.getBlob(state.blob));
       const wrong = (['digest', 'lineage', 'serial'] as const).find((key) => (state[key] ?? ref[key]) !== ref[key]);
       if (wrong) throw invalid(`The signal's ${wrong} is not that of the state in blob ${state.blob}.`);

@@ -11,10 +11,11 @@ import { invalid } from '../model/errors.js';
 import { Secrets } from '../model/secrets.js';
 import type { ConfigRequest } from './contracts.js';
 import { loadIntent, pinModule } from './resolve.js';
+import type { Configured } from './stages.js';
 import type { Workspace } from './workspace.js';
 
 /** Makes a fresh workdir, and writes the module and its root configuration there. */
-export async function createTFFile(workspace: Workspace, request: ConfigRequest): Promise<void> {
+export async function createTFFile(workspace: Workspace, request: ConfigRequest): Promise<Configured> {
   const { workdir, host, store, view } = workspace;
   const { settings } = host.options;
   const intent = await loadIntent(store, request);
@@ -34,7 +35,7 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
     signal: workspace.signal,
   };
   view.secrets.add(Object.values(spec.env));
-  const module = await pinModule(workspace, context, intent);
+  const { notes, ...module } = await pinModule(workspace, context, intent);
   const { snapshot } = module;
   if (snapshot.info.backend && !request.base) throw hasOwnBackend(request.instance, snapshot.info.backend);
 
@@ -52,8 +53,11 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
     outputs: !destroy,
   });
   // The spec's harmless values, such as a region, are not to be masked after all.
-  view.secrets = new Secrets([...(previous?.secrets ?? []), ...root.secrets]);
-  Object.assign(view, addressingOf({ spec, call }), { moduleDir: posix.relative(root.cwd, root.moduleDir) });
+  workspace.showAs({
+    ...addressingOf({ spec, call }),
+    secrets: new Secrets([...(previous?.secrets ?? []), ...root.secrets]),
+    moduleDir: posix.relative(root.cwd, root.moduleDir),
+  });
 
   await writeEntries(entries, join(workdir.path, root.moduleDir), { within: workdir.path, mtimeMs: module.pinnedAtMs });
   await writeEntries(root.files, workdir.path, { mtimeMs: module.pinnedAtMs });
@@ -68,7 +72,8 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
     spec.layout === previous.spec.layout;
   // A state from outside may name providers that the pins lack.
   const knownState = request.plan !== undefined || request.base?.digest === request.history.state;
-  workspace.config = {
+  return {
+    workspace,
     request,
     deployment: {
       spec,
@@ -78,7 +83,7 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
       secrets: root.secrets,
       sensitive: previous?.sensitive ?? {},
     },
-    previous,
+    notes,
     pinned: sameConfig && sameProviders && knownState && !options.upgrade,
     stored: intent.stored,
     options,

@@ -3,19 +3,20 @@ import { plannedAddresses } from '../formats/plan/steps.js';
 import { addressCovers, toEngine } from '../model/address.js';
 import type { PlanOptions } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
+import type { Prepared } from './stages.js';
 import type { Workspace } from './workspace.js';
 
 export async function runEnginePlan(
-  workspace: Workspace,
+  { workspace, context, state, varFiles }: Prepared,
   mode: 'normal' | 'refresh-only' | 'destroy',
   { targets, replace, parallelism, skipRefresh, invoke }: PlanOptions & { invoke?: string },
 ): Promise<void> {
-  const { config, state, planFile, view } = workspace;
-  const exit = await runPlan(config.context, {
+  const { planFile, view } = workspace;
+  const exit = await runPlan(context, {
     mode,
     state,
     planFile,
-    varFiles: config.varFiles.map(({ path }) => path),
+    varFiles: varFiles.map(({ path }) => path),
     refresh: !skipRefresh,
     targets: targets?.map((address) => toEngine(address, view)),
     replace: replace?.map((address) => toEngine(address, view)),

@@ -1,30 +1,30 @@
 import { join } from 'node:path';
 import { describeEngine, type Engine } from '../engine/engine.js';
-import type { Settings } from '../model/settings.js';
+import { TempehError } from '../model/errors.js';
 import type { EngineName } from '../model/spec.js';
-import type { Store } from '../store/store.js';
 import type { ChainId } from './contracts.js';
 import { heartbeating, hostLost } from './guard.js';
-import type { Policy } from './policy.js';
+import type { HostOptions } from './host-options.js';
+import type { Configured, Prepared } from './stages.js';
 import { Workspace } from './workspace.js';
 
-export interface HostOptions {
-  id: string;
-  /** How many chains it runs at once. */
-  capacity: number;
-  settings: Settings;
-  store: Store;
-  policy?: Policy | undefined;
-  /** Cleans up after dead workers and supervisors. It never throws. */
-  sweep(): Promise<void>;
-  /** Finds an engine's binary, installing it if need be. */
-  findEngine(name: EngineName, notice: (text: string) => void): Promise<string>;
+/** A chain's workspace, and the results of its activities that later ones start from. None passes through Temporal. */
+export interface Chain {
+  readonly workspace: Workspace;
+  configured?: Configured;
+  prepared?: Prepared;
+}
+
+/** The result of an earlier activity, which the workflow always runs first. */
+export function reached<Stage>(stage: Stage | undefined): Stage {
+  if (!stage) throw new TempehError('internal', 'createTFFile and init must run before the rest of their chain.');
+  return stage;
 }
 
 /** One worker's chains. It takes no more than its capacity. */
 export class Host {
   readonly cacheDir: string;
-  readonly #chains = new Map<string, Workspace>();
+  readonly #chains = new Map<string, Chain>();
   readonly #watchers = new Set<() => void>();
 
   constructor(readonly options: HostOptions) {
@@ -36,7 +36,7 @@ export class Host {
   }
 
   chains(): ChainId[] {
-    return [...this.#chains.values()].map(({ id }) => id);
+    return [...this.#chains.values()].map(({ workspace }) => workspace.id);
   }
 
   async engine(name: EngineName, notice: (text: string) => void): Promise<Engine> {
@@ -65,22 +65,26 @@ export class Host {
 
   async open(id: ChainId, signal: AbortSignal): Promise<void> {
     // The instance has moved on, so a chain that it left here is over.
-    for (const [chain, other] of this.#chains) if (other.id.instance === id.instance) await this.close(chain);
+    for (const [chain, { workspace }] of this.#chains)
+      if (workspace.id.instance === id.instance) await this.close(chain);
     const hasRoom = () => this.busy < this.options.capacity;
     while (!hasRoom()) await this.until(hasRoom, signal);
-    this.#chains.set(id.chain, new Workspace(this, id));
+    this.#chains.set(id.chain, { workspace: new Workspace(this, id) });
   }
 
   /** Runs one of a chain's activities. */
-  within<T>({ chain }: ChainId, what: string, work: (workspace: Workspace) => Promise<T>): Promise<T> {
-    const workspace = this.#chains.get(chain);
-    if (!workspace) throw hostLost('This worker no longer has the workdir.');
-    return heartbeating((signal) => workspace.run(what, signal, () => work(workspace)));
+  within<T>(id: ChainId, what: string, work: (chain: Chain) => Promise<T>): Promise<T> {
+    const chain = this.#chains.get(id.chain);
+    if (!chain) throw hostLost('This worker no longer has the workdir.');
+    const { destroy, options } = chain.configured ?? {};
+    const hint =
+      destroy && !options?.skipRefresh ? ' If a data source or a refresh is at fault, add --no-refresh.' : '';
+    return heartbeating((signal) => chain.workspace.run({ what, hint }, signal, () => work(chain)));
   }
 
   async close(chain: string): Promise<void> {
     try {
-      await this.#chains.get(chain)?.dispose();
+      await this.#chains.get(chain)?.workspace.dispose();
     } finally {
       this.#chains.delete(chain);
       this.wake();

@@ -17,13 +17,14 @@ import type {
 } from './contracts.js';
 import { createTFFile } from './create-tf-file.js';
 import { guarded, heartbeating, hostLost } from './guard.js';
-import type { Host } from './host.js';
+import { type Host, reached } from './host.js';
 import { init } from './init.js';
 import { plan } from './plan.js';
 import { planRefreshOnly } from './plan-refresh-only.js';
 import { pullFromJournal, pullFromWorkdir, sendNewState } from './pull-state.js';
 import { pushState } from './push-state.js';
 import { refresh } from './refresh.js';
+import type { Prepared } from './stages.js';
 import { deliverWebhook, type Webhook } from './webhook.js';
 
 export type * from './contracts.js';
@@ -35,22 +36,35 @@ export function poolActivities(host: Host) {
   return guarded({ admit: (request: AdmitRequest) => admit(host, request) }, never);
 }
 
-/** For a host's own queue. The activities of one chain share its workdir. */
+/** For a host's own queue. The activities of one chain share its workdir, and each starts from the result of the last. */
 export function hostActivities(host: Host) {
-  const run = async (request: RunRequest) => host.within(request, 'apply', (at) => startAndFollow(at, request));
+  const inWorkdir = async <T>(id: ChainId, what: string, work: (prepared: Prepared) => Promise<T>) =>
+    host.within(id, what, async (chain) => work(reached(chain.prepared)));
+  const run = (request: RunRequest) => inWorkdir(request, 'apply', (at) => startAndFollow(at, request));
   const activities = {
     createTFFile: async (request: ConfigRequest) =>
-      host.within(request, 'module download', (at) => createTFFile(at, request)),
-    init: async (id: ChainId) => host.within(id, 'init', init),
+      host.within(request, 'module download', async (chain) => {
+        chain.configured = await createTFFile(chain.workspace, request);
+      }),
+    init: async (id: ChainId) =>
+      host.within(id, 'init', async (chain) => {
+        chain.prepared = await init(reached(chain.configured));
+      }),
     pushState: async (request: ChainId & { state: StateRef | null }) =>
-      host.within(request, 'push', (at) => pushState(at, request.state)),
-    plan: async (request: ChainId & PlanRequest) => host.within(request, 'plan', (at) => plan(at, request)),
+      host.within(request, 'push', async (chain) => {
+        chain.prepared = await pushState(reached(chain.prepared), request.state);
+      }),
+    plan: (request: ChainId & PlanRequest) => inWorkdir(request, 'plan', (at) => plan(at, request)),
     apply: run,
     destroy: run,
-    planRefreshOnly: async (request: RefreshRequest) =>
-      host.within(request, 'refresh', (at) => planRefreshOnly(at, request)),
-    refresh: async (request: RefreshRequest) => host.within(request, 'refresh', (at) => refresh(at, request)),
-    pullState: async (request: PullRequest) => host.within(request, 'pull', pullFromWorkdir),
+    planRefreshOnly: (request: RefreshRequest) => inWorkdir(request, 'refresh', (at) => planRefreshOnly(at, request)),
+    refresh: async (request: RefreshRequest) =>
+      host.within(request, 'refresh', async (chain) => {
+        const { found, refreshed } = await refresh(reached(chain.prepared), request);
+        chain.prepared = refreshed;
+        return found;
+      }),
+    pullState: (request: PullRequest) => inWorkdir(request, 'pull', pullFromWorkdir),
     release: (id: ChainId) => host.close(id.chain),
   };
   return { ...guarded(activities, never), ...poolActivities(host) };

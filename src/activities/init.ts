@@ -1,25 +1,30 @@
 import { resolvePins, restorePins } from '../engine/init.js';
 import { takeBaseline } from '../engine/written-files.js';
 import { pinnedVersions } from '../formats/pins.js';
-import type { Workspace } from './workspace.js';
+import type { Configured, Prepared } from './stages.js';
 
 /** Gives the workdir its providers and sub-modules: the pinned ones, or newly resolved ones, which it pins. */
-export async function init(workspace: Workspace): Promise<void> {
-  const { config, store } = workspace;
-  const { context, deployment, options } = config;
-  const state = await workspace.loadState(config.request.base);
-  const varFiles = config.varFiles.map(({ path }) => path);
+export async function init(configured: Configured): Promise<Prepared> {
+  const { workspace, context, deployment, options, request } = configured;
+  const { store, workdir } = workspace;
+  const state = await workspace.loadState(request.base);
+  const varFiles = configured.varFiles.map(({ path }) => path);
   const previous = deployment.pins ? await store.getBlob(deployment.pins) : undefined;
 
-  if (previous && config.pinned) await restorePins(context, previous, state, varFiles);
-  else {
-    const pins = await resolvePins(context, { state, previous, varFiles, upgrade: options.upgrade ?? false });
-    const id = await store.putBlob(pins);
-    if (id !== deployment.pins) config.stored = undefined;
-    deployment.pins = id;
-    workspace.notes.push(...describeMoves(previous ? pinnedVersions(previous) : {}, pinnedVersions(pins)));
-  }
-  workspace.baseline = takeBaseline(workspace.workdir.path);
+  const kept = configured.pinned ? previous : undefined;
+  if (kept) await restorePins(context, kept, state, varFiles);
+  const pins = kept ?? (await resolvePins(context, { state, previous, varFiles, upgrade: options.upgrade ?? false }));
+  const id = kept && deployment.pins ? deployment.pins : await store.putBlob(pins);
+  const moves = kept ? [] : describeMoves(previous ? pinnedVersions(previous) : {}, pinnedVersions(pins));
+  return {
+    ...configured,
+    deployment: { ...deployment, pins: id },
+    stored: id === deployment.pins ? configured.stored : undefined,
+    notes: [...configured.notes, ...moves],
+    baseline: takeBaseline(workdir.path),
+    state,
+    stateRef: request.base,
+  };
 }
 
 function describeMoves(before: Record<string, string>, after: Record<string, string>): string[] {

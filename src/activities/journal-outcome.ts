@@ -16,7 +16,7 @@ import type { Store } from '../store/store.js';
 import { above, type Reached, replayJournal } from '../supervisor/outcome.js';
 import type { ChainId, JournalSource, Pulled } from './contracts.js';
 import { explain, mayPass } from './guard.js';
-import { sealState } from './seal-state.js';
+import { storeState } from './store-state.js';
 
 /** `state` is absent where none could be had. */
 type JournalOutcome = Omit<Pulled, 'signal'> & { state?: StateRef | null };
@@ -149,7 +149,7 @@ async function sealFollowing(store: Store, state: Uint8Array, base: StateRef | n
   if (base?.blob === store.digest(state)) return base;
   const following = base ? above(state, base.serial) : state;
   if (base && following !== state && sameState(state, await store.getBlob(base.blob))) return base;
-  return sealState(store, following);
+  return storeState(store, following);
 }
 
 function endOf(ending: Ending | undefined, inDoubt: number): Pulled['end'] {

@@ -6,20 +6,20 @@ import { assessRefresh } from './assess-refresh.js';
 import type { Refreshed, RefreshRequest } from './contracts.js';
 import { checkMatches, runEnginePlan } from './engine-plan.js';
 import { storeDeployment } from './save-plan.js';
-import type { Workspace } from './workspace.js';
+import type { Prepared } from './stages.js';
 
 /** Reads the world, and says whether a refresh would change the state. The engine's exit code does not tell. */
-export async function planRefreshOnly(workspace: Workspace, { earlier }: RefreshRequest): Promise<Refreshed> {
-  const { config, planFile, state } = workspace;
-  const { options, context } = config;
-  await runEnginePlan(workspace, 'refresh-only', options);
+export async function planRefreshOnly(prepared: Prepared, { earlier }: RefreshRequest): Promise<Refreshed> {
+  const { workspace, state, options, context } = prepared;
+  const { planFile } = workspace;
+  await runEnginePlan(prepared, 'refresh-only', options);
   if (options.targets?.length) checkMatches(workspace, await showPlan(context, { planFile, state }), options);
 
   const refreshed = refreshedState(await readFile(planFile));
-  if (state && refreshed && sameState(state, refreshed)) return assessRefresh(workspace, state, earlier);
+  if (state && refreshed && sameState(state, refreshed)) return assessRefresh(prepared, state, earlier);
   return {
     differs: true,
-    deployment: await storeDeployment(workspace),
+    deployment: await storeDeployment(prepared),
     vanished: false,
     outputsChanged: [],
     partial: false,

@@ -7,30 +7,34 @@ import type { Drift, PlanView } from '../model/changes.js';
 import { without } from '../model/doubt.js';
 import { invalid, unlessDamaged } from '../model/errors.js';
 import { describeUnsettled, NOTHING_UNSETTLED, shownDoubts, type Unsettled } from '../model/unsettled.js';
-import { launchSupervisor } from '../supervisor/launch.js';
 import type { Planned, PlanRequest } from './contracts.js';
 import { checkMatches, runEnginePlan } from './engine-plan.js';
 import { enforcePolicy } from './policy.js';
 import { loadResumption, objectionToResuming } from './resumption.js';
 import { type MadePlan, savePlan } from './save-plan.js';
+import type { Prepared } from './stages.js';
 import { planTakingIn } from './take-in.js';
-import type { Workspace } from './workspace.js';
 
 /** Plans an apply or a destroy, or what is left of one, and saves the plan. */
-export async function plan(workspace: Workspace, request: PlanRequest): Promise<Planned> {
-  const { config, planFile, state: stored, workdir, host } = workspace;
-  const { context, destroy } = config;
-  const resumption = request.resume && (await loadResumption(workspace, request.resume));
-  const { options } = resumption ?? config;
-  const unsettled = await loadUnsettled(workspace);
-  if (request.eager) workspace.supervisor = launchSupervisor(host.options.settings.env, workdir.scratch);
+export async function plan(prepared: Prepared, request: PlanRequest): Promise<Planned> {
+  const { workspace, context, destroy } = prepared;
+  const { planFile, store, signal, id } = workspace;
+  const { policy, settings } = workspace.host.options;
+  const resumption = request.resume && (await loadResumption(prepared, request.resume));
+  const { options } = resumption ?? prepared;
+  const { damage, ...unsettled } = await loadUnsettled(prepared);
+  if (request.eager) workspace.startSupervisor();
 
   const invoke = request.resume?.invoke ? resumption?.owed[0] : undefined;
   const doubts = [...(resumption?.report.inDoubt ?? []), ...unsettled.doubts.map(({ doubt }) => doubt)];
-  const { json, displaced, hazard } = await planTakingIn(workspace, destroy || invoke ? [] : doubts, async () => {
-    await runEnginePlan(workspace, destroy ? 'destroy' : 'normal', invoke ? { invoke } : options);
-    return showPlan(context, { planFile, state: workspace.state });
-  });
+  const { json, state, displaced, hazard } = await planTakingIn(
+    prepared,
+    destroy || invoke ? [] : doubts,
+    async (state) => {
+      await runEnginePlan({ ...prepared, state }, destroy ? 'destroy' : 'normal', invoke ? { invoke } : options);
+      return showPlan(context, { planFile, state });
+    },
+  );
   if (!invoke) checkMatches(workspace, json, options);
 
   const view = viewPlan(json, workspace.learnSecrets());
@@ -38,29 +42,39 @@ export async function plan(workspace: Workspace, request: PlanRequest): Promise<
   const invoked = steps.flatMap(({ action, address }) => (action === 'invoke' ? toUser(address, workspace.view) : []));
   if (invoke && !invoked.includes(invoke)) throw invalid(`The engine did not plan ${invoke}, which is still owed.`);
   const owed = without(resumption?.owed ?? [], invoked);
-  const made = { json, view, steps, options, owed, edited: workspace.state !== stored };
-  workspace.notes.push(...notesOn(workspace, request, made, unsettled));
+  const made = { json, view, steps, options, owed, edited: state !== prepared.state };
+  const notes = [...prepared.notes, ...(damage ? [damage] : []), ...notesOn(prepared, request, made, unsettled)];
 
-  const saved = await savePlan(workspace, request, made);
+  const saved = await savePlan({ ...prepared, state, notes }, request, made);
   workspace.log.add({ type: 'plan', plan: saved.blob });
-  await enforcePolicy(workspace, json);
+  if (policy) {
+    await enforcePolicy(policy, {
+      instance: id.instance,
+      json,
+      view: workspace.view,
+      env: settings.env,
+      store,
+      signal,
+    });
+  }
   const objection = resumption
     ? objectionToResuming(workspace, resumption, { changes: view.changes, invoked, displaced })
-    : await objectionToHealing(workspace, request, view);
+    : await objectionToHealing(prepared, request, view);
   return { plan: saved, objection, hazard };
 }
 
 function notesOn(
-  { config, workdir, view: { secrets } }: Workspace,
+  { workspace, request: { history } }: Prepared,
   request: PlanRequest,
   made: MadePlan,
   unsettled: Unsettled,
 ): string[] {
+  const { workdir, view } = workspace;
   const imported = new Set(made.view.changes.flatMap(({ address, importing }) => (importing ? address : [])));
   // A recovery has had its decision on each doubt.
   const open = request.resume ? [] : shownDoubts(unsettled).filter(({ address }) => !imported.has(address));
-  const owed = made.owed.map((address) => secrets.scrubKeys(address)).join(', ');
-  const lastWorkdir = config.request.history.workdir ?? workdir.path;
+  const owed = made.owed.map((address) => view.secrets.scrubKeys(address)).join(', ');
+  const lastWorkdir = history.workdir ?? workdir.path;
   return [
     ...open.map(describeUnsettled),
     owed && `After this plan, these actions of the interrupted run are invoked: ${owed}.`,
@@ -71,19 +85,20 @@ function notesOn(
   ].flatMap((note) => note || []);
 }
 
-async function loadUnsettled({ store, config, notes }: Workspace): Promise<Unsettled> {
-  const { unsettled } = config.request.history;
+async function loadUnsettled({ workspace, request }: Prepared): Promise<Unsettled & { damage?: string }> {
+  const { unsettled } = request.history;
   if (!unsettled) return NOTHING_UNSETTLED;
-  return unlessDamaged(store.getJsonBlob<Unsettled>(unsettled), ({ message }) => {
-    notes.push(`An earlier run left changes in doubt, which \`tempeh status\` names. ${message}`);
-    return NOTHING_UNSETTLED;
-  });
+  return unlessDamaged(workspace.store.getJsonBlob<Unsettled>(unsettled), ({ message }) => ({
+    ...NOTHING_UNSETTLED,
+    damage: `An earlier run left changes in doubt, which \`tempeh status\` names. ${message}`,
+  }));
 }
 
 /** Nobody asked for a heal, so it goes ahead by itself only where it plainly undoes the drift. */
-async function objectionToHealing({ store, view, config }: Workspace, { heal }: PlanRequest, plan: PlanView) {
+async function objectionToHealing({ workspace, request }: Prepared, { heal }: PlanRequest, plan: PlanView) {
+  const { store, view } = workspace;
   if (!heal) return undefined;
-  if (config.request.history.unsettled) return 'an earlier run left changes in doubt';
+  if (request.history.unsettled) return 'an earlier run left changes in doubt';
   const [drift, state] = await Promise.all([store.getJsonBlob<Drift[]>(heal.drift), store.getBlob(heal.applied)]);
   return healObjection({ plan, drift, state, addressing: view });
 }

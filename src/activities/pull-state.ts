@@ -1,16 +1,16 @@
 import { Context } from '@temporalio/activity';
-import type { StateSignal } from '../model/messages.js';
 import { workflowIdOf } from '../model/names.js';
+import type { ArgsOf, InstanceSignals } from '../model/protocol.js';
 import type { StateRef } from '../model/succession.js';
 import type { Store } from '../store/store.js';
 import type { ChainId, JournalSource, Pulled, Sent } from './contracts.js';
 import { readJournalOutcome } from './journal-outcome.js';
-import { sealState } from './seal-state.js';
-import type { Workspace } from './workspace.js';
+import type { Prepared } from './stages.js';
+import { storeState } from './store-state.js';
 
-/** Seals the workdir's state, and sends it to the workflow as `newState`. */
-export async function pullFromWorkdir({ store, id, state, stateRef }: Workspace): Promise<Sent> {
-  return sendNewState(store, id, stateRef ?? (state ? await sealState(store, state) : null));
+/** Stores the workdir's state, and sends it to the workflow as `newState`. */
+export async function pullFromWorkdir({ workspace: { store, id }, state, stateRef }: Prepared): Promise<Sent> {
+  return sendNewState(store, id, stateRef ?? (state ? await storeState(store, state) : null));
 }
 
 /** The same for the state that a journal reached. It needs only the store, so any worker can do it. */
@@ -22,7 +22,11 @@ export async function pullFromJournal(store: Store, id: ChainId, source: Journal
 export async function sendNewState(store: Store, id: ChainId, state: StateRef | null): Promise<Sent> {
   // The same on a retry, so that the workflow takes it for the same signal.
   const signal = store.digest(Buffer.from(`${id.operation} ${id.chain} ${state?.digest}`));
-  const payload: StateSignal = { id: signal, operation: id.operation, ...(state ? { state } : { empty: true }) };
+  const payload: ArgsOf<InstanceSignals, 'newState'>[0] = {
+    id: signal,
+    operation: id.operation,
+    ...(state ? { state } : { empty: true }),
+  };
   await Context.current().client.workflow.getHandle(workflowIdOf(id.instance)).signal('newState', payload);
   return { signal };
 }

@@ -2,21 +2,21 @@ import { startApply } from '../engine/apply.js';
 import { refuseUnplanned } from '../engine/proxy/gate.js';
 import { assessRefresh } from './assess-refresh.js';
 import type { Refreshed, RefreshRequest } from './contracts.js';
-import type { Workspace } from './workspace.js';
+import { ephemeralFiles, type Prepared } from './stages.js';
 
 /** Applies the refresh-only plan to the workdir's state. It changes nothing in the world, so it needs no supervisor. */
-export async function refresh(workspace: Workspace, { earlier }: RefreshRequest): Promise<Refreshed> {
-  const { config, planFile } = workspace;
-  const before = workspace.state as Uint8Array;
-  const varFiles = config.varFiles.filter(({ ephemeral }) => ephemeral).map(({ path }) => path);
-  const exit = await (
-    await startApply(config.context, { planFile, varFiles, state: before, beforeChange: refuseUnplanned })
-  ).done;
+export async function refresh(
+  prepared: Prepared,
+  { earlier }: RefreshRequest,
+): Promise<{ found: Refreshed; refreshed: Prepared }> {
+  const { workspace, context } = prepared;
+  const before = prepared.state as Uint8Array;
+  const apply = { planFile: workspace.planFile, varFiles: ephemeralFiles(prepared), state: before };
+  const exit = await (await startApply(context, { ...apply, beforeChange: refuseUnplanned })).done;
   workspace.expectSuccess(exit);
-  if (exit.state !== before) {
-    workspace.learnSecrets();
-    workspace.state = exit.state;
-    workspace.stateRef = undefined;
-  }
-  return assessRefresh(workspace, before, earlier);
+  const refreshed =
+    exit.state === before
+      ? prepared
+      : { ...prepared, state: exit.state && workspace.masking(exit.state), stateRef: undefined };
+  return { found: await assessRefresh(refreshed, before, earlier), refreshed };
 }

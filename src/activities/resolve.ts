@@ -69,14 +69,14 @@ export async function loadIntent(store: Store, request: ConfigRequest): Promise<
 /** All that decides which files are copied. */
 const copyOf = ({ module, layout, engine }: Spec) => JSON.stringify([module, layout, engine]);
 
-type PinnedModule = Pick<Deployment, 'snapshot' | 'moduleVersion' | 'pinnedAtMs'>;
+type PinnedModule = Pick<Deployment, 'snapshot' | 'moduleVersion' | 'pinnedAtMs'> & { notes: string[] };
 
 /** The module's files. A remote module is downloaded only for a new source or version, or with `--upgrade`. */
 export async function pinModule(workspace: Workspace, context: EngineContext, intent: Intent): Promise<PinnedModule> {
   const { spec, previous, options } = intent;
   const { module } = spec;
   const { store } = workspace;
-  let pinned: Omit<PinnedModule, 'pinnedAtMs'>;
+  let pinned: Pick<PinnedModule, 'snapshot' | 'moduleVersion'>;
   if (module.kind === 'local') pinned = { snapshot: module.snapshot };
   else if (previous && copyOf(previous.spec) === copyOf(spec) && !options.upgrade) {
     pinned = { snapshot: previous.snapshot, moduleVersion: previous.moduleVersion };
@@ -88,15 +88,12 @@ export async function pinModule(workspace: Workspace, context: EngineContext, in
     pinned = { snapshot: { ...described, archive: await store.putBlob(packArchive(entries)) }, moduleVersion: version };
   }
 
-  if (previous?.snapshot.archive === pinned.snapshot.archive) return { ...pinned, pinnedAtMs: previous.pinnedAtMs };
-  if (previous) {
-    const versions = `${previous.moduleVersion ?? 'none'} to ${pinned.moduleVersion}`;
-    workspace.notes.push(
-      pinned.moduleVersion && pinned.moduleVersion !== previous.moduleVersion
-        ? `The module's pinned version changes from ${versions}.`
-        : "The module's files differ from the pinned copy, and this plan pins the new ones.",
-    );
-  }
+  if (previous?.snapshot.archive === pinned.snapshot.archive)
+    return { ...pinned, pinnedAtMs: previous.pinnedAtMs, notes: [] };
+  const note =
+    pinned.moduleVersion && pinned.moduleVersion !== previous?.moduleVersion
+      ? `The module's pinned version changes from ${previous?.moduleVersion ?? 'none'} to ${pinned.moduleVersion}.`
+      : "The module's files differ from the pinned copy, and this plan pins the new ones.";
   // Whole seconds, which every disk keeps.
-  return { ...pinned, pinnedAtMs: Math.floor(Date.now() / 1000) * 1000 };
+  return { ...pinned, pinnedAtMs: Math.floor(Date.now() / 1000) * 1000, notes: previous ? [note] : [] };
 }

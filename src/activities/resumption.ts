@@ -12,6 +12,7 @@ import {
 } from '../model/doubt.js';
 import { invalid } from '../model/errors.js';
 import type { Resume } from './contracts.js';
+import type { Prepared } from './stages.js';
 import type { TakenIn } from './take-in.js';
 import type { Workspace } from './workspace.js';
 
@@ -25,7 +26,8 @@ export interface Resumption {
 }
 
 /** Throws while a change in doubt has no decision. */
-export async function loadResumption({ store, config, id, view }: Workspace, resume: Resume): Promise<Resumption> {
+export async function loadResumption({ workspace, options }: Prepared, resume: Resume): Promise<Resumption> {
+  const { store, id, view } = workspace;
   const saved = await store.getJsonBlob<SavedPlan>(resume.plan);
   const [report, approved, steps] = await Promise.all([
     store.getJsonBlob<DoubtReport>(resume.doubt),
@@ -39,7 +41,7 @@ export async function loadResumption({ store, config, id, view }: Workspace, res
     );
   }
   view.secrets.add(saved.secrets);
-  const imported = new Set(config.options.imports?.map(({ address }) => address));
+  const imported = new Set(options.imports?.map(({ address }) => address));
   const takenIn = report.inDoubt.filter((doubt) => mayBeUnrecorded(doubt) && imported.has(doubt.address));
   const open = report.inDoubt.filter((doubt) => needsDecision(doubt) && !takenIn.includes(doubt));
   if (open.length > 0 && !resume.retry) {
@@ -59,11 +61,11 @@ export async function loadResumption({ store, config, id, view }: Workspace, res
     .flatMap(({ action, address }) => (action === 'replace' ? toUser(address, view) : []))
     .filter((address) => shown.has(view.secrets.scrubKeys(address)));
   const done = new Set([...report.finished, ...takenIn.map(({ address }) => address)]);
-  const due = [...(config.options.replace ?? []), ...triggered].filter((address) => !done.has(address));
+  const due = [...(options.replace ?? []), ...triggered].filter((address) => !done.has(address));
   // Importing an object whose provisioner never finished would pass it off as healthy.
   const halfMade = takenIn.filter(mayBeHalfMade).map(({ address }) => address);
   return {
-    options: { ...config.options, replace: [...new Set([...due, ...halfMade])] },
+    options: { ...options, replace: [...new Set([...due, ...halfMade])] },
     report,
     approved,
     owed: [...(saved.owed ?? []), ...(report.uninvoked ?? [])],

@@ -12,14 +12,17 @@ import { countChanges, type PlannedStep, type PlanView, verbsOf } from '../model
 import type { Deployment, PlanOptions, SavedPlan } from '../model/deployment.js';
 import type { BlobId } from '../model/spec.js';
 import type { Planned, PlanRequest } from './contracts.js';
-import { sealState } from './seal-state.js';
-import type { Workspace } from './workspace.js';
+import type { Prepared } from './stages.js';
+import { storeState } from './store-state.js';
 
 /**
  * Each save sends the whole state, so saving after every change costs changes times size.
  * Past either bound that would be more than about 1.5 times the plain engine's time.
  */
 const EVERY_CHANGE = { changesTimesObjects: 500 * 500, changesTimesBytes: 512 * 1024 * 1024 };
+
+const SAVES_RARELY =
+  'so the state is saved every 20 seconds rather than after each change. A crash would leave more in doubt.';
 
 /** What the engine planned. */
 export interface MadePlan {
@@ -28,32 +31,32 @@ export interface MadePlan {
   steps: PlannedStep[];
   options: PlanOptions;
   owed: string[];
-  /** It started from an edited state, which the workspace has. */
+  /** It started from an edited state, not the stored one. */
   edited: boolean;
 }
 
 /** Stores a plan with all that applying it on another host needs, and describes it for the workflow. */
-export async function savePlan(workspace: Workspace, request: PlanRequest, made: MadePlan): Promise<Planned['plan']> {
-  const { config, store, planFile, state, workdir, notes } = workspace;
+export async function savePlan(prepared: Prepared, request: PlanRequest, made: MadePlan): Promise<Planned['plan']> {
+  const { workspace, state, context, destroy } = prepared;
+  const { store, planFile, workdir } = workspace;
   const { secrets } = workspace.view;
-  const { context, destroy } = config;
   const { json, view, steps, options, owed } = made;
   const file = await readFile(planFile);
   const refreshed = view.changed || destroy ? undefined : refreshedState(file);
-  const saveEveryChange = await chooseSaving(workspace, steps, plannedAddresses(json, workspace.view).length);
+  const rarely = await whySaveRarely(prepared, steps, plannedAddresses(json, workspace.view).length);
 
   const [deployment, fileId, viewId, stepsId, files] = await Promise.all([
-    storeDeployment(workspace, sensitiveAttributes(json)),
+    storeDeployment(prepared, sensitiveAttributes(json)),
     request.preview ? '' : store.putBlob(file),
     store.putJsonBlob(view),
     store.putJsonBlob(steps),
-    keepWrittenFiles(workspace),
+    keepWrittenFiles(prepared),
   ]);
-  const { base } = config.request;
+  const { base } = prepared.request;
   const engine = { name: context.engine.name, version: context.engine.version, platform: PLATFORM };
   const blob = await store.putJsonBlob({
     deployment,
-    base: made.edited && state ? await sealState(store, state) : base,
+    base: made.edited && state ? await storeState(store, state) : base,
     vacated: made.edited || undefined,
     engine,
     file: fileId,
@@ -64,12 +67,12 @@ export async function savePlan(workspace: Workspace, request: PlanRequest, made:
     destroy,
     options,
     idle: Boolean(state && refreshed && sameState(state, refreshed)),
-    saveEveryChange,
-    destroyProvisioners: steps.some((step) => step.provisioned) && hasDestroyProvisioners(workspace),
+    saveEveryChange: steps.length > 0 && !rarely,
+    destroyProvisioners: steps.some((step) => step.provisioned) && hasDestroyProvisioners(prepared),
     secrets: secrets.values(),
     showsActions: true,
     owed: owed.length > 0 ? owed : undefined,
-    notes,
+    notes: [...prepared.notes, ...(rarely ? [`${rarely}, ${SAVES_RARELY}`] : [])],
   } satisfies SavedPlan);
 
   const verbs = verbsOf(view);
@@ -77,7 +80,7 @@ export async function savePlan(workspace: Workspace, request: PlanRequest, made:
     id: blob.slice(0, 12),
     blob,
     deployment,
-    module: displayModule(config.deployment),
+    module: displayModule(prepared.deployment),
     engine,
     base,
     destroy,
@@ -90,42 +93,31 @@ export async function savePlan(workspace: Workspace, request: PlanRequest, made:
   };
 }
 
-async function chooseSaving(
-  { config, state, notes }: Workspace,
-  steps: PlannedStep[],
-  objects: number,
-): Promise<boolean> {
-  if (steps.length === 0) return false;
-  const fallback =
-    'so the state is saved every 20 seconds rather than after each change. A crash would leave more in doubt.';
-  const { length } = steps;
-  if (
+/** Why the state cannot be saved after every change, if there is a change and it cannot. */
+async function whySaveRarely({ context, state }: Prepared, { length }: PlannedStep[], objects: number) {
+  if (length === 0) return undefined;
+  const isLarge =
     length * objects > EVERY_CHANGE.changesTimesObjects ||
-    length * (state?.length ?? 0) > EVERY_CHANGE.changesTimesBytes
-  ) {
-    notes.push(`This plan makes many changes to a large state, ${fallback}`);
-    return false;
-  }
-  if (await savesEveryChange(config.context)) return true;
-  notes.push(`This build of ${config.context.engine.name} cannot save more often, ${fallback}`);
-  return false;
+    length * (state?.length ?? 0) > EVERY_CHANGE.changesTimesBytes;
+  if (isLarge) return 'This plan makes many changes to a large state';
+  return (await savesEveryChange(context)) ? undefined : `This build of ${context.engine.name} cannot save more often`;
 }
 
 export function storeDeployment(
-  { config, store }: Workspace,
+  { workspace, deployment, stored }: Prepared,
   found: Record<string, string[]> = {},
 ): Promise<BlobId> | BlobId {
-  const sensitive = { ...config.deployment.sensitive, ...found };
-  if (config.stored && JSON.stringify(sensitive) === JSON.stringify(config.deployment.sensitive)) return config.stored;
-  return store.putJsonBlob({ ...config.deployment, sensitive } as Deployment);
+  const sensitive = { ...deployment.sensitive, ...found };
+  if (stored && JSON.stringify(sensitive) === JSON.stringify(deployment.sensitive)) return stored;
+  return workspace.store.putJsonBlob({ ...deployment, sensitive } satisfies Deployment);
 }
 
-export async function keepWrittenFiles({ store, workdir, baseline }: Workspace): Promise<BlobId> {
+export async function keepWrittenFiles({ workspace: { store, workdir }, baseline }: Prepared): Promise<BlobId> {
   return store.putBlob(await collectWrittenFiles(workdir.path, baseline));
 }
 
 /** A plan does not say when its provisioners run. A mention in a comment counts too, which errs on the safe side. */
-function hasDestroyProvisioners({ workdir, baseline }: Workspace): boolean {
+function hasDestroyProvisioners({ workspace: { workdir }, baseline }: Prepared): boolean {
   return Object.keys(baseline)
     .filter((path) => /\.(tf|tofu)(\.json)?$/.test(path) && baseline[path] !== 'folder')
     .some((path) => /\bwhen"?\s*[=:]\s*"?destroy/.test(readFileSync(join(workdir.path, path), 'utf8')));

@@ -3,10 +3,12 @@ import { vacate } from '../formats/state/objects.js';
 import { toEngine } from '../model/address.js';
 import { type Doubt, mayBeUnrecorded } from '../model/doubt.js';
 import { invalid } from '../model/errors.js';
-import type { Workspace } from './workspace.js';
+import type { Prepared } from './stages.js';
 
 export interface TakenIn {
   json: Uint8Array;
+  /** The state that the plan starts from. */
+  state: Uint8Array | undefined;
   /** By deposed key, the user's address of each old object that gave way to an import. */
   displaced: Map<string, string>;
   hazard?: string | undefined;
@@ -14,15 +16,14 @@ export interface TakenIn {
 
 /**
  * Runs `plan` so that each import which answers one of `doubts` really takes its object in. The state may still have
- * the object that was being replaced, so the workspace's state may change.
+ * the object that was being replaced, so the plan may start from an edited one.
  */
 export async function planTakingIn(
-  workspace: Workspace,
+  { workspace: { view }, options, state: stored }: Prepared,
   doubts: Doubt[],
-  plan: () => Promise<Uint8Array>,
+  plan: (state: Uint8Array | undefined) => Promise<Uint8Array>,
 ): Promise<TakenIn> {
-  const { config, view, state: stored } = workspace;
-  const imported = new Set(config.options.imports?.map(({ address }) => address));
+  const imported = new Set(options.imports?.map(({ address }) => address));
   const answered = doubts.filter((doubt) => mayBeUnrecorded(doubt) && imported.has(doubt.address));
   /** By the engine's address of each place where an old object may be. */
   const heirs = new Map(
@@ -32,9 +33,9 @@ export async function planTakingIn(
   );
   const vacated = stored && heirs.size > 0 ? vacate(stored, [...heirs.keys()]) : undefined;
   const old = (vacated?.displaced ?? []).map((object) => ({ ...object, heir: heirs.get(object.address) as string }));
-  if (old.length > 0) workspace.state = vacated?.state;
 
-  let json = await plan();
+  let state = old.length > 0 ? vacated?.state : stored;
+  let json = await plan(state);
   const importOf = (address: string) => plannedImports(json).get(toEngine(address, view));
   const missed = answered.find(({ address }) => !importOf(address));
   if (missed) {
@@ -49,8 +50,8 @@ export async function planTakingIn(
   if (stored && same.length > 0) {
     const isImported = (object: { address: string; id?: string }) =>
       same.some(({ address, id }) => address === object.address && id === object.id);
-    ({ state: workspace.state, displaced } = vacate(stored, [...heirs.keys()], isImported));
-    json = await plan();
+    ({ state, displaced } = vacate(stored, [...heirs.keys()], isImported));
+    json = await plan(state);
   }
 
   const hazards = [
@@ -66,6 +67,7 @@ export async function planTakingIn(
   ];
   return {
     json,
+    state,
     displaced: new Map(displaced.map(({ deposed, address }) => [deposed, heirs.get(address) as string])),
     hazard: hazards[0] && view.secrets.scrub(hazards[0]),
   };

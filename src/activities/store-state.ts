@@ -10,7 +10,7 @@ export function describeState(store: Store, bytes: Uint8Array): StateRef {
   return { blob: store.digest(bytes), digest: store.digest(canonicalState(bytes)), lineage, serial, blank };
 }
 
-export async function sealState(store: Store, bytes: Uint8Array): Promise<StateRef> {
+export async function storeState(store: Store, bytes: Uint8Array): Promise<StateRef> {
   const ref = describeState(store, bytes);
   await store.putBlob(bytes);
   return ref;

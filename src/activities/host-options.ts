@@ -1,0 +1,26 @@
+import type { Engine } from '../engine/engine.js';
+import type { Settings } from '../model/settings.js';
+import type { EngineName } from '../model/spec.js';
+import type { Store } from '../store/store.js';
+import type { Policy } from './policy.js';
+
+export interface HostOptions {
+  id: string;
+  /** How many chains it runs at once. */
+  capacity: number;
+  settings: Settings;
+  store: Store;
+  policy?: Policy | undefined;
+  /** Cleans up after dead workers and supervisors. It never throws. */
+  sweep(): Promise<void>;
+  /** Finds an engine's binary, installing it if need be. */
+  findEngine(name: EngineName, notice: (text: string) => void): Promise<string>;
+}
+
+/** What a host does for each of its workspaces. */
+export interface HostServices {
+  readonly options: HostOptions;
+  readonly cacheDir: string;
+  engine(name: EngineName, notice: (text: string) => void): Promise<Engine>;
+  close(chain: string): Promise<void>;
+}
