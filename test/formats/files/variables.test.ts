@@ -153,3 +153,27 @@ describe('variable files', () => {
     expect((await json(name, content(), 'string')) === JSON.stringify(big)).toBe(true);
   });
 });
+
+describe('a constant expression in a .tfvars file', () => {
+  const read = (content: string) => readVariableFile(join(folderWith({ 'v.tfvars': content }), 'v.tfvars'));
+
+  it.each(['60*60', '(1 + 2) * 3', '[for n in [1] : "a${n}"]', '{ a = !true }', '"${1 + 1}"'])(
+    '%s is left to the engine',
+    async (source) => {
+      expect(await read(`b = -1\na = ${source} # why\n`)).toEqual({ a: { hcl: source }, b: { json: '-1' } });
+    },
+  );
+
+  it('keeps its long strings', async () => {
+    expect((await read(`a = [1 + 1, "${'x'.repeat(2000)}$\${y}"]`)).a).toEqual({
+      hcl: expect.stringContaining('xx$${y}"'),
+    });
+  });
+
+  it.each(['upper("hunter2")', '1 + var.hunter2', '[for n in [1] : hunter2]', '{ k = 1 + 1, k = "hunter2" }'])(
+    '%s is refused',
+    async (source) => {
+      expect(await refusal(read(`\na = ${source}`))).toMatch(/^(?!.*hunter2).*v\.tfvars, line 2/);
+    },
+  );
+});
