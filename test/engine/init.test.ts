@@ -78,6 +78,7 @@ describe.each(ENGINES)('init with %s', (engine) => {
     const lock = withWrongHash(pins.lock);
     const refused = restorePins(await workdir(engine, ANY, on), packPins({ ...pins, lock }), undefined);
     await expect(refused).rejects.toBeInstanceOf(EngineFailure);
+    expect(await refused.catch(JSON.stringify)).toContain('checksums');
 
     const ctx = await workdir(engine, ANY, on);
     await restorePins(ctx, packPins({ ...pins, lock, origin: { platform: 'plan9_mips' } }), undefined);

@@ -278,6 +278,7 @@ it('hides secrets that the engine shows: in ids, unmarked copies, provisioners a
     secrets: { given: 'given-8c1d44' },
     env: { FROM_ENV: 'env-27aa90' },
   }).catch((error) => error);
+  expect(failure).toMatchObject({ code: 'engine', message: expect.stringContaining('local-exec provisioner error') });
   const log = await instance.logs();
   expect(textOf(log)).toMatch(/env \(redacted\) key \(redacted\) store$/m);
   const state = JSON.parse(Buffer.from(await instance.state.pull()).toString());

@@ -143,7 +143,7 @@ test('the actions that a protected instance is owed wait for an approval, which 
   const { instance, ledger, holdFirst } = scene('owing');
   const run = await holdFirst();
   await kill(...run.engines);
-  await run.ended;
+  expect(await run.ended).toMatchObject({ code: 'interrupted' });
   run.release();
   await instance.set({ protect: true });
   await expect(instance.recover({ retry: true })).rejects.toThrow('tempeh approve owing');

@@ -106,7 +106,7 @@ test('a create that a cancel cut short stays in the status and in plans until an
   const ended = instance.apply(spec).catch((error) => error);
   await begun(world, 'cut-short', 'time_sleep.b');
   await instance.cancel();
-  await ended;
+  expect(await ended).toMatchObject({ code: 'cancelled' });
 
   await instance.refresh();
   await instance.apply({ targets: [A] });

@@ -1,3 +1,4 @@
+import { ScheduleNotFoundError } from '@temporalio/client';
 import { beforeAll, expect, test } from 'vitest';
 import { type InstanceRecord, newRecord } from '../../../dist/model/record.js';
 import { readSettings } from '../../../dist/model/settings.js';
@@ -93,7 +94,7 @@ test('a worker brings schedules back to a new Temporal, but not removed ones', a
   await next.startWorker();
   await until('it is back', async () => (await next.tempeh.schedules.list())[0]?.status === 'active');
   expect(await next.tempeh.schedules.list()).toMatchObject([{ id: 'mixed', lastSweep: { checked: ['c-empty'] } }]);
-  await expect(next.temporal.schedule.getHandle('tempeh/large').describe()).rejects.toThrow();
+  await expect(next.temporal.schedule.getHandle('tempeh/large').describe()).rejects.toThrow(ScheduleNotFoundError);
 });
 
 test('an empty home has no schedules, and says so without a Temporal', async () => {

@@ -1,4 +1,5 @@
 import { createHmac } from 'node:crypto';
+import { ScheduleNotFoundError } from '@temporalio/client';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { SweepResult } from '../../../dist/index.js';
 import { type RestApi, startRestApi } from '../../support/rest-api.js';
@@ -66,7 +67,7 @@ test('a Schedule finds a deleted file and a change in place, reports them again,
   expect(policies).toMatchObject({ overlap: 'SKIP', catchupWindow: 10_000 });
   expect(spec.intervals).toMatchObject([{ every: 5000 }]);
   expect((await cli(['schedule', 'remove', 'watch'])).stdout).toBe('Removed the schedule watch.');
-  await expect(world.temporal.schedule.getHandle('tempeh/watch').describe()).rejects.toThrow();
+  await expect(world.temporal.schedule.getHandle('tempeh/watch').describe()).rejects.toThrow(ScheduleNotFoundError);
   expect(await tempeh.schedules.list()).toEqual([]);
 });
 

@@ -98,10 +98,16 @@ test('a failed create makes the old object current again, and a failed provision
   const [good, bad] = [join(dir, 'good'), join(dir, 'bad')];
   const page = () => resourceOf(instance, 'local_file.page');
   await instance.apply({ module, inputs: { path: good } });
-  await expect(instance.apply({ inputs: { path: join(good, 'below-a-file') } })).rejects.toThrow();
+  await expect(instance.apply({ inputs: { path: join(good, 'below-a-file') } })).rejects.toMatchObject({
+    code: 'engine',
+    message: expect.stringMatching(/not\s+a\s+directory/),
+  });
   expect(await page()).toMatchObject({ deposed: [], tainted: false, attributes: { filename: good } });
 
-  await expect(instance.apply({ inputs: { path: bad } })).rejects.toThrow();
+  await expect(instance.apply({ inputs: { path: bad } })).rejects.toMatchObject({
+    code: 'engine',
+    message: expect.stringContaining('local-exec provisioner error'),
+  });
   expect(await page()).toMatchObject({ tainted: true, deposedObjects: [{ attributes: { filename: good } }] });
   rmSync(good);
   await instance.refresh();
