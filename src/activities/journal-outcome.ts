@@ -65,8 +65,8 @@ async function judgeJournal(store: Store, id: ChainId, source: JournalSource): P
   const cutShort = reached.cutShort.map((doubt) => readdress(doubt, user));
 
   const secrets = new Secrets(plan.secrets);
-  // These reach Temporal's history and the webhook, and a key may be a secret.
-  const addresses = [...new Set(report.inDoubt.map(({ address }) => secrets.scrubKeys(address)))];
+  // These reach Temporal's history and the webhook, and a key may be a secret. Two that are masked alike stay two.
+  const addresses = [...new Set(report.inDoubt.map(({ address }) => address))].map((one) => secrets.scrubKeys(one));
   const cause = reached.fault
     ? `its journal cannot be used in full. ${reached.fault}`
     : causeOf(written.at(-1)?.ending);
@@ -91,7 +91,7 @@ async function judgeJournal(store: Store, id: ChainId, source: JournalSource): P
   const state = plan.vacated && !reached.saved ? undefined : reached.state;
   const settles = settlerOf(plan, end, reached, addressing);
   return {
-    state: state ? await sealFollowing(store, state, source.base) : source.base,
+    state: state ? await storeFollowing(store, state, source.base) : source.base,
     end,
     cause,
     faulty: reached.fault ? true : undefined,
@@ -145,7 +145,7 @@ async function storeUnsettled(
 }
 
 /** An earlier reading of the same journal may already be committed, under the serial that this one has. */
-async function sealFollowing(store: Store, state: Uint8Array, base: StateRef | null): Promise<StateRef> {
+async function storeFollowing(store: Store, state: Uint8Array, base: StateRef | null): Promise<StateRef> {
   if (base?.blob === store.digest(state)) return base;
   const following = base ? above(state, base.serial) : state;
   if (base && following !== state && sameState(state, await store.getBlob(base.blob))) return base;

@@ -46,8 +46,10 @@ export async function loadResumption({ workspace, options }: Prepared, resume: R
   const open = report.inDoubt.filter((doubt) => needsDecision(doubt) && !takenIn.includes(doubt));
   if (open.length > 0 && !resume.retry) {
     const stray = [...imported].find((address) => !report.inDoubt.some((doubt) => doubt.address === address));
+    const isMasked = open.some(({ address }) => address !== stray && view.secrets.scrubKeys(address) === stray);
+    const why = isMasked ? 'whose key is masked. Write the address with the secret itself' : 'which is not in doubt';
     throw invalid(
-      (stray ? `--import names ${stray}, which is not in doubt. ` : '') +
+      (stray ? `--import names ${stray}, ${why}. ` : '') +
         `These changes of ${id.instance} are still in doubt: ${open.map(({ address }) => address).join(', ')}. ` +
         'Give --import ADDRESS=ID for each object that exists and is not in the state, and --retry for the rest.',
     );
