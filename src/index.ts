@@ -7,8 +7,6 @@ import type { EngineName } from './model/spec.js';
 export type { AdoptOptions, AdoptResult } from './client/adopt.js';
 export type { ConnectOptions } from './client/client.js';
 export type { ExportOptions, ExportResult } from './client/export.js';
-export type { FleetRun } from './client/fleet/run.js';
-export type { ManifestOptions, Review, RolloutOptions, RunEvent, RunReport } from './client/fleet/types.js';
 export type {
   ApplyOptions,
   DestroyOptions,
@@ -17,7 +15,14 @@ export type {
   RecoverOptions,
   RefreshOptions,
 } from './client/instance.js';
-export type { Schedule, Schedules } from './client/schedules.js';
+export type { Change, Drift } from './model/changes.js';
+export { type ErrorCode, TempehError } from './model/errors.js';
+export type { ScheduleOptions } from './model/schedule.js';
+export type { Status } from './model/status.js';
+export type { SweepResult } from './model/sweep.js';
+export type { FleetRun } from './service/fleet/run.js';
+export type { ManifestOptions, Review, RolloutOptions, RunEvent, RunReport } from './service/fleet/types.js';
+export type { Schedule, Schedules } from './service/schedules.js';
 export type {
   ApplyResult,
   HistoryEntry,
@@ -27,12 +32,7 @@ export type {
   Plan,
   RefreshResult,
   SettingsOptions,
-} from './client/types.js';
-export type { Change, Drift } from './model/changes.js';
-export { type ErrorCode, TempehError } from './model/errors.js';
-export type { ScheduleOptions } from './model/schedule.js';
-export type { Status } from './model/status.js';
-export type { SweepResult } from './model/sweep.js';
+} from './service/types.js';
 export type { GcOptions, GcReport } from './store/gc.js';
 export type { RotateOptions, Rotation } from './store/rotate.js';
 

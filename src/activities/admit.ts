@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
-import { recentWorkers } from '../client/recent-workers.js';
 import { PLATFORM } from '../engine/providers/package.js';
 import { buildOf } from '../model/worker-identity.js';
+import { recentWorkers } from '../service/recent-workers.js';
 import type { Admission, AdmitRequest } from './contracts.js';
 import { heartbeating } from './guard.js';
 import type { Host } from './host.js';

@@ -1,4 +1,3 @@
-import { RunFolder } from '../client/fleet/folder.js';
 import { plainState } from '../formats/state/saved.js';
 import type { Standing } from '../model/consent.js';
 import type { Deployment } from '../model/deployment.js';
@@ -12,6 +11,7 @@ import { Journal } from '../store/journal.js';
 import { LogWriter } from '../store/log.js';
 import { claim, readResult, writeResult } from '../store/operations.js';
 import { linkDependant, liveDependants, readRecord, writeRecord } from '../store/records.js';
+import { RunFolder } from '../store/run-folder.js';
 import type { Store } from '../store/store.js';
 import { addVersion, listVersions, readVersion } from '../store/versions.js';
 import type { WorkerFacts } from './contracts.js';

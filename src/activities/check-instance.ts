@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sendUpdate, submit } from '../client/operations.js';
-import type { Session } from '../client/session.js';
 import { formatDuration } from '../model/duration.js';
 import type { CancelReply, OperationResult } from '../model/messages.js';
 import { DEFAULT_POOL } from '../model/names.js';
 import { type Finding, failed, findingOf, leavesNothing, reasonToSkip, skipped } from '../model/sweep.js';
+import { sendUpdate, submit } from '../service/operations.js';
+import type { Session } from '../service/session.js';
 import { keys } from '../store/layout.js';
 import { readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';

@@ -1,5 +1,3 @@
-import type { Session } from '../client/session.js';
-import { describeSchedule, syncSchedule } from '../client/temporal-schedules.js';
 import { invalid, unlessDamaged } from '../model/errors.js';
 import { checkName, matchesLabels } from '../model/names.js';
 import { type Notice, sweepNotice } from '../model/notices.js';
@@ -11,6 +9,8 @@ import {
   summariseSweep,
   sweepResultOf,
 } from '../model/sweep.js';
+import type { Session } from '../service/session.js';
+import { describeSchedule, syncSchedule } from '../service/temporal-schedules.js';
 import { each } from '../store/each.js';
 import { readRecord, scanRecords } from '../store/records.js';
 import { readLastSweep, readSchedule, removeSweeps, SweepFiles } from '../store/schedules.js';

@@ -10,14 +10,14 @@ import { adoptionNotes, oldOwnerWarning } from '../model/adoption.js';
 import type { OperationInput } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
 import type { PlanRef } from '../model/record.js';
+import { runOperation } from '../service/operations.js';
+import { readDeployment, readPlan } from '../service/reading.js';
+import { outcomeOf } from '../service/results.js';
+import type { Session } from '../service/session.js';
+import type { AnyModule, ModuleTypes, Outcome, Plan, PlanShape, SpecOptions, WatchOptions } from '../service/types.js';
 import { readRecord, scanRecords } from '../store/records.js';
 import type { Store } from '../store/store.js';
-import { runOperation } from './operations.js';
-import { readDeployment, readPlan } from './reading.js';
-import { outcomeOf } from './results.js';
-import type { Session } from './session.js';
 import { buildInput, settingsWith } from './spec.js';
-import type { AnyModule, ModuleTypes, Outcome, Plan, PlanShape, SpecOptions, WatchOptions } from './types.js';
 
 /** Exactly one of `state` and `pulumi` is needed: the content of the file, not its path. */
 export type AdoptOptions<M extends ModuleTypes = AnyModule> = SpecOptions<M> &

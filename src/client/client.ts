@@ -1,19 +1,26 @@
 import { checkOptions } from '../model/options.js';
 import { printable } from '../model/printable.js';
 import { readSettings } from '../model/settings.js';
+import { FleetRun, listRuns } from '../service/fleet/run.js';
+import type { Request } from '../service/fleet/start.js';
+import type {
+  ManifestOptions,
+  RolloutOptions,
+  RunOptions,
+  RunReport,
+  RunSummary,
+  UpOptions,
+} from '../service/fleet/types.js';
+import { type RefreshedInstance, type RefreshManyOptions, refreshMany } from '../service/refresh-many.js';
+import { Schedules } from '../service/schedules.js';
+import { Session, type SessionOptions } from '../service/session.js';
+import { type ListFilter, listInstances } from '../service/status.js';
+import type { AnyModule, InstanceSummary, ModuleTypes } from '../service/types.js';
+import { type Withdrawn, withdraw } from '../service/withdrawal.js';
 import type { GcOptions, GcReport } from '../store/gc.js';
 import { openStore } from '../store/open.js';
 import type { RotateOptions, Rotation } from '../store/rotate.js';
-import { FleetRun, listRuns } from './fleet/run.js';
-import type { Request } from './fleet/start.js';
-import type { ManifestOptions, RolloutOptions, RunOptions, RunReport, RunSummary, UpOptions } from './fleet/types.js';
 import { Instance } from './instance.js';
-import { type RefreshedInstance, type RefreshManyOptions, refreshMany } from './refresh-many.js';
-import { Schedules } from './schedules.js';
-import { Session, type SessionOptions } from './session.js';
-import { type ListFilter, listInstances } from './status.js';
-import type { AnyModule, InstanceSummary, ModuleTypes } from './types.js';
-import { type Withdrawn, withdraw } from './withdrawal.js';
 
 export interface ConnectOptions {
   /** Where the `TEMPEH_*` and `TEMPORAL_*` settings are read. `process.env` by default. */
@@ -97,7 +104,7 @@ export class Client {
   }
 
   async #start(request: Request, options: RunOptions): Promise<RunReport> {
-    return (await import('./fleet/start.js')).startRun(this.session, request, options);
+    return (await import('../service/fleet/start.js')).startRun(this.session, request, options);
   }
 
   /** Removes old logs, journals and unused blobs. Every state version stays, and operations may run meanwhile. */

@@ -7,9 +7,9 @@ import type { Deployment } from '../model/deployment.js';
 import { errnoOf, invalid, TempehError } from '../model/errors.js';
 import type { InstanceRecord } from '../model/record.js';
 import type { EngineName } from '../model/spec.js';
-import { runOperation, sendUpdate } from './operations.js';
-import { findVersion, readDeployment } from './reading.js';
-import { newId, type Session } from './session.js';
+import { runOperation, sendUpdate } from '../service/operations.js';
+import { findVersion, readDeployment } from '../service/reading.js';
+import { newId, type Session } from '../service/session.js';
 
 export interface ExportOptions {
   /** Block Tempeh's own changes and checks until `state.push` or `cancel`. */

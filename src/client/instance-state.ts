@@ -2,12 +2,12 @@ import type { StateView } from '../formats/state/view.js';
 import { invalid } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { checkOptions } from '../model/options.js';
-import { awaitResult, errorOf, runOperation, sendUpdate, stateSignal } from './operations.js';
-import { findVersion, openVersion, readHistory } from './reading.js';
-import { outcomeOf } from './results.js';
-import { newId, type Session } from './session.js';
-import type { Outcome } from './types.js';
-import { orWithdraw } from './withdrawal.js';
+import { awaitResult, errorOf, runOperation, sendUpdate, stateSignal } from '../service/operations.js';
+import { findVersion, openVersion, readHistory } from '../service/reading.js';
+import { outcomeOf } from '../service/results.js';
+import { newId, type Session } from '../service/session.js';
+import type { Outcome } from '../service/types.js';
+import { orWithdraw } from '../service/withdrawal.js';
 
 interface ForceOption {
   force?: boolean | undefined;

@@ -5,21 +5,21 @@ import { checkName } from '../model/names.js';
 import { checkOptions } from '../model/options.js';
 import type { InstanceRecord } from '../model/record.js';
 import { unknownInstance } from '../model/rules.js';
+import { type LogOptions, readLog } from '../service/logs.js';
+import { awaitResult, runOperation, type Submission, sendUpdate, submit } from '../service/operations.js';
+import { readHistory, readOutputValues, readPlan } from '../service/reading.js';
+import { repairRecord } from '../service/repair.js';
+import { applyResultOf, refreshResultOf } from '../service/results.js';
+import { newId, type Session } from '../service/session.js';
+import { damagedStatus, readStatus } from '../service/status.js';
+import type * as T from '../service/types.js';
 import { Journal } from '../store/journal.js';
 import { claim } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
 import type { AdoptOptions, AdoptResult } from './adopt.js';
 import type { ExportOptions, ExportResult } from './export.js';
 import { InstanceState } from './instance-state.js';
-import { type LogOptions, readLog } from './logs.js';
-import { awaitResult, runOperation, type Submission, sendUpdate, submit } from './operations.js';
-import { readHistory, readOutputValues, readPlan } from './reading.js';
-import { repairRecord } from './repair.js';
-import { applyResultOf, refreshResultOf } from './results.js';
-import { newId, type Session } from './session.js';
 import { buildInput, refuseLocalState, settingsChange, settingsWith } from './spec.js';
-import { damagedStatus, readStatus } from './status.js';
-import type * as T from './types.js';
 
 export type PlanOptions<M extends T.ModuleTypes = T.AnyModule> = T.SpecOptions<M> &
   T.PlanShape &

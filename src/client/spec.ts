@@ -10,10 +10,10 @@ import { quoted } from '../model/names.js';
 import { checkOptions } from '../model/options.js';
 import type { InstanceRecord } from '../model/record.js';
 import type { Input, Layout, ModuleSource, Spec } from '../model/spec.js';
+import { readDeployment } from '../service/reading.js';
+import type { PlanShape, SettingsOptions, SpecOptions } from '../service/types.js';
 import { parsedModuleCache } from '../store/module-cache.js';
 import type { Store } from '../store/store.js';
-import { readDeployment } from './reading.js';
-import type { PlanShape, SettingsOptions, SpecOptions } from './types.js';
 
 /** Reads the files that a spec names, and copies a local module to the store. The caller seals the result. */
 export async function buildInput(

@@ -1,11 +1,11 @@
-import { RunFolder } from '../client/fleet/folder.js';
-import { abandonIfLost } from '../client/fleet/watch.js';
-import type { Session } from '../client/session.js';
 import { unlessDamaged } from '../model/errors.js';
 import { runWorkflowId } from '../model/fleet/run.js';
 import { isName, workflowIdOf } from '../model/names.js';
 import type { InstanceRecord } from '../model/record.js';
+import { abandonIfLost } from '../service/fleet/watch.js';
+import type { Session } from '../service/session.js';
 import { readRecord } from '../store/records.js';
+import { RunFolder } from '../store/run-folder.js';
 import type { Log } from './runtime.js';
 
 /** Each look goes this far back before the last, since Temporal's index lags and its clock is another. */

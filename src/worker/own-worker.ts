@@ -1,5 +1,5 @@
-import type { OwnWorker, Session } from '../client/session.js';
 import type { TemporalTarget } from '../client/temporal-target.js';
+import type { OwnWorker, Session } from '../service/session.js';
 import { createHost, DEFAULT_CONCURRENCY, serveHost } from './hosting.js';
 import { connectWorker, type Log } from './runtime.js';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Temporal } from '../client/temporal.js';
 import { TempehError } from '../model/errors.js';
 import { TASK_QUEUE } from '../model/names.js';
+import type { Temporal } from '../service/temporal.js';
 import type { Store } from '../store/store.js';
 
 const ANSWER_MS = 3000;

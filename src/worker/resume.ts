@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { RunFolder } from '../client/fleet/folder.js';
-import { abandonIfLost } from '../client/fleet/watch.js';
-import type { Session } from '../client/session.js';
-import { syncSchedule } from '../client/temporal-schedules.js';
 import { messageOf, TempehError, unlessDamaged } from '../model/errors.js';
+import { abandonIfLost } from '../service/fleet/watch.js';
+import type { Session } from '../service/session.js';
+import { syncSchedule } from '../service/temporal-schedules.js';
 import { each } from '../store/each.js';
 import { scanRecords } from '../store/records.js';
+import { RunFolder } from '../store/run-folder.js';
 import { listScheduleIds } from '../store/schedules.js';
 import { ClosedWorkflows, needsWorkflow } from './closed-workflows.js';
 import type { Log } from './runtime.js';

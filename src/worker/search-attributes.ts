@@ -1,6 +1,6 @@
 import { Connection } from '@temporalio/client';
-import type { Temporal } from '../client/temporal.js';
 import { SEARCH_ATTRIBUTES } from '../model/details.js';
+import type { Temporal } from '../service/temporal.js';
 import type { Log } from './runtime.js';
 
 /** Temporal's `IndexedValueType`. */

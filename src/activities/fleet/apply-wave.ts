@@ -1,10 +1,10 @@
-import { sendUpdate } from '../../client/operations.js';
-import { newId } from '../../client/session.js';
 import { unlessDamaged } from '../../model/errors.js';
 import { beyond, describeEffects } from '../../model/fleet/groups.js';
 import { type Halt, isSuccess, type Outcome, type Planned, type Step, type Summary } from '../../model/fleet/run.js';
 import { judgePlan, stepsOfWave, summarise, type Verdict } from '../../model/fleet/summary.js';
 import type { OperationResult } from '../../model/messages.js';
+import { sendUpdate } from '../../service/operations.js';
+import { newId } from '../../service/session.js';
 import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
 import { type Driver, failed } from './driver.js';

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { RunFolder } from '../../client/fleet/folder.js';
-import { OutputReader } from '../../client/fleet/outputs.js';
-import { awaitResult, type Submission, submit } from '../../client/operations.js';
-import type { Session } from '../../client/session.js';
 import { TempehError } from '../../model/errors.js';
 import { dependantsOf } from '../../model/fleet/order.js';
 import { type Halt, isFailure, isSuccess, type Outcome, type Run, type Step } from '../../model/fleet/run.js';
 import type { OperationResult } from '../../model/messages.js';
 import { needsEngine } from '../../model/operation-kinds.js';
+import { OutputReader } from '../../service/fleet/outputs.js';
+import { awaitResult, type Submission, submit } from '../../service/operations.js';
+import type { Session } from '../../service/session.js';
 import { isWithdrawn, readResult } from '../../store/operations.js';
 import { readRecord } from '../../store/records.js';
+import { RunFolder } from '../../store/run-folder.js';
 
 const PAUSED_LOOK_MS = 1000;
 

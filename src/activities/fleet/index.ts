@@ -1,6 +1,6 @@
-import { RunFolder } from '../../client/fleet/folder.js';
-import type { Session } from '../../client/session.js';
 import type { Progress, RunResult } from '../../model/fleet/run.js';
+import type { Session } from '../../service/session.js';
+import { RunFolder } from '../../store/run-folder.js';
 import { guarded, heartbeating, mayPass } from '../guard.js';
 import { applyWave } from './apply-wave.js';
 import { Driver } from './driver.js';

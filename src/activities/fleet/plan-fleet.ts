@@ -1,6 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Shelf } from '../../client/fleet/folder.js';
-import { readDeployment, readPlan } from '../../client/reading.js';
 import { moduleName } from '../../formats/module/source.js';
 import { TempehError } from '../../model/errors.js';
 import { effectsOf } from '../../model/fleet/groups.js';
@@ -10,7 +8,9 @@ import { changesSomething, summarise } from '../../model/fleet/summary.js';
 import { changeSettings } from '../../model/instance-settings.js';
 import { type InstanceRecord, isDestructive, type PlanRef } from '../../model/record.js';
 import { hasDependants } from '../../model/rules.js';
+import { readDeployment, readPlan } from '../../service/reading.js';
 import { liveDependants, readRecord } from '../../store/records.js';
+import type { Shelf } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
 import { type Driver, failed } from './driver.js';
 import { inputOf } from './step-input.js';

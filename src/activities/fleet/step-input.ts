@@ -1,8 +1,8 @@
-import { readDeployment } from '../../client/reading.js';
 import { type OperationInput, resolveSpec } from '../../model/deployment.js';
 import type { Step } from '../../model/fleet/run.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { Input, Spec } from '../../model/spec.js';
+import { readDeployment } from '../../service/reading.js';
 import type { Driver } from './driver.js';
 
 /** A step's input as of now: with its upstreams' outputs, and in a rollout with what the instance has stored. */

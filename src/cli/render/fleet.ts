@@ -1,5 +1,5 @@
-import type { InstanceOutcome, PlanGroup, Review, RunReport, RunSummary } from '../../client/fleet/types.js';
 import { beyond, describeEffect, type Effect } from '../../model/fleet/groups.js';
+import type { InstanceOutcome, PlanGroup, Review, RunReport, RunSummary } from '../../service/fleet/types.js';
 import { paint, table } from '../terminal.js';
 
 const NAMES_SHOWN = 10;

@@ -16,13 +16,13 @@ import { changeSettings, parseSettingsChange, type SettingsChange } from '../../
 import { isBlobId } from '../../model/names.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { Input, ModuleSource, Spec } from '../../model/spec.js';
+import type { Request } from '../../service/fleet/start.js';
+import { readDeployment } from '../../service/reading.js';
+import type { Session } from '../../service/session.js';
 import { each } from '../../store/each.js';
 import { scanRecords } from '../../store/records.js';
-import { readDeployment } from '../reading.js';
-import type { Session } from '../session.js';
 import { buildInput, refuseLocalState, settingsChange } from '../spec.js';
 import { Modules } from './modules.js';
-import type { Request } from './start.js';
 
 /** Reads a manifest and all that it names. Whatever is wrong with it is refused here, before anything runs. */
 export function manifestRequest(

@@ -1,10 +1,10 @@
 import { unlessDamaged } from '../../model/errors.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { BlobId, ModuleSource } from '../../model/spec.js';
+import { readDeployment } from '../../service/reading.js';
+import type { SpecOptions } from '../../service/types.js';
 import type { Store } from '../../store/store.js';
-import { readDeployment } from '../reading.js';
 import { buildInput } from '../spec.js';
-import type { SpecOptions } from '../types.js';
 
 type Given = Pick<SpecOptions, 'version' | 'engine' | 'root' | 'include'> & { module: string };
 

@@ -1,13 +1,13 @@
 import { invalid } from '../../model/errors.js';
 import { inOrder } from '../../model/fleet/order.js';
 import { parseWaves } from '../../model/fleet/waves.js';
+import type { Request } from '../../service/fleet/start.js';
+import type { RolloutOptions } from '../../service/fleet/types.js';
+import { selectLive } from '../../service/select.js';
+import type { Session } from '../../service/session.js';
 import { each } from '../../store/each.js';
-import { selectLive } from '../select.js';
-import type { Session } from '../session.js';
 import { buildInput } from '../spec.js';
 import { Modules } from './modules.js';
-import type { Request } from './start.js';
-import type { RolloutOptions } from './types.js';
 
 /** One change for every live instance with the labels. */
 export async function rolloutRequest(session: Session, options: RolloutOptions): Promise<Request> {

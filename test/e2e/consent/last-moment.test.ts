@@ -1,9 +1,9 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { RunFolder } from '../../../dist/client/fleet/folder.js';
 import { readSettings } from '../../../dist/model/settings.js';
 import { openStore } from '../../../dist/store/open.js';
+import { RunFolder } from '../../../dist/store/run-folder.js';
 import { plainModule } from '../../support/modules.js';
 import { scratch } from '../../support/tools.js';
 import { folderWith, startWorld, until, type World } from '../../support/world.js';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
-import { Temporal } from '../../../dist/client/temporal.js';
 import { localTarget } from '../../../dist/client/temporal-target.js';
+import { Temporal } from '../../../dist/service/temporal.js';
 import { heldModule, plainModule } from '../../support/modules.js';
 import { startWorld, until, type World } from '../../support/world.js';
 import { LEASE } from '../crash/scene.js';

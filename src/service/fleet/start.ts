@@ -1,7 +1,7 @@
 import { errnoOf, invalid, messageOf, TempehError, unlessDamaged } from '../../model/errors.js';
 import { RUN_FORMAT, type Run } from '../../model/fleet/run.js';
+import { RunFolder } from '../../store/run-folder.js';
 import { newId, type Session } from '../session.js';
-import { RunFolder } from './folder.js';
 import { FleetRun } from './run.js';
 import type { RunOptions, RunReport } from './types.js';
 import { abandonIfLost, follow, signalRun, startWorkflow } from './watch.js';

@@ -123,7 +123,7 @@ export async function sendUpdate<T>(
     });
     if (holder === 'workflow') return undefined;
     signal?.throwIfAborted();
-    const { unreachable } = await import('./temporal-target.js');
+    const { unreachable } = await import('../client/temporal-target.js');
     throw error.message === 'unreachable' ? unreachable(temporal.target) : noWorker(temporal.target.connection.address);
   }
 }

@@ -9,12 +9,12 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
+import { type TemporalTarget, unreachable } from '../client/temporal-target.js';
 import { type ErrorCode, TempehError } from '../model/errors.js';
 import type { SignalName, StateSignal } from '../model/messages.js';
 import { TASK_QUEUE, workflowIdOf } from '../model/names.js';
 import type { WorkerIdentity } from '../model/worker-identity.js';
 import { recentWorkers } from './recent-workers.js';
-import { type TemporalTarget, unreachable } from './temporal-target.js';
 
 export const WORKER_WAIT_MS = 15_000;
 const CONNECT_MS = 4000;

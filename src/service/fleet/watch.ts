@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError } from '../../model/errors.js';
 import { type Progress, runWorkflowId } from '../../model/fleet/run.js';
 import { TASK_QUEUE } from '../../model/names.js';
+import type { RunFolder } from '../../store/run-folder.js';
 import { noWorker } from '../operations.js';
 import type { Session } from '../session.js';
-import type { RunFolder } from './folder.js';
 import { outcomeOf, planOf, reviewOf } from './report.js';
 import type { RunOptions } from './types.js';
 

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { hostname, userInfo } from 'node:os';
+import { configuredTarget, localTarget, type TemporalTarget } from '../client/temporal-target.js';
 import { TempehError } from '../model/errors.js';
 import type { InstanceRecord } from '../model/record.js';
 import { unknownInstance } from '../model/rules.js';
@@ -8,7 +9,6 @@ import { workersElsewhere } from '../store/presence.js';
 import { readRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import type { Temporal } from './temporal.js';
-import { configuredTarget, localTarget, type TemporalTarget } from './temporal-target.js';
 import { OpenRequests } from './withdrawal.js';
 
 /** A worker in the caller's own process, which runs only the operations that name it. */
@@ -146,7 +146,7 @@ export class Session {
   /** With no server up there is no `tempeh dev` either, so the worker can load while the server starts. */
   async #isStanding(): Promise<boolean> {
     if (!this.#place && !(await configuredTarget(this.settings))) {
-      const { keeperRunning } = await import('./embedded.js');
+      const { keeperRunning } = await import('../client/embedded.js');
       if (!(await keeperRunning(this.settings, this.store))) return false;
     }
     return (await this.#locate()).standing;
@@ -166,7 +166,7 @@ export class Session {
     const locate = async (): Promise<Place> => {
       const target = await configuredTarget(this.settings);
       if (target) return { target, standing: true };
-      const { attachEmbedded } = await import('./embedded.js');
+      const { attachEmbedded } = await import('../client/embedded.js');
       const { address, standing, detach } = await attachEmbedded(this.settings, this.store, this.notice);
       if (!standing) await this.#warnOfOthers();
       return { target: localTarget(address), standing, detach };

@@ -1,4 +1,4 @@
-import { invalid, TempehError, unlessDamaged } from '../../model/errors.js';
+import { invalid, TempehError, unlessDamaged } from '../model/errors.js';
 import {
   type Outcome,
   type Planned,
@@ -7,11 +7,11 @@ import {
   type Run,
   type RunResult,
   type Summary,
-} from '../../model/fleet/run.js';
-import { checkName } from '../../model/names.js';
-import { each } from '../../store/each.js';
-import { lastSegment, numbered } from '../../store/layout.js';
-import type { Store } from '../../store/store.js';
+} from '../model/fleet/run.js';
+import { checkName } from '../model/names.js';
+import { each } from './each.js';
+import { lastSegment, numbered } from './layout.js';
+import type { Store } from './store.js';
 
 /** One small key a run, so that listing runs does not list their instances. */
 const INDEX = 'fleet-index/';

@@ -1,6 +1,6 @@
+import { Instance, type RefreshOptions } from '../client/instance.js';
 import { type ErrorCode, invalid, TempehError } from '../model/errors.js';
 import { each } from '../store/each.js';
-import { Instance, type RefreshOptions } from './instance.js';
 import { selectLive } from './select.js';
 import type { Session } from './session.js';
 import type { Credentials, RefreshResult } from './types.js';

@@ -1,10 +1,10 @@
 import { isSuccess, type Outcome, type Progress, type Run, type RunResult } from '../../model/fleet/run.js';
 import { each } from '../../store/each.js';
+import { RunFolder } from '../../store/run-folder.js';
 import { errorOf } from '../operations.js';
 import { readPlan } from '../reading.js';
 import type { Session } from '../session.js';
 import type { Plan } from '../types.js';
-import { RunFolder } from './folder.js';
 import type { InstanceOutcome, Review, RunReport, RunStatus } from './types.js';
 
 export function statusOfRun(progress: Progress | undefined, result: RunResult | undefined): RunStatus {
