@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 
 const CLIENT_SDK = ['client', 'common', 'envconfig', 'proto'];
 const WORKER_SDK = [...CLIENT_SDK, 'activity', 'worker', 'workflow'];
-const BELOW_WORKER = ['model', 'formats', 'store', 'engine', 'supervisor', 'service', 'client', 'activities'];
+const BELOW_ACTIVITIES = ['model', 'formats', 'store', 'engine', 'supervisor', 'service'];
 
 /**
  * By folder: the `folders` and `temporal` packages that it may import, and further folders that it may import only
@@ -20,12 +20,13 @@ const RULES = {
   engine: { folders: ['model', 'formats'] },
   supervisor: { folders: ['model', 'formats', 'store', 'engine'] },
   workflows: { folders: ['model'], types: ['activities'], temporal: ['workflow', 'common'], sandboxed: true },
-  service: { folders: ['model', 'formats', 'store', 'client'], temporal: CLIENT_SDK },
-  client: { folders: ['model', 'formats', 'store', 'service'], temporal: CLIENT_SDK },
-  activities: { folders: BELOW_WORKER, temporal: [...CLIENT_SDK, 'activity'] },
-  worker: { folders: BELOW_WORKER, types: ['workflows'], temporal: WORKER_SDK },
-  cli: { folders: ['model', 'formats', 'store', 'service', 'client', ''], lazily: ['worker'], temporal: CLIENT_SDK },
-  '': { folders: ['model', 'formats', 'store', 'service', 'client'], lazily: ['worker'], temporal: CLIENT_SDK },
+  service: { folders: ['model', 'formats', 'store'], temporal: CLIENT_SDK },
+  client: { folders: ['model', 'formats'], lazily: ['service'], temporal: ['envconfig'] },
+  // for-workflows.ts is an entry point that runs in a user's worker, and uses the library through index.ts.
+  activities: { folders: BELOW_ACTIVITIES, lazily: [''], temporal: [...CLIENT_SDK, 'activity'] },
+  worker: { folders: [...BELOW_ACTIVITIES, 'client', 'activities'], types: ['workflows'], temporal: WORKER_SDK },
+  cli: { folders: ['model', 'formats', 'client', ''], types: ['service'], lazily: ['worker'] },
+  '': { folders: ['model', 'formats', 'client'], lazily: ['service', 'worker'] },
 };
 
 const STATIC = /^[ \t]*(?:import|export)\s+(type\s+)?(?:[\w$*\s,]*(?:\{[^}]*\})?\s*from\s*)?['"]([^'"\n]+)['"]/gm;

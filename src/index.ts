@@ -1,12 +1,14 @@
 import { Client, type ConnectOptions, openSession } from './client/client.js';
+import type { CheckOptions } from './client/options.js';
 import type { Check } from './model/check.js';
 import { invalid } from './model/errors.js';
-import { checkOptions } from './model/options.js';
 import type { EngineName } from './model/spec.js';
 
-export type { AdoptOptions, AdoptResult } from './client/adopt.js';
+export type { AdoptOptions } from './client/adopt.js';
 export type { ConnectOptions } from './client/client.js';
 export type { ExportOptions, ExportResult } from './client/export.js';
+export type { FleetRun } from './client/fleet/run.js';
+export type { ManifestOptions, RolloutOptions } from './client/fleet/types.js';
 export type {
   ApplyOptions,
   DestroyOptions,
@@ -15,37 +17,54 @@ export type {
   RecoverOptions,
   RefreshOptions,
 } from './client/instance.js';
+export type { Schedules } from './client/schedules.js';
+export type { ApplyResult } from './client/types.js';
 export type { Change, Drift } from './model/changes.js';
 export { type ErrorCode, TempehError } from './model/errors.js';
+export type { SettingsOptions } from './model/options.js';
 export type { ScheduleOptions } from './model/schedule.js';
 export type { Status } from './model/status.js';
 export type { SweepResult } from './model/sweep.js';
-export type { FleetRun } from './service/fleet/run.js';
-export type { ManifestOptions, Review, RolloutOptions, RunEvent, RunReport } from './service/fleet/types.js';
-export type { Schedule, Schedules } from './service/schedules.js';
+export type { GcOptions, GcReport, RotateOptions, Rotation } from './service/backend.js';
+export type { Review, RunEvent, RunReport } from './service/fleet/types.js';
 export type {
-  ApplyResult,
+  AdoptResult,
   HistoryEntry,
   InstanceStatus,
   InstanceSummary,
   LogEvent,
   Plan,
   RefreshResult,
-  SettingsOptions,
+  Schedule,
 } from './service/types.js';
-export type { GcOptions, GcReport } from './store/gc.js';
-export type { RotateOptions, Rotation } from './store/rotate.js';
 
 /** The library's entry point. Everything that the CLI does, it does through this. */
 export class Tempeh extends Client {
   /** Opens the store. Temporal is reached when an operation first needs it. */
   static async connect(options: ConnectOptions = {}): Promise<Tempeh> {
-    const session = await openSession(options, async (owner, target) => {
-      // The server may fail to start while the worker loads. The worker reports that.
-      target.catch(() => undefined);
-      return (await import('./worker/own-worker.js')).startOwnWorker(owner, target);
-    });
-    return new Tempeh(session);
+    return Tempeh.open(options, await Tempeh.loadOptionChecks());
+  }
+
+  /**
+   * For a caller whose options the compiler has checked, and which need not wait for the checks to load.
+   * @internal
+   */
+  static async open(options: ConnectOptions, checkOptions: CheckOptions = () => undefined): Promise<Tempeh> {
+    checkOptions('connect', options);
+    const [{ localBackend }, session] = await Promise.all([
+      import('./service/local-backend.js'),
+      openSession(options, async (owner, target) => {
+        // The server may fail to start while the worker loads. The worker reports that.
+        target.catch(() => undefined);
+        return (await import('./worker/own-worker.js')).startOwnWorker(owner, target);
+      }),
+    ]);
+    return new Tempeh({ backend: localBackend(session), env: options.env ?? process.env, checkOptions });
+  }
+
+  /** @internal */
+  static async loadOptionChecks(): Promise<CheckOptions> {
+    return (await import('./client/options.js')).checkOptions;
   }
 
   /** TypeScript source for a module's inputs and outputs. Its `Module` is the type that `instance` takes. */
@@ -53,7 +72,7 @@ export class Tempeh extends Client {
     module: string,
     options: ConnectOptions & { version?: string | undefined; engine?: EngineName | undefined } = {},
   ): Promise<string> {
-    checkOptions('types', options);
+    (await Tempeh.loadOptionChecks())('types', options);
     const { version, engine = 'tofu', env = process.env, onNotice: notice = () => undefined } = options;
     const { typesOfFolder } = await import('./client/module-types.js');
     if ((await import('./formats/module/source.js')).isLocalSource(module)) {
@@ -67,7 +86,7 @@ export class Tempeh extends Client {
 
   /** Checks the engine, Temporal, workers, store, key and disk. It reports what is wrong rather than throwing. */
   static async doctor(options: ConnectOptions = {}): Promise<Check[]> {
-    checkOptions('doctor', options);
+    (await Tempeh.loadOptionChecks())('doctor', options);
     return (await import('./worker/doctor.js')).runChecks(options.env ?? process.env);
   }
 }

@@ -4,17 +4,23 @@ import type { CancelReply, OperationResult } from '../model/messages.js';
 import { DEFAULT_POOL } from '../model/names.js';
 import { type Finding, failed, findingOf, leavesNothing, reasonToSkip, skipped } from '../model/sweep.js';
 import { sendUpdate, submit } from '../service/operations.js';
+import { requireRecord } from '../service/select.js';
 import type { Session } from '../service/session.js';
 import { keys } from '../store/layout.js';
 import { readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
-import type { SweepId } from './sweep.js';
 
 const POLL_MS = { local: 100, remote: 1000 };
 const QUERY_MS = 2000;
 /** A check that has changed nothing stops at once. This is for its workflow to say so. */
 const STOP_MS = 30_000;
+
+export interface SweepId {
+  schedule: string;
+  /** Also the id of each of its checks, so that asking twice runs one. */
+  sweep: string;
+}
 
 export interface CheckRequest extends SweepId {
   name: string;
@@ -25,7 +31,7 @@ export interface CheckRequest extends SweepId {
 export async function checkInstance(session: Session, request: CheckRequest, signal: AbortSignal): Promise<Finding> {
   const { store } = session;
   const { name, schedule, sweep, timeoutMs } = request;
-  const record = await session.record(name);
+  const record = await requireRecord(store, name);
   // An earlier attempt may have started the very operation that makes the instance look busy.
   if (record.running?.id !== sweep && !(await readResult(store, name, sweep))) {
     const reason = reasonToSkip(record) ?? (await lackOfWorkers(session, record.settings.pool));
@@ -43,7 +49,7 @@ export async function checkInstance(session: Session, request: CheckRequest, sig
 }
 
 async function lackOfWorkers(session: Session, pool = DEFAULT_POOL): Promise<string | undefined> {
-  if ((await (await session.temporal()).workers()).some((worker) => worker.pool === pool)) return undefined;
+  if ((await (await session.link.temporal()).workers()).some((worker) => worker.pool === pool)) return undefined;
   const flag = pool === DEFAULT_POOL ? '' : ` --pool ${pool}`;
   return `The pool ${pool} has no worker. Start one with \`tempeh worker${flag}\`.`;
 }
@@ -60,7 +66,7 @@ async function awaitCheck(
   signal: AbortSignal,
 ): Promise<OperationResult | undefined> {
   const { store } = session;
-  const temporal = await session.temporal();
+  const temporal = await session.link.temporal();
   const deadline = Date.now() + patienceMs;
   for (let askAt = Date.now() + QUERY_MS; ; ) {
     const late = Date.now() >= deadline;

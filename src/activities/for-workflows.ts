@@ -1,21 +1,15 @@
 import { Context } from '@temporalio/activity';
-import { type ConnectOptions, openSession } from '../client/client.js';
-import { Instance } from '../client/instance.js';
-import { buildInput, refuseLocalState, settingsWith } from '../client/spec.js';
 import { formatJson } from '../formats/exact-json.js';
+import type { ConnectOptions, Tempeh } from '../index.js';
 import { invalid, TempehError } from '../model/errors.js';
-import type { OperationResult } from '../model/messages.js';
 import { checkName } from '../model/names.js';
-import { checkOptions } from '../model/options.js';
-import { awaitResult, type Submission, submit } from '../service/operations.js';
-import { applyResultOf, refreshResultOf } from '../service/results.js';
-import type { Session } from '../service/session.js';
-import type { AnyModule, ModuleTypes, Outcome, SettingsOptions, SpecOptions } from '../service/types.js';
-import { isWithdrawn, readResult } from '../store/operations.js';
-import { readRecord } from '../store/records.js';
+import type { AnyModule, ModuleTypes, SettingsOptions, SpecOptions } from '../model/options.js';
+import type { OperationReport } from '../service/backend.js';
+import type { Outcome } from '../service/types.js';
 import { guarded, heartbeating, toFailure } from './guard.js';
 
 // The entry point `tempeh-iac/activities`. Arguments and results are in the caller's history, so they hold no secret.
+// These run in the caller's worker and read its files, so they are users of the library, as the CLI is.
 
 export interface InstanceRequest {
   name: string;
@@ -45,10 +39,12 @@ export interface TempehActivities {
 
 /** Activities for a worker of your own. A retry of one follows the operation that its first attempt started. */
 export function createActivities(options: ConnectOptions = {}): TempehActivities {
-  let opening: Promise<Session> | undefined;
-  const open = () => {
-    const noWorker = () => Promise.reject(invalid('These activities need a standing Tempeh worker.'));
-    opening ??= openSession(options, noWorker).catch((error) => {
+  let opening: Promise<Tempeh> | undefined;
+  const open = async (call: keyof TempehActivities, request: InstanceRequest) => {
+    refuseSecrets(request);
+    const { Tempeh } = await import('../index.js');
+    (await Tempeh.loadOptionChecks())(call, request);
+    opening ??= Tempeh.connect(options).catch((error) => {
       opening = undefined;
       throw error;
     });
@@ -56,11 +52,9 @@ export function createActivities(options: ConnectOptions = {}): TempehActivities
   };
   const activities = {
     async applyInstance(request: ApplyRequest) {
-      refuseSecrets(request);
-      checkOptions('applyInstance', request);
-      const session = await open();
-      const result = await perform(session, 'apply', request);
-      const { operationId, changed, stateVersion, outputs } = await applyResultOf(session.store, request.name, result);
+      const tempeh = await open('applyInstance', request);
+      const report = await perform(tempeh, 'apply', request);
+      const { operationId, changed, stateVersion, outputs } = await tempeh.instance(request.name).applyResultOf(report);
       const sensitiveOutputs = Object.getOwnPropertyNames(outputs).filter(
         (name) => !Object.keys(outputs).includes(name),
       );
@@ -73,19 +67,14 @@ export function createActivities(options: ConnectOptions = {}): TempehActivities
       };
     },
     async refreshInstance(request: InstanceRequest) {
-      refuseSecrets(request);
-      checkOptions('refreshInstance', request);
-      const session = await open();
-      const result = await perform(session, 'refresh', request);
-      const { operationId, changed, stateVersion, drift } = await refreshResultOf(session.store, result);
-      return { operationId, changed, stateVersion, drifted: drift.map(({ address }) => address) };
+      const tempeh = await open('refreshInstance', request);
+      const { outcome, drift } = await perform(tempeh, 'refresh', request);
+      return { ...outcome, drifted: drift.map(({ address }) => address) };
     },
     async destroyInstance(request: InstanceRequest) {
-      refuseSecrets(request);
-      checkOptions('destroyInstance', request);
-      const session = await open();
-      if (!(await readRecord(session.store, checkName(request.name)))) return { changed: false };
-      const { changed } = await applyResultOf(session.store, request.name, await perform(session, 'destroy', request));
+      const tempeh = await open('destroyInstance', request);
+      if (!(await tempeh.connection.backend.outline(checkName(request.name)))) return { changed: false };
+      const { changed } = await tempeh.instance(request.name).applyResultOf(await perform(tempeh, 'destroy', request));
       return { changed };
     },
   };
@@ -99,74 +88,45 @@ function refuseSecrets(request: InstanceRequest): void {
 }
 
 function perform(
-  session: Session,
+  tempeh: Tempeh,
   kind: 'apply' | 'refresh' | 'destroy',
   request: ApplyRequest,
-): Promise<OperationResult> {
-  const name = checkName(request.name);
+): Promise<OperationReport> {
+  const { backend, env } = tempeh.connection;
+  const { name, secretsFromEnv = {}, ...spec } = request;
+  const instance = tempeh.instance(name);
   const context = Context.current();
+  const { namespace, workflowExecution: { workflowId = null, runId = null } = {}, activityId } = context.info;
+
+  const start = async (id: string): Promise<string> => {
+    const secrets = readSecrets(secretsFromEnv, env);
+    await backend.requireStanding('An activity');
+    const call = await instance.callFor(kind, { ...spec, secrets } as SpecOptions);
+    const by = `workflow ${workflowId}`.replace(/\p{Cc}/gu, ' ').slice(0, 200);
+    return backend.submit({ ...call, id, by, consent: kind !== 'refresh' });
+  };
   return heartbeating(async (signal) => {
-    let id = await operationId(session, name);
-    let result = await readResult(session.store, name, id);
-    if (!result)
-      id = await start(
-        session,
-        {
-          kind,
-          id,
-          by: `workflow ${context.info.workflowExecution?.workflowId}`.replace(/\p{Cc}/gu, ' ').slice(0, 200),
-        },
-        request,
-      );
-    try {
-      result ??= await awaitResult(session, name, id, { signal });
-    } catch (error) {
+    const earlier = await backend.operationFor(name, [namespace, workflowId, runId, activityId]);
+    const id = earlier.ended ? earlier.id : await start(earlier.id);
+    const report = await backend.awaitOperation(name, id, signal).catch(async (error) => {
       // A timeout or a stopping worker leaves the operation to the next attempt. Only the workflow can call it off.
-      if (context.cancellationDetails?.cancelRequested) await new Instance(session, name).cancel({ operationId: id });
+      if (context.cancellationDetails?.cancelRequested) await instance.cancel({ operationId: id });
       throw error;
-    }
-    if (!result.error) return result;
-    // The engine's own words stay sealed. A retry would find this same result.
-    const message = `${result.error.message}${result.error.detail ? ` See \`tempeh logs ${name}\`.` : ''}`;
-    throw toFailure(new TempehError(result.error.code, message), () => false);
+    });
+    if (!('failure' in report)) return report;
+    // A retry would find this same result.
+    throw toFailure(new TempehError(report.failure.code, report.failure.message), () => false);
   });
 }
 
-/** The same for every attempt of one activity, except past an id that an attempt withdrew when no worker answered. */
-async function operationId({ store }: Session, name: string): Promise<string> {
-  const { namespace, workflowExecution, activityId } = Context.current().info;
-  for (let withdrawn = 0; ; withdrawn += 1) {
-    const seed = JSON.stringify([
-      namespace,
-      workflowExecution?.workflowId,
-      workflowExecution?.runId,
-      activityId,
-      withdrawn,
-    ]);
-    const id = `activity-${store.digest(Buffer.from(seed)).slice(0, 24)}`;
-    if (!(await isWithdrawn(store, name, id))) return id;
-  }
-}
-
-async function start(session: Session, submission: Submission, request: ApplyRequest): Promise<string> {
-  const { store } = session;
-  const { name, secretsFromEnv = {}, settings, ...spec } = request;
-  const secrets = Object.entries(secretsFromEnv).map(([input, variable]) => {
-    const value = session.settings.env[variable];
+function readSecrets(variables: Record<string, string>, env: NodeJS.ProcessEnv): Record<string, string> {
+  const secrets = Object.entries(variables).map(([input, variable]) => {
+    const value = env[variable];
     if (value === undefined)
       throw invalid(`The secret ${input} reads ${variable}, which this worker's environment lacks.`);
     return [input, value];
   });
-  await session.requireStanding('An activity');
-  const record = await readRecord(store, name);
-  const given = { ...spec, secrets: Object.fromEntries(secrets) } as SpecOptions;
-  if (!record?.head) await refuseLocalState(name, given);
-  return submit(session, name, record, {
-    ...submission,
-    input: await buildInput(store, record, given),
-    settings: settingsWith(record, { module: spec.module, settings }),
-    consent: submission.kind !== 'refresh',
-  });
+  return Object.fromEntries(secrets);
 }
 
 function forHistory(value: unknown): unknown {

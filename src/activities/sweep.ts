@@ -1,5 +1,5 @@
 import { invalid, unlessDamaged } from '../model/errors.js';
-import { checkName, matchesLabels } from '../model/names.js';
+import { checkName } from '../model/names.js';
 import { type Notice, sweepNotice } from '../model/notices.js';
 import {
   gapBetweenChecks,
@@ -9,19 +9,16 @@ import {
   summariseSweep,
   sweepResultOf,
 } from '../model/sweep.js';
+import { selectInstances } from '../service/select.js';
 import type { Session } from '../service/session.js';
 import { describeSchedule, syncSchedule } from '../service/temporal-schedules.js';
 import { each } from '../store/each.js';
-import { readRecord, scanRecords } from '../store/records.js';
+import { readRecord } from '../store/records.js';
 import { readLastSweep, readSchedule, removeSweeps, SweepFiles } from '../store/schedules.js';
-import { type CheckRequest, checkInstance } from './check-instance.js';
+import { type CheckRequest, checkInstance, type SweepId } from './check-instance.js';
 import { guarded, heartbeating } from './guard.js';
 
-export interface SweepId {
-  schedule: string;
-  /** Also the id of each of its checks, so that asking twice runs one. */
-  sweep: string;
-}
+export type { SweepId };
 
 /** How a sweep goes about its instances, whose names are in the store. */
 export interface SweepPlan {
@@ -40,7 +37,7 @@ export function sweepActivities(session: Session, webhook: boolean) {
   async function beginSweep(id: SweepId & { revision?: number | undefined }): Promise<SweepPlan | undefined> {
     const stored = await readSchedule(store, checkName(id.schedule, 'schedule id'));
     if (!stored) throw invalid(`The store has no schedule ${id.schedule}. Create it with \`tempeh schedule set\`.`);
-    const temporal = await session.temporal();
+    const temporal = await session.link.temporal();
     if (stored.revision !== id.revision) await syncSchedule(temporal, store, id.schedule);
     if (!stored.spec) return undefined;
 
@@ -53,10 +50,9 @@ export function sweepActivities(session: Session, webhook: boolean) {
   }
 
   async function liveInstances(labels: Record<string, string>): Promise<string[]> {
-    const { records, damaged } = await scanRecords(store);
-    const live = records.filter(({ life, settings }) => life === 'live' && matchesLabels(settings.labels, labels));
+    const { records, damaged } = await selectInstances(store, { labels, live: true });
     // Any damaged one may be this schedule's, and its check fails with the cause.
-    return [...live, ...damaged].map(({ name }) => name).sort();
+    return [...records, ...damaged].map(({ name }) => name).sort();
   }
 
   /** `error` is what cut the sweep short. A fault is told to the webhook once, however many sweeps meet it. */

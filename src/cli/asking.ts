@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Tempeh } from '../index.js';
 import { TempehError } from '../model/errors.js';
-import { describeFate, type Withdrawn } from '../service/withdrawal.js';
+import { describeFate, type Withdrawn } from '../model/fate.js';
 import { withTempeh } from './connect.js';
 
 /** How long a withdrawn operation gets to wind up, so that the status which is reported is its last. */

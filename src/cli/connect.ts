@@ -7,7 +7,7 @@ const CLOSE_MS = 12_000;
 
 /** Runs a command with the library, which is loaded only now. */
 export async function withTempeh(work: (tempeh: Tempeh) => Promise<void>): Promise<void> {
-  const tempeh = await (await import('../index.js')).Tempeh.connect({ onNotice: say });
+  const tempeh = await (await import('../index.js')).Tempeh.open({ onNotice: say });
   try {
     await work(tempeh);
   } finally {

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { invalid } from '../model/errors.js';
+import type { Credentials, PlanShape, SpecOptions } from '../model/options.js';
 import type { EngineName } from '../model/spec.js';
-import type { Credentials, PlanShape, SpecOptions } from '../service/types.js';
 
 export interface CredentialFlags {
   secret?: string[];

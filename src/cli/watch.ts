@@ -1,5 +1,5 @@
+import type { WatchOptions } from '../client/types.js';
 import type { Instance, Plan } from '../index.js';
-import type { WatchOptions } from '../service/types.js';
 import { asking } from './asking.js';
 import { renderPlan } from './render/plan.js';
 import { Progress } from './render/progress.js';

@@ -2,22 +2,15 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isLocalSource } from '../formats/module/source.js';
 import { pinsFromLock } from '../formats/pins.js';
-import { readStateHeader } from '../formats/state/header.js';
 import { stateOrigin } from '../formats/state/origin.js';
 import { WRAPPED_VALUES } from '../formats/state/outputs.js';
 import { plainState } from '../formats/state/saved.js';
-import { adoptionNotes, oldOwnerWarning } from '../model/adoption.js';
-import type { OperationInput } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
-import type { PlanRef } from '../model/record.js';
-import { runOperation } from '../service/operations.js';
-import { readDeployment, readPlan } from '../service/reading.js';
-import { outcomeOf } from '../service/results.js';
-import type { Session } from '../service/session.js';
-import type { AnyModule, ModuleTypes, Outcome, Plan, PlanShape, SpecOptions, WatchOptions } from '../service/types.js';
-import { readRecord, scanRecords } from '../store/records.js';
-import type { Store } from '../store/store.js';
-import { buildInput, settingsWith } from './spec.js';
+import type { AnyModule, ModuleTypes, PlanShape, SpecOptions } from '../model/options.js';
+import type { AdoptCall, Backend } from '../service/backend.js';
+import { ModuleCopies } from './modules.js';
+import { readInput, settingsChange } from './spec.js';
+import type { WatchOptions } from './types.js';
 
 /** Exactly one of `state` and `pulumi` is needed: the content of the file, not its path. */
 export type AdoptOptions<M extends ModuleTypes = AnyModule> = SpecOptions<M> &
@@ -32,57 +25,23 @@ export type AdoptOptions<M extends ModuleTypes = AnyModule> = SpecOptions<M> &
     fileName?: string | undefined;
   };
 
-export interface AdoptResult extends Outcome {
-  resources: number;
-  /** The first plan. It is not applied: if it changes something, it awaits approval. */
-  plan: Plan;
-  /** What may make that plan differ, and what must no longer be used. */
-  notes: string[];
-}
+type Adoption = Pick<AdoptCall, 'state' | 'upload' | 'notes'>;
 
-interface Adoption {
-  state: Uint8Array;
-  input: OperationInput;
-  notes: string[];
-}
-
-/** Takes over a state that something else has managed. It changes no resource and none of the user's files. */
-export async function adopt(session: Session, name: string, options: AdoptOptions): Promise<AdoptResult> {
-  const { store } = session;
+/** Reads a state that something else has managed, and its module. It changes none of the user's files. */
+export async function readAdoption(backend: Backend, name: string, options: AdoptOptions): Promise<AdoptCall> {
   const { state: given, pulumi } = options;
   const content = given ?? pulumi;
   if (content === undefined || (given !== undefined && pulumi !== undefined)) {
     throw invalid('Give adopt either --state or --pulumi.');
   }
-  const record = await readRecord(store, name);
-  const settings = settingsWith(record, options);
-  if (settings?.ttlMs) await session.requireStanding('--ttl');
-  const { state, input, notes } = await (pulumi === undefined ? fromState : fromPulumi)(store, name, content, options);
-  const submission = { kind: 'adopt', input, state, settings } as const;
-  const result = await runOperation(session, name, record, submission, options);
-
-  const { blob, deployment } = result.plan as PlanRef;
-  const { spec, snapshot } = await readDeployment(store, deployment);
-  if (spec.engine === 'tofu' && stateOrigin(state).byTerraform) {
-    notes.push(
-      `Terraform wrote this state, and OpenTofu runs it now. To stay, run \`tempeh apply ${name} --engine terraform\`.`,
-    );
-  }
-  return {
-    ...(await outcomeOf(store, result)),
-    resources: readStateHeader(state).resources,
-    plan: await readPlan(store, blob),
-    notes: [
-      ...adoptionNotes(snapshot.info),
-      ...notes,
-      ...(await twinNotes(store, name, state)),
-      ...(pulumi === undefined ? [oldOwnerWarning(snapshot.info)] : []),
-    ],
-  };
+  const settings = options.settings && settingsChange(options.settings);
+  const read = pulumi === undefined ? fromState : fromPulumi;
+  const adoption = await read(new ModuleCopies(backend), name, content, options);
+  return { ...adoption, name, settings, fromPulumi: pulumi !== undefined, log: Boolean(options.onLog) };
 }
 
 async function fromState(
-  store: Store,
+  copies: ModuleCopies,
   _name: string,
   content: Uint8Array | string,
   options: AdoptOptions,
@@ -95,8 +54,8 @@ async function fromState(
   const { wrapped, call } = stateOrigin(state);
   // A state that Tempeh wrote goes back into the layout that it had, unless its root comes along in an export.
   const root = options.root ?? (!wrapped || (await isExportedRoot(module)));
-  const input = await buildInput(store, undefined, { ...options, root });
-  return { state, input: root ? input : { ...input, adopted: { call } }, notes: [] };
+  const input = await readInput(copies, { ...options, root });
+  return { state, upload: { input: root ? input : { ...input, adopted: { call } }, files: copies.files }, notes: [] };
 }
 
 async function isExportedRoot(folder: string): Promise<boolean> {
@@ -104,7 +63,7 @@ async function isExportedRoot(folder: string): Promise<boolean> {
 }
 
 async function fromPulumi(
-  store: Store,
+  copies: ModuleCopies,
   name: string,
   content: Uint8Array | string,
   options: AdoptOptions,
@@ -125,29 +84,20 @@ async function fromPulumi(
     version: options.version ?? (module === source && !isLocalSource(module) ? version : undefined),
     root: false,
   };
-  const input = await buildInput(store, undefined, spec);
-  const pins = lock === undefined ? undefined : await store.putBlob(pinsFromLock(lock));
+  const input = await readInput(copies, spec);
+  const files = lock === undefined ? copies.files : { ...copies.files, pins: pinsFromLock(lock) };
   const handOver =
     'Pulumi must no longer manage this module. Run `pulumi state delete` on it, and only then remove it from the ' +
     'program: otherwise `pulumi up` destroys its resources.';
   return {
     state,
-    input: {
-      spec: { ...input.spec, providers: { ...providers, ...input.spec?.providers } },
-      adopted: { call, pins, inputs },
+    upload: {
+      input: {
+        spec: { ...input.spec, providers: { ...providers, ...input.spec?.providers } },
+        adopted: { call, pins: lock === undefined ? undefined : 'pins', inputs },
+      },
+      files,
     },
     notes: [...notes, handOver],
   };
-}
-
-/** Splitting a copy of a state is legitimate, so this warns and does not refuse. */
-async function twinNotes(store: Store, name: string, state: Uint8Array): Promise<string[]> {
-  const { lineage } = readStateHeader(state);
-  return (await scanRecords(store)).records
-    .filter((other) => other.name !== name && other.life === 'live' && other.head?.state.lineage === lineage)
-    .map(
-      (other) =>
-        `Warning: ${other.name} manages a state of the same lineage, so the two may share resources, and either could ` +
-        `destroy them. Unless you have split them, run \`tempeh forget\` on one.`,
-    );
 }

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, TempehError } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
-import type { Store } from '../store/store.js';
+import type { StoreHandle } from '../service/temporal-link.js';
 import { ask, findKeeper, type KeeperConfig, keeperFolder, type ServerInfo } from './keeper-link.js';
 
 export interface Attachment extends ServerInfo {
@@ -26,7 +26,7 @@ const KEEPER_VARIABLES =
 /** Finds this home's Temporal server for the store, or starts it, and keeps it up until `detach`. */
 export async function attachEmbedded(
   settings: Settings,
-  store: Store,
+  store: StoreHandle,
   notice: (text: string) => void,
   keeperEntry = KEEPER_ENTRY,
 ): Promise<Attachment> {
@@ -54,7 +54,7 @@ export async function attachEmbedded(
 }
 
 /** Whether a keeper or a `tempeh dev` has this store's database. It starts nothing. */
-export async function keeperRunning(settings: Settings, store: Store): Promise<boolean> {
+export async function keeperRunning(settings: Settings, store: StoreHandle): Promise<boolean> {
   const { socket } = await findKeeper(keeperFolder(settings, store));
   socket?.destroy();
   return socket !== undefined;
@@ -62,7 +62,7 @@ export async function keeperRunning(settings: Settings, store: Store): Promise<b
 
 async function reach(
   settings: Settings,
-  store: Store,
+  store: StoreHandle,
   notice: (text: string) => void,
   keeperEntry: string,
 ): Promise<{ socket: Socket; server: ServerInfo }> {
@@ -96,7 +96,7 @@ async function reach(
 }
 
 /** Returns once the new process has claimed the database, or has exited because another one had. */
-function spawnKeeper(settings: Settings, store: Store, entry: string, log: string): Promise<void> {
+function spawnKeeper(settings: Settings, store: StoreHandle, entry: string, log: string): Promise<void> {
   const access = store.access();
   const allowed = Object.entries(settings.env).filter(([name]) => KEEPER_VARIABLES.test(name));
   const env = { ...Object.fromEntries(allowed), ...access.env };

@@ -1,296 +1,253 @@
-import type { OperationInput } from '../model/deployment.js';
-import { invalid, TempehError, unlessDamaged } from '../model/errors.js';
-import type { CancelReply, OperationResult } from '../model/messages.js';
+import { invalid, TempehError } from '../model/errors.js';
 import { checkName } from '../model/names.js';
-import { checkOptions } from '../model/options.js';
-import type { InstanceRecord } from '../model/record.js';
-import { unknownInstance } from '../model/rules.js';
-import { type LogOptions, readLog } from '../service/logs.js';
-import { awaitResult, runOperation, type Submission, sendUpdate, submit } from '../service/operations.js';
-import { readHistory, readOutputValues, readPlan } from '../service/reading.js';
-import { repairRecord } from '../service/repair.js';
-import { applyResultOf, refreshResultOf } from '../service/results.js';
-import { newId, type Session } from '../service/session.js';
-import { damagedStatus, readStatus } from '../service/status.js';
+import type { AnyModule, Credentials, ModuleTypes, PlanShape, SettingsOptions, SpecOptions } from '../model/options.js';
+import type { OperationCall, OperationEvent, OperationReport } from '../service/backend.js';
 import type * as T from '../service/types.js';
-import { Journal } from '../store/journal.js';
-import { claim } from '../store/operations.js';
-import { readRecord } from '../store/records.js';
-import type { AdoptOptions, AdoptResult } from './adopt.js';
+import type { AdoptOptions } from './adopt.js';
+import type { Connection } from './connection.js';
 import type { ExportOptions, ExportResult } from './export.js';
+import { follow } from './follow.js';
 import { InstanceState } from './instance-state.js';
-import { buildInput, refuseLocalState, settingsChange, settingsWith } from './spec.js';
+import { ModuleCopies } from './modules.js';
+import { readInput, refuseLocalState, settingsChange } from './spec.js';
+import type { ApplyResult, ConsentOptions, LogOptions, OutputValue, WatchOptions } from './types.js';
 
-export type PlanOptions<M extends T.ModuleTypes = T.AnyModule> = T.SpecOptions<M> &
-  T.PlanShape &
+export type PlanOptions<M extends ModuleTypes = AnyModule> = SpecOptions<M> & PlanShape & T.OwnState & WatchOptions;
+export type ApplyOptions<M extends ModuleTypes = AnyModule> = PlanOptions<M> & ConsentOptions;
+export type RefreshOptions = Credentials & T.OwnState & WatchOptions & Pick<PlanShape, 'targets'>;
+export type DestroyOptions = Credentials &
   T.OwnState &
-  T.WatchOptions;
-export type ApplyOptions<M extends T.ModuleTypes = T.AnyModule> = PlanOptions<M> & T.ConsentOptions;
-export type RefreshOptions = T.Credentials & T.OwnState & T.WatchOptions & Pick<T.PlanShape, 'targets'>;
-export type DestroyOptions = T.Credentials &
-  T.OwnState &
-  T.WatchOptions &
-  T.ConsentOptions & { refresh?: boolean | undefined };
-export type RecoverOptions = T.Credentials &
-  T.WatchOptions &
-  T.ConsentOptions &
-  Pick<T.PlanShape, 'imports'> & {
+  WatchOptions &
+  ConsentOptions & { refresh?: boolean | undefined };
+export type RecoverOptions = Credentials &
+  WatchOptions &
+  ConsentOptions &
+  Pick<PlanShape, 'imports'> & {
     /** Make again whatever is in doubt and not imported. */
     retry?: boolean | undefined;
     /** Only clear the interruption, leaving the instance failed. */
     dismiss?: boolean | undefined;
   };
-export interface CancelOptions {
-  /** Kill the engine, rather than ask it to stop. */
-  force?: boolean | undefined;
-  /** An operation that is running or waiting. The running one by default. */
-  operationId?: string | undefined;
-  /** Leave it alone if its apply or destroy has begun. */
-  unlessChanging?: boolean | undefined;
-}
-
 /** One instance of a module. Every method fails with a `TempehError`. */
-export class Instance<M extends T.ModuleTypes = T.AnyModule> {
+export class Instance<M extends ModuleTypes = AnyModule> {
   readonly name: string;
   readonly state: InstanceState;
-  readonly #session: Session;
+  readonly #to: Connection;
 
   /** @internal */
-  constructor(session: Session, name: string) {
+  constructor(connection: Connection, name: string) {
     this.name = checkName(name);
-    this.#session = session;
-    this.state = new InstanceState(session, name);
+    this.#to = connection;
+    this.state = new InstanceState(connection, name);
   }
 
   /** Saves a plan for `approve`. With `preview` it only shows one. */
   plan(options?: PlanOptions<M> & { preview?: false | undefined }): Promise<T.Plan & { planId: string }>;
   plan(options?: PlanOptions<M> & { preview?: boolean | undefined }): Promise<T.Plan>;
   async plan(options: PlanOptions<M> & { preview?: boolean | undefined } = {}): Promise<T.Plan> {
-    checkOptions('plan', options);
-    const { record, submission } = await this.#prepare('plan', options as PlanOptions);
-    const result = await this.#run(record, { ...submission, preview: options.preview }, options);
-    return readPlan(this.#session.store, result.plan?.blob as string);
+    this.#to.checkOptions('plan', options);
+    const call = { ...(await this.callFor('plan', options as PlanOptions)), preview: options.preview };
+    return (await this.#run(call, options)).plan as T.Plan;
   }
 
   /** Plans and applies. With `detach` it returns once a standing worker has the operation. */
   apply(options: ApplyOptions<M> & { detach: true }): Promise<{ operationId: string }>;
-  apply(options?: ApplyOptions<M> & { detach?: false | undefined }): Promise<T.ApplyResult<M>>;
+  apply(options?: ApplyOptions<M> & { detach?: false | undefined }): Promise<ApplyResult<M>>;
   async apply(options: ApplyOptions<M> & { detach?: boolean | undefined } = {}): Promise<{ operationId: string }> {
-    checkOptions('apply', options);
-    if (options.detach) await this.#session.requireStanding('--detach');
-    const { record, submission } = await this.#prepare('apply', options as PlanOptions);
-    return this.#withConsent(record, submission, options);
+    this.#to.checkOptions('apply', options);
+    if (options.detach) await this.#to.backend.requireStanding('--detach');
+    return this.#withConsent(await this.callFor('apply', options as PlanOptions), options);
   }
 
-  async approve(planId: string, options: T.WatchOptions = {}): Promise<T.ApplyResult<M>> {
-    checkOptions('approve', options);
-    const result = await this.#run(
-      await this.#record(),
-      { kind: 'approve', planId: checkName(planId, 'plan id') },
-      options,
-    );
-    return applyResultOf<M>(this.#session.store, this.name, result);
+  async approve(planId: string, options: WatchOptions = {}): Promise<ApplyResult<M>> {
+    this.#to.checkOptions('approve', options);
+    return this.applyResultOf(await this.#run(this.#onPlan('approve', planId), options));
   }
 
   async reject(planId: string): Promise<void> {
-    await this.#run(await this.#record(), { kind: 'reject', planId: checkName(planId, 'plan id') });
+    await this.#run(this.#onPlan('reject', planId));
   }
 
   /** The plan that awaits approval, if any. */
   async pendingPlan(): Promise<T.Plan | null> {
-    const { pending } = await this.#record();
-    return pending ? readPlan(this.#session.store, pending.blob) : null;
+    return this.#to.backend.pendingPlan(this.name);
   }
 
   /** Reads the world, saves what it finds, and reports drift. */
   async refresh(options: RefreshOptions = {}): Promise<T.RefreshResult> {
-    checkOptions('refresh', options);
-    const { state, force, targets } = options;
-    const record = await this.#record();
-    const input = await this.#credentials(record, options, { targets });
-    return refreshResultOf(
-      this.#session.store,
-      await this.#run(record, { kind: 'refresh', input, state, force }, options),
+    this.#to.checkOptions('refresh', options);
+    const { outcome, drift, outputsChanged, partial } = await this.#run(
+      await this.callFor('refresh', options),
       options,
     );
+    return { ...outcome, drift, outputsChanged, partial };
   }
 
-  async destroy(options: DestroyOptions = {}): Promise<T.ApplyResult<M>> {
-    checkOptions('destroy', options);
-    const { state, force } = options;
-    const record = await this.#record();
-    const input = await this.#credentials(record, options);
-    if (options.refresh === false) input.options = { skipRefresh: true };
-    return this.#withConsent(record, { kind: 'destroy', input, state, force }, options);
+  async destroy(options: DestroyOptions = {}): Promise<ApplyResult<M>> {
+    this.#to.checkOptions('destroy', options);
+    const call = await this.callFor('destroy', options);
+    if (options.refresh === false) call.upload.input.options = { skipRefresh: true };
+    return this.#withConsent(call, options);
   }
 
   /**
    * Finishes an interrupted apply or destroy. `confirm` is asked only about what goes beyond the approved plan.
    * Where the instance's record is damaged, it only writes that anew.
    */
-  async recover(options: RecoverOptions = {}): Promise<T.ApplyResult<M>> {
-    checkOptions('recover', options);
+  async recover(options: RecoverOptions = {}): Promise<ApplyResult<M>> {
+    this.#to.checkOptions('recover', options);
     const { retry, dismiss, imports } = options;
     if (dismiss && (retry || Object.keys(imports ?? {}).length > 0))
       throw invalid('--dismiss changes nothing, so it takes no --retry or --import.');
-    const repaired = await repairRecord(this.#session, this.name, { protect: true });
-    const record = await this.#record();
-    if (repaired) {
-      const result = {
-        id: newId(),
-        kind: 'recover',
-        outcome: 'succeeded',
-        changed: false,
-        stateVersion: record.head?.version,
-      } as const;
-      return applyResultOf<M>(this.#session.store, this.name, result);
-    }
-    const input = await this.#credentials(record, options, { imports });
-    return this.#withConsent(
-      record,
-      { kind: 'recover', input, doubt: dismiss ? 'dismiss' : retry ? 'retry' : undefined },
-      options,
-    );
+    const doubt = dismiss ? 'dismiss' : retry ? 'retry' : undefined;
+    return this.#withConsent({ ...(await this.callFor('recover', options)), doubt }, options);
   }
 
   /** Takes over the state of a plain root module or of a Pulumi stack's module, and plans. It changes no resource. */
-  async adopt(options: AdoptOptions<M>): Promise<AdoptResult> {
-    checkOptions('adopt', options);
-    return (await import('./adopt.js')).adopt(this.#session, this.name, options as AdoptOptions);
+  async adopt(options: AdoptOptions<M>): Promise<T.AdoptResult> {
+    this.#to.checkOptions('adopt', options);
+    const { backend, checkOptions } = this.#to;
+    if (options.settings) checkOptions('set', options.settings);
+    const call = await (await import('./adopt.js')).readAdoption(backend, this.name, options as AdoptOptions);
+    return follow(backend.adopt(call, options.signal), (event) => tell(event, options));
   }
 
   /** Writes a folder that the plain engine can run. It holds secrets. */
   async export(dir: string, options: ExportOptions = {}): Promise<ExportResult> {
-    checkOptions('export', options);
-    return (await import('./export.js')).exportInstance(this.#session, this.name, dir, options);
+    this.#to.checkOptions('export', options);
+    return (await import('./export.js')).exportInstance(this.#to, this.name, dir, options);
   }
 
   /** Stops managing the instance. Its resources and its history stay. */
   async forget(): Promise<void> {
-    await repairRecord(this.#session, this.name, { protect: false });
-    await this.#run(await this.#record(), { kind: 'forget' });
+    await this.#run({ name: this.name, kind: 'forget' });
   }
 
   /** Stops the running operation and waits for it to end, or gives up a check-out. */
-  async cancel(options: CancelOptions = {}): Promise<{ cancelled: 'operation' | 'check-out' | null }> {
-    checkOptions('cancel', options);
-    const { force, operationId, unlessChanging } = options;
-    const session = this.#session;
-    const { running } = await this.#record();
-    const operation = operationId === undefined ? running?.id : checkName(operationId, 'operation id');
-    // Straight to the supervisor as well, so that an apply stops even with Temporal or its worker gone.
-    const journal = running && running.id === operation && !unlessChanging ? running.supervised?.journal : undefined;
-    if (journal) await new Journal(session.store, this.name, journal).requestStop(force ? 'kill' : 'stop');
-    // Likewise one that has yet to begin must never do so.
-    if (operation && !journal)
-      await claim(session.store, this.name, operation, 'cancel', operation === running?.id ? 'gate' : 'claim');
-    const reply = await sendUpdate<CancelReply>(session, this.name, 'cancel', {
-      id: newId(),
-      operation,
-      force,
-      unlessChanging,
-    }).catch((error) => {
-      if (!journal || !(error instanceof TempehError)) throw error;
-      const told = `The engine of ${this.name} was told to stop. Its state is committed once a worker is back.`;
-      throw new TempehError(error.code, `${told} ${error.message.replace(', and nothing was changed', '')}`);
-    });
-    if (reply?.operation) await awaitResult(session, this.name, reply.operation);
-    return { cancelled: reply?.operation || journal ? 'operation' : reply?.checkout ? 'check-out' : null };
+  async cancel(options: T.CancelOptions = {}): Promise<{ cancelled: 'operation' | 'check-out' | null }> {
+    this.#to.checkOptions('cancel', options);
+    return this.#to.backend.cancel(this.name, options);
   }
 
-  async set(options: T.SettingsOptions): Promise<void> {
-    const settings = settingsChange(options);
-    await this.#record();
-    if (settings.ttlMs) await this.#session.requireStanding('--ttl');
-    const { name } = this;
-    const id = newId();
-    await this.#session.requests.track({ name, id, immediate: true }, () =>
-      sendUpdate(this.#session, name, 'set', { id, settings }),
-    );
+  async set(options: SettingsOptions): Promise<void> {
+    this.#to.checkOptions('set', options);
+    await this.#to.backend.changeSettings(this.name, settingsChange(options));
   }
 
   async status(): Promise<T.InstanceStatus> {
-    const record = await unlessDamaged(this.#record(), (error) => error);
-    if (record instanceof TempehError) return damagedStatus(this.#session.store, { name: this.name, error: record });
-    await this.#session.revive(record);
-    return readStatus(this.#session.store, record);
+    return this.#to.backend.status(this.name);
   }
 
   /** As `tofu output -json` gives them. */
-  async outputs(options: { showSecrets?: boolean | undefined } = {}): Promise<Record<string, T.OutputValue>> {
-    checkOptions('outputs', options);
-    return readOutputValues(this.#session.store, (await this.#record()).head, options.showSecrets ?? false);
+  async outputs(options: { showSecrets?: boolean | undefined } = {}): Promise<Record<string, OutputValue>> {
+    this.#to.checkOptions('outputs', options);
+    return this.#outputs({ showSecrets: options.showSecrets ?? false });
   }
 
   /** Every state version, oldest first. */
   async history(): Promise<T.HistoryEntry[]> {
-    await this.#record();
-    return readHistory(this.#session.store, this.name);
+    return this.#to.backend.history(this.name);
   }
 
   /** The log of an operation, by default the latest. With `follow` it waits for the operation to end. */
   async logs(options: LogOptions = {}): Promise<T.LogEvent[]> {
-    checkOptions('logs', options);
-    return readLog(this.#session, await this.#record(), options);
+    this.#to.checkOptions('logs', options);
+    const { onLog, signal, ...query } = options;
+    const events: T.LogEvent[] = [];
+    await follow(this.#to.backend.logs(this.name, query, signal), (event) => {
+      events.push(event);
+      onLog?.(event);
+    });
+    return events;
   }
 
-  #record(): Promise<InstanceRecord> {
-    return this.#session.record(this.name);
-  }
-
-  #run(record: InstanceRecord | undefined, submission: Submission, watch?: T.WatchOptions): Promise<OperationResult> {
-    return runOperation(this.#session, this.name, record, submission, watch);
-  }
-
-  #detach(record: InstanceRecord | undefined, submission: Submission): Promise<string> {
+  /**
+   * Reads all that the options name.
+   * @internal
+   */
+  async callFor(kind: OperationCall['kind'], options: PlanOptions) {
     const { name } = this;
-    const id = newId();
-    return this.#session.requests.track({ name, id }, () => submit(this.#session, name, record, { ...submission, id }));
+    const { backend, checkOptions } = this.#to;
+    const { module, state, force } = options;
+    if (options.settings) checkOptions('set', options.settings);
+    const settings = options.settings && settingsChange(options.settings);
+    const stored = module === undefined ? undefined : await backend.outline(name);
+    if (!stored?.hasState && !state) await refuseLocalState(name, options);
+    const copies = new ModuleCopies(backend);
+    const input = await readInput(copies, options, stored);
+    // Its copy was made without knowing the instance's engine and layout.
+    if (input.spec?.module?.kind === 'local' && stored?.life === 'live' && stored.damage)
+      throw new TempehError('damaged', stored.damage);
+    const upload = { input, files: copies.files };
+    return { name, kind, upload, settings, state, force, returnState: state !== undefined };
   }
 
-  async #prepare(kind: 'plan' | 'apply', options: PlanOptions) {
-    const { store } = this.#session;
-    const { state, force } = options;
-    const record = await readRecord(store, this.name);
-    if (!record && options.module === undefined) throw unknownInstance(this.name);
-    const settings = settingsWith(record, options);
-    if (settings?.ttlMs) await this.#session.requireStanding('--ttl');
-    if (!record?.head && !state) await refuseLocalState(this.name, options);
-    const submission: Submission = { kind, input: await buildInput(store, record, options), settings, state, force };
-    return { record, submission };
+  /**
+   * Throws if the plan was not applied.
+   * @internal
+   */
+  async applyResultOf({ outcome, plan, partial, awaitsApproval }: OperationReport): Promise<ApplyResult<M>> {
+    if (awaitsApproval) throw new TempehError('refused', awaitsApproval);
+    const version = outcome.stateVersion;
+    const found = version ? await this.#outputs({ version, showSecrets: true }) : {};
+    const outputs = {};
+    for (const [key, { value, sensitive }] of Object.entries(found))
+      Object.defineProperty(outputs, key, { value, enumerable: !sensitive });
+    return { ...outcome, outputs, plan, partial };
   }
 
-  #credentials(
-    record: InstanceRecord,
-    { secrets, providers, providerFiles, env }: T.Credentials,
-    shape: T.PlanShape = {},
-  ): Promise<OperationInput> {
-    return buildInput(this.#session.store, record, { secrets, providers, providerFiles, env, ...shape });
+  async #outputs(options: T.VersionOption & { showSecrets: boolean }): Promise<Record<string, OutputValue>> {
+    const [stored, { parseValue }] = await Promise.all([
+      this.#to.backend.outputs(this.name, options),
+      import('../formats/exact-json.js'),
+    ]);
+    const parsed = Object.entries(stored).map(([key, { json, type, sensitive }]) => [
+      key,
+      json === undefined ? { sensitive } : { value: parseValue(json), type, sensitive },
+    ]);
+    return Object.fromEntries(parsed);
+  }
+
+  #onPlan(kind: 'approve' | 'reject', planId: string): OperationCall {
+    return { name: this.name, kind, planId: checkName(planId, 'plan id') };
+  }
+
+  #run(
+    call: OperationCall,
+    watch: WatchOptions = {},
+    onQuestion?: (planId: string, plan: T.Plan) => Promise<void>,
+  ): Promise<OperationReport> {
+    const asked = { ...call, log: Boolean(watch.onLog), ask: Boolean(onQuestion) };
+    return follow(this.#to.backend.operate(asked, watch.signal), (event) =>
+      event.type === 'asks' ? onQuestion?.(event.planId, event.plan) : tell(event, watch),
+    );
   }
 
   /** Runs an operation that plans and then changes things, asking in between if the caller wants to be asked. */
-  #withConsent(
-    record: InstanceRecord | undefined,
-    submission: Submission,
-    options: T.WatchOptions & T.ConsentOptions & T.OwnState & { detach?: boolean | undefined },
-  ): Promise<T.ApplyResult<M>> {
-    const session = this.#session;
+  async #withConsent(
+    call: OperationCall,
+    options: WatchOptions & ConsentOptions & { detach?: boolean | undefined },
+  ): Promise<ApplyResult<M>> {
     const { confirm, detach } = options;
-    const finish = async (from: InstanceRecord | undefined, last: Submission) =>
+    const finish = async (last: OperationCall) =>
       detach
-        ? ({ operationId: await this.#detach(from, last) } as T.ApplyResult<M>)
-        : applyResultOf<M>(session.store, this.name, await this.#run(from, last, options), options);
-    if (!confirm) return finish(record, { ...submission, consent: true });
+        ? ({ operationId: await this.#to.backend.submit(last) } as ApplyResult<M>)
+        : this.applyResultOf(await this.#run(last, options));
+    if (!confirm) return finish({ ...call, consent: true });
 
-    return session.withWorker(async () => {
-      const planned = await this.#run(record, submission, options);
-      if (planned.outcome !== 'awaiting-approval' || !planned.plan)
-        return applyResultOf<M>(session.store, this.name, planned, options);
-      const planId = planned.plan.id;
-      if (await confirm(await readPlan(session.store, planned.plan.blob)))
-        return finish(await this.#record(), { kind: 'approve', planId });
-      await this.#run(undefined, { kind: 'reject', planId });
-      throw new TempehError('cancelled', `The plan for ${this.name} was not approved. Nothing was changed.`);
+    let approved: ApplyResult<M> | undefined;
+    const planned = await this.#run(call, options, async (planId, plan) => {
+      if (!(await confirm(plan))) {
+        await this.reject(planId);
+        throw new TempehError('cancelled', `The plan for ${this.name} was not approved. Nothing was changed.`);
+      }
+      approved = await finish({ ...this.#onPlan('approve', planId), returnState: call.returnState });
     });
+    return approved ?? this.applyResultOf(planned);
   }
+}
+
+function tell(event: OperationEvent, { onSubmit, onLog }: WatchOptions): void {
+  if (event.type === 'submitted') onSubmit?.(event.operationId);
+  else if (event.type !== 'asks') onLog?.(event);
 }

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { type ErrorCode, errnoOf } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
-import type { StoreAccess } from '../store/store.js';
+import type { StoreHandle } from '../service/temporal-link.js';
 
 /*
  * How commands find and talk to the keeper: the process that owns a home's embedded Temporal database, whether in
@@ -46,7 +46,7 @@ export type Reply =
 /** What a new keeper reads from its stdin. */
 export interface KeeperConfig {
   settings: Settings;
-  access: StoreAccess;
+  access: ReturnType<StoreHandle['access']>;
 }
 
 export function keeperFolder(settings: Settings, store: { id: string }): string {

@@ -7,19 +7,16 @@ import { reservedEnvName } from '../model/environment.js';
 import { invalid } from '../model/errors.js';
 import { parseSettingsChange, type SettingsChange } from '../model/instance-settings.js';
 import { quoted } from '../model/names.js';
-import { checkOptions } from '../model/options.js';
-import type { InstanceRecord } from '../model/record.js';
-import type { Input, Layout, ModuleSource, Spec } from '../model/spec.js';
-import { readDeployment } from '../service/reading.js';
-import type { PlanShape, SettingsOptions, SpecOptions } from '../service/types.js';
-import { parsedModuleCache } from '../store/module-cache.js';
-import type { Store } from '../store/store.js';
+import type { PlanShape, SettingsOptions, SpecOptions } from '../model/options.js';
+import type { Input, Spec } from '../model/spec.js';
+import type { Outline } from '../service/backend.js';
+import type { ModuleCopies } from './modules.js';
 
-/** Reads the files that a spec names, and copies a local module to the store. The caller seals the result. */
-export async function buildInput(
-  store: Store,
-  record: InstanceRecord | undefined,
+/** Reads the files that a spec names. A local module is copied into `copies`, as suits the `stored` instance. */
+export async function readInput(
+  copies: ModuleCopies,
   given: SpecOptions & PlanShape,
+  stored?: Outline,
 ): Promise<OperationInput> {
   const { module, version, engine, root, include = [] } = given;
   if (engine !== undefined && engine !== 'tofu' && engine !== 'terraform') {
@@ -39,46 +36,12 @@ export async function buildInput(
   if (engine) spec.engine = engine;
   if (root !== undefined) spec.layout = root ? 'root' : 'wrapped';
   checkInputSize(spec);
-  if (module !== undefined) spec.module = await readModule(store, record, given, spec);
+  if (module !== undefined) spec.module = await copies.read({ ...given, module }, stored);
   return {
     ...(Object.keys(spec).length > 0 && { spec }),
     ...(module === undefined && version !== undefined && { moduleVersion: version }),
     ...(Object.keys(options).length > 0 && { options }),
   };
-}
-
-async function readModule(
-  store: Store,
-  record: InstanceRecord | undefined,
-  given: SpecOptions,
-  spec: Partial<Spec>,
-): Promise<ModuleSource> {
-  const { module = '', version, include = [] } = given;
-  if (typeof module !== 'string' || module === '')
-    throw invalid('--module needs a folder, a git address or a registry address.');
-  const { isLocalSource } = await import('../formats/module/source.js');
-  if (!isLocalSource(module)) {
-    if (include.length > 0)
-      throw invalid('--include is for a local module. A downloaded one comes with its whole package.');
-    return { kind: 'remote', source: module, version };
-  }
-  if (version !== undefined) throw invalid('--module-version is for a registry module. A local folder has no version.');
-
-  const stored =
-    record?.life === 'live' && record.deployment ? (await readDeployment(store, record.deployment)).spec : undefined;
-  const layout: Layout = spec.layout ?? stored?.layout ?? 'wrapped';
-  const path = resolve(module);
-  const [{ snapshotModule }, { packArchive }] = await Promise.all([
-    import('../formats/module/snapshot.js'),
-    import('../formats/archive.js'),
-  ]);
-  const { entries, ...described } = await snapshotModule(path, {
-    include: include.map((file) => resolve(file)),
-    layout,
-    engine: spec.engine ?? stored?.engine ?? 'tofu',
-    cache: parsedModuleCache(store),
-  });
-  return { kind: 'local', path, snapshot: { ...described, archive: await store.putBlob(packArchive(entries)) } };
 }
 
 /** A root module that plain tofu has applied keeps its state beside it, where a copy would not see it. */
@@ -135,7 +98,7 @@ async function readProviders({ providerFiles = [], providers }: SpecOptions): Pr
   );
 }
 
-function checkEnv(env: Record<string, string>): Record<string, string> {
+export function checkEnv(env: Record<string, string>): Record<string, string> {
   for (const [name, value] of Object.entries(env)) {
     if (!/^[A-Za-z_][\w.-]*$/.test(name)) throw invalid(`${quoted(name)} is not a name for an environment variable.`);
     if (reservedEnvName(name))
@@ -172,21 +135,8 @@ function planOptions({ targets = [], replace = [], imports = {}, parallelism, up
 }
 
 export function settingsChange(options: SettingsOptions): SettingsChange {
-  checkOptions('set', options);
   const { ttl, timeout, ...rest } = options;
   const span = (text: string | null | undefined, what: string) =>
     typeof text === 'string' ? parseDuration(text, what) : text;
   return parseSettingsChange({ ...rest, ttlMs: span(ttl, 'time to live'), timeoutMs: span(timeout, 'timeout') });
-}
-
-/** The settings of a plan, apply or adoption. A whole new spec under a name that a manifest once had leaves that behind. */
-export function settingsWith(
-  record: InstanceRecord | undefined,
-  { module, settings }: { module?: string | undefined; settings?: SettingsOptions | undefined },
-): SettingsChange | undefined {
-  const change = settings && settingsChange(settings);
-  const mark = record?.settings.manifest;
-  if (!mark || module === undefined || (record.life !== 'destroyed' && record.life !== 'forgotten')) return change;
-  const labels = { ...Object.fromEntries(mark.labels.map((key) => [key, null])), ...change?.labels };
-  return { ...change, labels, dependsOn: [], manifest: null };
 }

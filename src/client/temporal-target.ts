@@ -1,17 +1,28 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import type { ConnectionOptions } from '@temporalio/client';
-import { invalid, messageOf, TempehError } from '../model/errors.js';
+import { invalid, messageOf } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
-
-/** A Temporal server and namespace, and how to reach them. */
-export interface TemporalTarget {
-  namespace: string;
-  connection: Pick<ConnectionOptions, 'tls'> & { address: string; apiKey?: string; metadata?: Record<string, string> };
-}
+import type { Locator, StoreHandle } from '../service/temporal-link.js';
+import type { TemporalTarget } from '../service/temporal-target.js';
 
 export const localTarget = (address: string): TemporalTarget => ({ namespace: 'default', connection: { address } });
+
+/** The configured server, or else the embedded one of this home and store. */
+export function locatorFor(settings: Settings, store: StoreHandle, notice: (text: string) => void): Locator {
+  return {
+    configured: () => configuredTarget(settings).then((target) => target && { target, standing: true }),
+    embeddedIsUp: async () => (await import('./embedded.js')).keeperRunning(settings, store),
+    async embedded() {
+      const { address, standing, detach } = await (await import('./embedded.js')).attachEmbedded(
+        settings,
+        store,
+        notice,
+      );
+      return { target: localTarget(address), standing, detach };
+    },
+  };
+}
 
 /** The server that Temporal's standard variables and profiles name, if they name one. */
 export async function configuredTarget({ env }: Settings): Promise<TemporalTarget | undefined> {
@@ -42,12 +53,4 @@ function defaultConfigFile(env: NodeJS.ProcessEnv): string {
       ? join(home, 'Library', 'Application Support')
       : env.XDG_CONFIG_HOME || join(home, '.config');
   return join(folder, 'temporalio', 'temporal.toml');
-}
-
-export function unreachable({ connection }: TemporalTarget, cause?: string): TempehError {
-  return new TempehError(
-    'unavailable',
-    `Temporal at ${connection.address} cannot be reached${cause ? ` (${cause})` : ''}. Check that it runs, and ` +
-      'TEMPORAL_ADDRESS and its TLS settings, or unset TEMPORAL_ADDRESS to use the embedded server.',
-  );
 }

@@ -1,90 +1,65 @@
-import { invalid } from './errors.js';
-import { isObject } from './fields.js';
-import { quoted } from './names.js';
+import type { EngineName } from './spec.js';
 
-const CREDENTIALS = ['secrets', 'providers', 'providerFiles', 'env'] as const;
-const MODULE = ['module', 'version', 'inputs', 'vars', 'varFiles', 'include', 'root', 'engine'] as const;
-const SPEC = [...MODULE, ...CREDENTIALS] as const;
-const SHAPE = ['targets', 'replace', 'parallelism', 'upgrade'] as const;
-const WATCH = ['onLog', 'onSubmit', 'signal'] as const;
-const OWN_STATE = ['state', 'force'] as const;
-const PLAN = [...SPEC, ...SHAPE, 'imports', 'settings', ...OWN_STATE, ...WATCH] as const;
-const RUN = ['confirm', 'dryRun', 'detach', 'concurrency', 'onEvent', 'signal'] as const;
-const ACTIVITY = ['name', 'secretsFromEnv', 'providerFiles'] as const;
+// What a caller says of a spec, a plan and an instance's settings. Both the library and its activities take these.
 
-/** The options of each library call. */
-const OPTIONS = {
-  connect: ['env', 'onNotice'],
-  doctor: ['env', 'onNotice'],
-  types: ['version', 'engine', 'env', 'onNotice'],
-  startWorker: ['env', 'concurrency', 'pool', 'log'],
-  plan: [...PLAN, 'preview'],
-  apply: [...PLAN, 'confirm', 'detach'],
-  approve: WATCH,
-  refresh: [...CREDENTIALS, 'targets', ...OWN_STATE, ...WATCH],
-  destroy: [...CREDENTIALS, 'refresh', 'confirm', ...OWN_STATE, ...WATCH],
-  recover: [...CREDENTIALS, 'retry', 'imports', 'dismiss', 'confirm', ...WATCH],
-  adopt: [...SPEC, 'state', 'pulumi', 'pulumiResource', 'fileName', 'settings', ...WATCH],
-  export: ['checkOut', 'env'],
-  cancel: ['force', 'operationId', 'unlessChanging'],
-  set: ['labels', 'protect', 'ttl', 'onDoubt', 'onDrift', 'timeout', 'pool'],
-  outputs: ['showSecrets'],
-  logs: ['follow', 'operationId', 'onLog', 'signal'],
-  'state.pull': ['version'],
-  'state.show': ['version'],
-  'state.graph': ['format', 'version'],
-  'state.push': ['force'],
-  'state.restore': ['force'],
-  list: ['labels', 'status', 'needsAttention'],
-  'tempeh.refresh': ['labels', 'targets', ...CREDENTIALS],
-  'schedules.set': ['every', 'cron', 'timeZone', 'instance', 'labels', 'concurrency', 'spread', 'timeout'],
-  up: ['file', 'takeOver', ...RUN],
-  down: ['file', ...RUN],
-  rollout: ['labels', 'waves', 'maxFailures', 'takeOver', ...SPEC, ...SHAPE, ...RUN],
-  watch: ['onEvent', 'signal'],
-  gc: ['retention', 'dryRun'],
-  rotateKey: ['retire'],
-  applyInstance: [...ACTIVITY, ...MODULE, 'providers', 'settings'],
-  refreshInstance: ACTIVITY,
-  destroyInstance: ACTIVITY,
-} as const;
+/** The input and output types of a module, as `tempeh types` writes them. */
+export interface ModuleTypes {
+  inputs: object;
+  outputs: object;
+}
 
-/** What an option must be, in whichever call. Numbers and states are checked where they are read. */
-const KINDS: [what: string, fits: (value: unknown) => boolean, names: string][] = [
-  [
-    'true or false',
-    (value) => typeof value === 'boolean',
-    'checkOut detach dismiss dryRun follow force needsAttention preview protect refresh retire retry root ' +
-      'showSecrets takeOver unlessChanging upgrade',
-  ],
-  ['a function', (value) => typeof value === 'function', 'confirm log onEvent onLog onNotice onSubmit'],
-  [
-    'a list of strings',
-    (value) => Array.isArray(value) && value.every((item) => typeof item === 'string'),
-    'include providerFiles replace targets varFiles',
-  ],
-  ['an object', isObject, 'env imports inputs labels providers secrets secretsFromEnv settings vars'],
-  ['a string', (value) => typeof value === 'string', 'cron file fileName module pulumiResource timeZone'],
-  [
-    'a duration with its unit, such as "90s" or "48h"',
-    (value) => typeof value === 'string' || value === null,
-    'every retention spread timeout ttl',
-  ],
-];
+export interface AnyModule {
+  inputs: Record<string, unknown>;
+  outputs: Record<string, unknown>;
+}
 
-type Call = keyof typeof OPTIONS;
+/** Credentials expire, so `refresh`, `destroy` and `recover` take new ones. They replace the stored ones. */
+export interface Credentials {
+  /** Inputs that are masked everywhere, whatever the module declares. Text is read by the declared type. */
+  secrets?: Record<string, string> | undefined;
+  /** Settings by a provider's local name, or `name.alias`. */
+  providers?: Record<string, object> | undefined;
+  providerFiles?: string[] | undefined;
+  /** Variables for the engine alone. */
+  env?: Record<string, string> | undefined;
+}
 
-/** Makes a call fail to compile if the type of its options has one that the list lacks. */
-type Listed<C extends Call, T> = { [Unlisted in Exclude<keyof T, (typeof OPTIONS)[C][number]>]: never };
+interface SpecParts extends Credentials {
+  version?: string | undefined;
+  /** Read in order, before `vars`, `inputs` and `secrets`. */
+  varFiles?: string[] | undefined;
+  /** Inputs as text, read by their declared types, like `--var`. */
+  vars?: Record<string, string> | undefined;
+  include?: string[] | undefined;
+  root?: boolean | undefined;
+  engine?: EngineName | undefined;
+}
 
-/** Types do not reach a JavaScript caller, and an ignored `targets` or `preview` would change what was meant to stay. */
-export function checkOptions<C extends Call, T>(call: C, options: T & Listed<C, T>): void {
-  if (!isObject(options)) throw invalid(`The options of ${call}() must be an object.`);
-  const known: readonly string[] = OPTIONS[call];
-  for (const [name, value] of Object.entries(options)) {
-    if (value === undefined) continue;
-    if (!known.includes(name)) throw invalid(`${call}() has no option ${quoted(name)}. It takes ${known.join(', ')}.`);
-    const [what, fits] = KINDS.find(([, , names]) => names.split(' ').includes(name)) ?? [];
-    if (fits && !fits(value)) throw invalid(`In ${call}(), ${name} must be ${what}.`);
-  }
+/** With `module` it is the whole spec. Without, it amends the stored one. */
+export type SpecOptions<M extends ModuleTypes = AnyModule> = SpecParts &
+  (
+    | { module: string; inputs?: M['inputs'] | undefined }
+    | { module?: undefined; inputs?: Partial<M['inputs']> | undefined }
+  );
+
+export interface PlanShape {
+  targets?: string[] | undefined;
+  replace?: string[] | undefined;
+  /** Ids of existing objects, by address. */
+  imports?: Record<string, string> | undefined;
+  parallelism?: number | undefined;
+  upgrade?: boolean | undefined;
+  /** They take effect when the apply begins. A new instance has them from its first plan. */
+  settings?: SettingsOptions | undefined;
+}
+
+/** What is left out stays as it is, and `null` clears. Durations are written like `90s` or `48h`. */
+export interface SettingsOptions {
+  labels?: Record<string, string | null> | undefined;
+  protect?: boolean | undefined;
+  ttl?: string | null | undefined;
+  onDoubt?: 'wait' | 'retry' | undefined;
+  onDrift?: 'report' | 'heal' | undefined;
+  timeout?: string | null | undefined;
+  pool?: string | null | undefined;
 }

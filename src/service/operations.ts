@@ -1,24 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OperationInput } from '../model/deployment.js';
 import { messageOf, TempehError, unlessDamaged } from '../model/errors.js';
-import type {
-  CancelRequest,
-  Failure,
-  OperationRequest,
-  OperationResult,
-  SetRequest,
-  StateSignal,
-} from '../model/messages.js';
+import { describeFate } from '../model/fate.js';
+import type { CancelRequest, OperationRequest, OperationResult, SetRequest, StateSignal } from '../model/messages.js';
 import { needsEngine } from '../model/operation-kinds.js';
 import type { InstanceRecord } from '../model/record.js';
 import { checkAllowed, poolOf } from '../model/rules.js';
 import { LogReader } from '../store/log.js';
 import { claim, isWithdrawn, readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
+import { newId } from './ids.js';
 import { readPlan } from './reading.js';
-import { newId, type Session } from './session.js';
-import type { LogEvent, OwnState, WatchOptions } from './types.js';
-import { describeFate, orWithdraw, withdraw } from './withdrawal.js';
+import { errorOf } from './results.js';
+import type { Session } from './session.js';
+import type { Emit } from './stream.js';
+import { unreachable } from './temporal-target.js';
+import type { LogEvent, OwnState } from './types.js';
+import { orWithdraw, withdraw } from './withdrawal.js';
 
 const ALIVE_CHECK_MS = 5000;
 
@@ -29,13 +27,20 @@ export interface Submission extends Omit<OperationRequest, 'id' | 'by' | 'storeI
   input?: OperationInput | undefined;
 }
 
+export interface Watcher {
+  onSubmit?: Emit<string> | undefined;
+  onLog?: Emit<LogEvent> | undefined;
+  /** Stops the wait, not the operation. */
+  signal?: AbortSignal | undefined;
+}
+
 /** Submits an operation and waits for its result, bringing a worker if there is no standing one. A failure is thrown. */
 export async function runOperation(
   session: Session,
   name: string,
   record: InstanceRecord | undefined,
   submission: Submission,
-  watch: WatchOptions = {},
+  watch: Watcher = {},
 ): Promise<OperationResult> {
   refuseEarly(record, submission);
   const run = async (host: string | undefined): Promise<OperationResult> => {
@@ -43,7 +48,7 @@ export async function runOperation(
     const result = await session.requests.track({ name, id: own }, async () => {
       const id = await submit(session, name, record, { ...submission, id: own, host }, watch.signal);
       const waiting = (async () => {
-        watch.onSubmit?.(id);
+        await watch.onSubmit?.(id);
         return awaitResult(session, name, id, watch);
       })();
       return orWithdraw(session, { name, id: own }, waiting, watch.signal);
@@ -52,8 +57,8 @@ export async function runOperation(
     const stranded = result.id !== own && result.error && (await isWithdrawn(session.store, name, result.id));
     return stranded ? run(host) : result;
   };
-  const result = await (needsEngine(submission.kind) ? session.withWorker(run) : run(undefined));
-  if (result.error) throw await errorOf(session, result.error);
+  const result = await (needsEngine(submission.kind) ? session.worker.during(run) : run(undefined));
+  if (result.error) throw await errorOf(session.store, result.error);
   return result;
 }
 
@@ -74,22 +79,22 @@ export async function submit(
   const { store } = session;
   const { input, state, force, id = newId(), by = session.by, ...fields } = submission;
   const creating = !record?.head && (fields.kind === 'plan' || fields.kind === 'apply');
-  const [sealed, oldState] = await Promise.all([
+  const [storedInput, oldState] = await Promise.all([
     input && Object.keys(input).length > 0 ? store.putJsonBlob(input) : undefined,
     state !== undefined || creating ? stateSignal(session, state ?? null) : undefined,
     awaitPool(session, fields, record),
   ]);
-  const request: OperationRequest = { ...fields, id, by, input: sealed, oldState: state !== undefined };
+  const request: OperationRequest = { ...fields, id, by, input: storedInput, oldState: state !== undefined };
   const reply = await sendUpdate<{ operation: string }>(session, name, 'submit', request, signal);
   const operation = reply?.operation ?? id;
   if (oldState) {
     const payload = { ...oldState, id: store.digest(Buffer.from(`old ${id}`)), operation, force, by };
-    await orWithdraw(session, { name, id }, (await session.temporal()).signal(name, 'oldState', payload));
+    await orWithdraw(session, { name, id }, (await session.link.temporal()).signal(name, 'oldState', payload));
   }
   return operation;
 }
 
-/** Seals a state for a signal. One that is not a state is refused here, with its own message. */
+/** Stores a state for a signal. One that is not a state is refused here, with its own message. */
 export async function stateSignal({ store }: Session, state: Uint8Array | string | null): Promise<StateSignal> {
   if (state === null) return { empty: true };
   const bytes = await (await import('../formats/state/saved.js')).plainState(state);
@@ -109,7 +114,7 @@ export async function sendUpdate<T>(
   request: OperationRequest | SetRequest | CancelRequest,
   signal?: AbortSignal,
 ): Promise<T | undefined> {
-  const temporal = await session.temporal();
+  const temporal = await session.link.temporal();
   const { NoAnswer } = await import('./temporal.js');
   signal?.throwIfAborted();
   try {
@@ -123,8 +128,7 @@ export async function sendUpdate<T>(
     });
     if (holder === 'workflow') return undefined;
     signal?.throwIfAborted();
-    const { unreachable } = await import('../client/temporal-target.js');
-    throw error.message === 'unreachable' ? unreachable(temporal.target) : noWorker(temporal.target.connection.address);
+    throw error.unreachable ? unreachable(temporal.target) : noWorker(temporal.target.connection.address);
   }
 }
 
@@ -144,7 +148,7 @@ async function awaitPool(
 ): Promise<void> {
   const pool = poolOf(record, { kind, settings });
   if (!pool || host || !needsEngine(kind)) return;
-  const [temporal, { WORKER_WAIT_MS }] = await Promise.all([session.temporal(), import('./temporal.js')]);
+  const [temporal, { WORKER_WAIT_MS }] = await Promise.all([session.link.temporal(), import('./temporal.js')]);
   for (const deadline = Date.now() + WORKER_WAIT_MS; Date.now() < deadline; await sleep(250)) {
     if ((await temporal.workers()).some((worker) => worker.pool === pool)) return;
   }
@@ -159,7 +163,7 @@ export async function awaitResult(
   session: Session,
   name: string,
   id: string,
-  { onLog, signal }: WatchOptions = {},
+  { onLog, signal }: Watcher = {},
 ): Promise<OperationResult> {
   const { store } = session;
   const log = new LogReader(store, name, id);
@@ -171,7 +175,7 @@ export async function awaitResult(
   let firstRun: string | undefined;
   // A workflow that has started again from the store, as on a new Temporal, knows only the operation that was running.
   const isInHand = async () => {
-    const temporal = await session.temporal();
+    const temporal = await session.link.temporal();
     const run = await temporal.firstRunOf(name);
     firstRun ??= run;
     if (run !== undefined && run === firstRun) return true;
@@ -209,26 +213,12 @@ export async function awaitResult(
   }
 }
 
-export async function relay(
-  { store }: Session,
-  log: LogReader,
-  onLog: NonNullable<WatchOptions['onLog']>,
-): Promise<void> {
+export async function relay({ store }: Session, log: LogReader, onLog: Emit<LogEvent>): Promise<void> {
   for (const entry of await log.read()) {
-    if (entry.type !== 'plan') onLog(entry);
+    if (entry.type !== 'plan') await onLog(entry);
     else {
       const reading = readPlan(store, entry.plan).then((plan): LogEvent => ({ type: 'plan', plan }));
-      onLog(await unlessDamaged(reading, ({ message }): LogEvent => ({ type: 'text', text: message })));
+      await onLog(await unlessDamaged(reading, ({ message }): LogEvent => ({ type: 'text', text: message })));
     }
   }
-}
-
-export async function errorOf({ store }: Session, { code, message, detail }: Failure): Promise<TempehError> {
-  const text = detail
-    ? await store.getBlob(detail).then(
-        (bytes) => Buffer.from(bytes).toString(),
-        () => '',
-      )
-    : '';
-  return new TempehError(code, text.trim() ? `${message}\n\n${text.trim()}` : message);
 }

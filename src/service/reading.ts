@@ -8,7 +8,8 @@ import type { BlobId } from '../model/spec.js';
 import { STATES_AT_ONCE } from '../store/each.js';
 import type { Store } from '../store/store.js';
 import { listVersions, readVersion } from '../store/versions.js';
-import type { HistoryEntry, OutputValue, Plan } from './types.js';
+import { requireRecord } from './select.js';
+import type { HistoryEntry, Plan, StoredOutput, VersionOption } from './types.js';
 
 // Reading needs only the store, so all of this works while Temporal is down.
 
@@ -19,6 +20,11 @@ export async function readPlan(store: Store, blob: BlobId): Promise<Plan> {
   const { changed, changes, outputs, actions = [], text } = await store.getJsonBlob<PlanView>(view);
   const partial = Boolean(options.targets?.length);
   return { planId: file ? blob.slice(0, 12) : null, changed, changes, outputs, actions, destroy, partial, notes, text };
+}
+
+export async function pendingPlan(store: Store, name: string): Promise<Plan | null> {
+  const { pending } = await requireRecord(store, name);
+  return pending ? readPlan(store, pending.blob) : null;
 }
 
 /** A state version by its number, or the latest. */
@@ -49,20 +55,20 @@ export async function openVersion(store: Store, version: StateVersion) {
   return { state, view: { ...view, sensitive: deployment?.sensitive ?? {} } };
 }
 
-export async function readOutputValues(
+export async function readOutputs(
   store: Store,
-  version: StateVersion | undefined,
-  showSecrets: boolean,
-): Promise<Record<string, OutputValue>> {
+  name: string,
+  { version: number, showSecrets }: VersionOption & { showSecrets: boolean },
+): Promise<Record<string, StoredOutput>> {
+  const version = number ? await readVersion(store, name, number) : (await requireRecord(store, name)).head;
   if (!version) return {};
-  const [{ state, view }, { readOutputs }, { parseValue }] = await Promise.all([
+  const [{ state, view }, format] = await Promise.all([
     openVersion(store, version),
     import('../formats/state/outputs.js'),
-    import('../formats/exact-json.js'),
   ]);
-  const shown = Object.entries(readOutputs(state, view)).map(([name, { json, type, sensitive }]) => [
-    name,
-    sensitive && !showSecrets ? { sensitive } : { value: parseValue(json), type, sensitive },
+  const shown = Object.entries(format.readOutputs(state, view)).map(([key, output]) => [
+    key,
+    output.sensitive && !showSecrets ? { sensitive: true } : output,
   ]);
   return Object.fromEntries(shown);
 }

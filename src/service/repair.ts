@@ -31,7 +31,7 @@ export async function repairRecord(
   if (!key || !error) return false;
   if (error instanceof NewerFormat) throw error;
 
-  const temporal = await session.temporal();
+  const temporal = await session.link.temporal();
   const revision = Number(lastSegment(key));
   const open = (await temporal.firstRunOf(name)) !== undefined;
   const copy = open ? await temporal.query<InstanceRecord>(name, 'record') : undefined;

@@ -1,44 +1,43 @@
 import type { Drift } from '../model/changes.js';
 import { TempehError } from '../model/errors.js';
-import type { OperationResult } from '../model/messages.js';
+import type { Failure, OperationResult } from '../model/messages.js';
 import type { Store } from '../store/store.js';
-import { readVersion } from '../store/versions.js';
-import { readOutputValues, readPlan } from './reading.js';
-import type { ApplyResult, ModuleTypes, Outcome, OwnState, RefreshResult } from './types.js';
+import type { OperationCall, OperationReport } from './backend.js';
+import { readPlan } from './reading.js';
+import type { Outcome } from './types.js';
 
-export async function outcomeOf(store: Store, result: OperationResult, { state }: OwnState = {}): Promise<Outcome> {
-  const outcome = { operationId: result.id, changed: result.changed, stateVersion: result.stateVersion ?? null };
-  if (state === undefined || !result.state) return outcome;
-  return { ...outcome, state: await store.getBlob(result.state.blob) };
+// A stored result holds references. These give a caller what they refer to.
+
+export function outcomeOf({ id, changed, stateVersion }: OperationResult): Outcome {
+  return { operationId: id, changed, stateVersion: stateVersion ?? null };
 }
 
-export async function applyResultOf<M extends ModuleTypes>(
+export async function reportOf(
   store: Store,
   name: string,
   result: OperationResult,
-  own?: OwnState,
-): Promise<ApplyResult<M>> {
-  if (result.outcome === 'awaiting-approval') {
-    throw new TempehError(
-      'refused',
-      `Nothing was changed: ${result.reason}. Review plan ${result.plan?.id}, then run \`tempeh approve ${name} ${result.plan?.id}\`.`,
-    );
-  }
-  const version = result.stateVersion ? await readVersion(store, name, result.stateVersion) : undefined;
-  const outputs = {};
-  for (const [key, { value, sensitive }] of Object.entries(await readOutputValues(store, version, true))) {
-    Object.defineProperty(outputs, key, { value, enumerable: !sensitive });
-  }
-  const plan = result.plan ? await readPlan(store, result.plan.blob) : null;
-  return { ...(await outcomeOf(store, result, own)), outputs, plan, partial: result.partial ?? false };
+  { returnState }: Pick<OperationCall, 'returnState'> = {},
+): Promise<OperationReport> {
+  const { plan, drift, state, reason, outputsChanged = [], partial = false } = result;
+  return {
+    outcome: { ...outcomeOf(result), ...(returnState && state && { state: await store.getBlob(state.blob) }) },
+    plan: plan ? await readPlan(store, plan.blob) : null,
+    drift: drift ? await store.getJsonBlob<Drift[]>(drift.blob) : [],
+    outputsChanged,
+    partial,
+    awaitsApproval:
+      result.outcome === 'awaiting-approval'
+        ? `Nothing was changed: ${reason}. Review plan ${plan?.id}, then run \`tempeh approve ${name} ${plan?.id}\`.`
+        : null,
+  };
 }
 
-export async function refreshResultOf(store: Store, result: OperationResult, own?: OwnState): Promise<RefreshResult> {
-  const drift = result.drift ? await store.getJsonBlob<Drift[]>(result.drift.blob) : [];
-  return {
-    ...(await outcomeOf(store, result, own)),
-    drift,
-    outputsChanged: result.outputsChanged ?? [],
-    partial: result.partial ?? false,
-  };
+export async function errorOf(store: Store, { code, message, detail }: Failure): Promise<TempehError> {
+  const text = detail
+    ? await store.getBlob(detail).then(
+        (bytes) => Buffer.from(bytes).toString(),
+        () => '',
+      )
+    : '';
+  return new TempehError(code, text.trim() ? `${message}\n\n${text.trim()}` : message);
 }

@@ -1,32 +1,14 @@
 import { formatDuration } from '../model/duration.js';
 import { invalid, messageOf, TempehError, unlessDamaged } from '../model/errors.js';
 import { checkName } from '../model/names.js';
-import { checkOptions } from '../model/options.js';
 import { parseSchedule, type ScheduleOptions, type ScheduleSpec, type StoredSchedule } from '../model/schedule.js';
-import type { SweepResult } from '../model/sweep.js';
 import { listScheduleIds, readLastSweep, readSchedule, removeSweeps, writeSchedule } from '../store/schedules.js';
+import type { Store } from '../store/store.js';
+import { requireRecord } from './select.js';
 import type { Session } from './session.js';
 import { listInstances } from './status.js';
 import type { Temporal } from './temporal.js';
-
-export interface Schedule {
-  id: string;
-  every: string | null;
-  cron: string | null;
-  timeZone: string | null;
-  instance: string | null;
-  labels: Record<string, string>;
-  concurrency: number;
-  spread: string | null;
-  timeout: string;
-  /** `missing` until a worker has brought it back to a new Temporal, and `unknown` while Temporal cannot be reached. */
-  status: 'active' | 'sweeping' | 'paused' | 'missing' | 'unknown' | 'damaged';
-  nextSweepAt: string | null;
-  /** The last sweep that ended. */
-  lastSweep: SweepResult | null;
-  /** Why it cannot be read, and so its sweeps fail. Its other fields then say nothing. */
-  damage?: string;
-}
+import type { Schedule } from './types.js';
 
 function damagedSchedule(id: string, { message }: TempehError): Schedule {
   const unknown = {
@@ -44,110 +26,103 @@ function damagedSchedule(id: string, { message }: TempehError): Schedule {
 
 const loadTemporalSide = () => import('./temporal-schedules.js');
 
-/** Drift checks on a schedule: `tempeh.schedules`. The store has each schedule, and Temporal a copy that runs it. */
-export class Schedules {
-  readonly #session: Session;
+// The store has each schedule, and Temporal a copy that runs it.
 
-  /** @internal */
-  constructor(session: Session) {
-    this.#session = session;
+export async function setSchedule(session: Session, id: string, options: ScheduleOptions): Promise<Schedule> {
+  const { store } = session;
+  checkName(id, 'schedule id');
+  const spec = parseSchedule(options);
+  if (spec.instance) await requireRecord(store, spec.instance);
+  await session.link.requireStanding('A schedule');
+  const [temporal, { syncSchedule }] = await Promise.all([session.link.temporal(), loadTemporalSide()]);
+  if (!(await session.link.requireSameStore())) {
+    const { address } = temporal.target.connection;
+    session.notice(`No worker is running at ${address}, and a schedule needs one. Start it with \`tempeh worker\`.`);
   }
 
-  /** Creates a schedule, or replaces all of one. */
-  async set(id: string, options: ScheduleOptions): Promise<Schedule> {
-    checkOptions('schedules.set', options ?? {});
-    const session = this.#session;
-    const { store } = session;
-    checkName(id, 'schedule id');
-    const spec = parseSchedule(options ?? {});
-    if (spec.instance) await session.record(spec.instance);
-    await session.requireStanding('A schedule');
-    const [temporal, { syncSchedule }] = await Promise.all([session.temporal(), loadTemporalSide()]);
-    if (!(await session.requireSameStore())) {
-      const { address } = temporal.target.connection;
-      session.notice(`No worker is running at ${address}, and a schedule needs one. Start it with \`tempeh worker\`.`);
-    }
+  const earlier = await unlessDamaged(readSchedule(store, id));
+  const stored = await writeSchedule(store, id, spec, session.by);
+  try {
+    await syncSchedule(temporal, store, id);
+  } catch (error) {
+    // Or the next worker to start would set up a schedule that its author saw fail.
+    await writeSchedule(store, id, earlier?.spec, session.by).catch((storeError) => {
+      const doubt = `The schedule ${id} could not be taken back, so it may still start. See \`tempeh schedule list\`.`;
+      throw new TempehError('unavailable', `${messageOf(error)} ${messageOf(storeError)} ${doubt}`);
+    });
+    if (error instanceof TempehError) throw error;
+    const cause = messageOf((error as Error).cause ?? error);
+    throw new TempehError('refused', `Temporal did not take the schedule ${id}, so nothing was changed: ${cause}`);
+  }
+  const { labels } = spec;
+  if (Object.keys(labels).length > 0 && (await listInstances(session, { labels })).length === 0) {
+    session.notice('No instance has those labels yet. Each sweep looks again.');
+  }
+  return viewOf(store, stored, spec, temporal);
+}
 
-    const earlier = await unlessDamaged(readSchedule(store, id));
-    const stored = await writeSchedule(store, id, spec, session.by);
+/** Schedules by id. All but `status` and `nextSweepAt` comes from the store, so it works while Temporal is down. */
+export async function listSchedules(session: Session): Promise<Schedule[]> {
+  const { store } = session;
+  const schedules: Schedule[] = [];
+  let reachable = true;
+  for (const id of await listScheduleIds(store)) {
+    const stored = await unlessDamaged(
+      readSchedule(store, id),
+      (error) => void schedules.push(damagedSchedule(id, error)),
+    );
+    if (!stored?.spec) continue;
     try {
-      await syncSchedule(temporal, store, id);
+      schedules.push(await viewOf(store, stored, stored.spec, reachable ? await session.link.temporal() : undefined));
     } catch (error) {
-      // Or the next worker to start would set up a schedule that its author saw fail.
-      await writeSchedule(store, id, earlier?.spec, session.by).catch((storeError) => {
-        const doubt = `The schedule ${id} could not be taken back, so it may still start. See \`tempeh schedule list\`.`;
-        throw new TempehError('unavailable', `${messageOf(error)} ${messageOf(storeError)} ${doubt}`);
-      });
-      if (error instanceof TempehError) throw error;
-      const cause = messageOf((error as Error).cause ?? error);
-      throw new TempehError('refused', `Temporal did not take the schedule ${id}, so nothing was changed: ${cause}`);
+      schedules.push(await viewOf(store, stored, stored.spec, undefined));
+      noteOutage(session, error, 'This is what the store has.');
+      reachable = false;
     }
-    const { labels } = spec;
-    if (Object.keys(labels).length > 0 && (await listInstances(session, { labels })).length === 0) {
-      session.notice('No instance has those labels yet. Each sweep looks again.');
-    }
-    return this.#view(stored, spec, temporal);
   }
+  return schedules;
+}
 
-  /** Schedules by id. All but `status` and `nextSweepAt` comes from the store, so it works while Temporal is down. */
-  async list(): Promise<Schedule[]> {
-    const { store } = this.#session;
-    const schedules: Schedule[] = [];
-    let reachable = true;
-    for (const id of await listScheduleIds(store)) {
-      const stored = await unlessDamaged(
-        readSchedule(store, id),
-        (error) => void schedules.push(damagedSchedule(id, error)),
-      );
-      if (!stored?.spec) continue;
-      try {
-        schedules.push(await this.#view(stored, stored.spec, reachable ? await this.#session.temporal() : undefined));
-      } catch (error) {
-        schedules.push(await this.#view(stored, stored.spec, undefined));
-        this.#noteOutage(error, 'This is what the store has.');
-        reachable = false;
-      }
-    }
-    return schedules;
+/** Removes a schedule and ends its sweep. Checks that have begun run to their end. */
+export async function removeSchedule(session: Session, id: string): Promise<void> {
+  const { store } = session;
+  if (!(await unlessDamaged(readSchedule(store, checkName(id, 'schedule id')), () => ({ spec: true })))?.spec) {
+    throw invalid(`There is no schedule named ${id}. See \`tempeh schedule list\`.`);
   }
+  await writeSchedule(store, id, undefined, session.by);
+  await Promise.all([session.link.temporal(), loadTemporalSide()])
+    .then(([temporal, { syncSchedule }]) => syncSchedule(temporal, store, id))
+    .catch((error) => noteOutage(session, error, 'The schedule is removed all the same, and starts no more sweeps.'));
+  await removeSweeps(store, id);
+}
 
-  /** Removes a schedule and ends its sweep. Checks that have begun run to their end. */
-  async remove(id: string): Promise<void> {
-    const session = this.#session;
-    const { store } = session;
-    if (!(await unlessDamaged(readSchedule(store, checkName(id, 'schedule id')), () => ({ spec: true })))?.spec) {
-      throw invalid(`There is no schedule named ${id}. See \`tempeh schedule list\`.`);
-    }
-    await writeSchedule(store, id, undefined, session.by);
-    await Promise.all([session.temporal(), loadTemporalSide()])
-      .then(([temporal, { syncSchedule }]) => syncSchedule(temporal, store, id))
-      .catch((error) => this.#noteOutage(error, 'The schedule is removed all the same, and starts no more sweeps.'));
-    await removeSweeps(store, id);
-  }
+function noteOutage(session: Session, error: unknown, consequence: string): undefined {
+  if (!(error instanceof TempehError && error.code === 'unavailable')) throw error;
+  session.notice(`${error.message} ${consequence}`);
+  return undefined;
+}
 
-  #noteOutage(error: unknown, consequence: string): undefined {
-    if (!(error instanceof TempehError && error.code === 'unavailable')) throw error;
-    this.#session.notice(`${error.message} ${consequence}`);
-    return undefined;
-  }
-
-  async #view({ id }: StoredSchedule, spec: ScheduleSpec, temporal: Temporal | undefined): Promise<Schedule> {
-    const { when, instance = null, labels, concurrency, spreadMs, timeoutMs } = spec;
-    const live = temporal && (await (await loadTemporalSide()).describeSchedule(temporal, id));
-    const presence = live?.state.paused ? 'paused' : live?.info.runningActions.length ? 'sweeping' : 'active';
-    return {
-      id,
-      every: 'everyMs' in when ? formatDuration(when.everyMs) : null,
-      cron: 'cron' in when ? when.cron : null,
-      timeZone: 'cron' in when ? when.timeZone : null,
-      instance,
-      labels,
-      concurrency,
-      spread: spreadMs === undefined ? null : formatDuration(spreadMs),
-      timeout: formatDuration(timeoutMs),
-      status: live ? presence : temporal ? 'missing' : 'unknown',
-      nextSweepAt: (presence !== 'paused' && live?.info.nextActionTimes[0]?.toISOString()) || null,
-      lastSweep: (await readLastSweep(this.#session.store, id)) ?? null,
-    };
-  }
+async function viewOf(
+  store: Store,
+  { id }: StoredSchedule,
+  spec: ScheduleSpec,
+  temporal: Temporal | undefined,
+): Promise<Schedule> {
+  const { when, instance = null, labels, concurrency, spreadMs, timeoutMs } = spec;
+  const live = temporal && (await (await loadTemporalSide()).describeSchedule(temporal, id));
+  const presence = live?.state.paused ? 'paused' : live?.info.runningActions.length ? 'sweeping' : 'active';
+  return {
+    id,
+    every: 'everyMs' in when ? formatDuration(when.everyMs) : null,
+    cron: 'cron' in when ? when.cron : null,
+    timeZone: 'cron' in when ? when.timeZone : null,
+    instance,
+    labels,
+    concurrency,
+    spread: spreadMs === undefined ? null : formatDuration(spreadMs),
+    timeout: formatDuration(timeoutMs),
+    status: live ? presence : temporal ? 'missing' : 'unknown',
+    nextSweepAt: (presence !== 'paused' && live?.info.nextActionTimes[0]?.toISOString()) || null,
+    lastSweep: (await readLastSweep(store, id)) ?? null,
+  };
 }

@@ -1,21 +1,60 @@
 import { invalid } from '../model/errors.js';
-import { checkLabel, matchesLabels } from '../model/names.js';
+import { checkLabel, matchesLabels, quoted } from '../model/names.js';
 import type { InstanceRecord } from '../model/record.js';
-import { type Damaged, scanRecords } from '../store/records.js';
+import { unknownInstance } from '../model/rules.js';
+import { STATUSES, type Status, statusOf } from '../model/status.js';
+import { type Damaged, readRecord, scanRecords } from '../store/records.js';
+import type { Store } from '../store/store.js';
 import type { Session } from './session.js';
 
-/** The labels of a damaged record are not known, so no selection can take it or rule it out. */
+/** An instance is selected if it meets all that is given. */
+export interface Selector {
+  labels?: Record<string, string> | undefined;
+  status?: Status | undefined;
+  /** Only those that manage a state. */
+  live?: boolean | undefined;
+}
+
+export interface Selection {
+  /** By name. */
+  records: InstanceRecord[];
+  /** Nothing is known of these, so no selector can take them or rule them out. */
+  damaged: Damaged[];
+  /** Every record that was read on the way, which saves reading one again. */
+  read: InstanceRecord[];
+}
+
+/** The one way to find instances by anything but their names. */
+export async function selectInstances(store: Store, { labels = {}, status, live }: Selector = {}): Promise<Selection> {
+  for (const [key, value] of Object.entries(labels)) checkLabel(key, value);
+  if (status !== undefined && !STATUSES.includes(status))
+    throw invalid(`${quoted(status)} is not a status. Use one of ${STATUSES.join(', ')}.`);
+  const { records: read, damaged } = await scanRecords(store);
+  const records = read.filter(
+    (record) =>
+      matchesLabels(record.settings.labels, labels) &&
+      (!status || statusOf(record) === status) &&
+      (!live || record.life === 'live'),
+  );
+  return { records, damaged, read };
+}
+
 export function warnOfDamaged({ notice }: Session, damaged: Damaged[]): void {
   for (const { name } of damaged)
     notice(`Warning: ${name} is left out, because its record is damaged. See \`tempeh status ${name}\`.`);
 }
 
-/** The live instances with these labels. Throws if there is none. */
-export async function selectLive(session: Session, labels: Record<string, string>): Promise<InstanceRecord[]> {
-  for (const [key, value] of Object.entries(labels)) checkLabel(key, value);
-  const { records, damaged } = await scanRecords(session.store);
+/** The instances that a command with `--label` acts on. Throws if there is none. */
+export async function requireLive(session: Session, labels: Record<string, string>): Promise<InstanceRecord[]> {
+  const { records, damaged } = await selectInstances(session.store, { labels, live: true });
   warnOfDamaged(session, damaged);
-  const selected = records.filter(({ life, settings }) => life === 'live' && matchesLabels(settings.labels, labels));
-  if (selected.length === 0) throw invalid('No live instance has those labels. See `tempeh list`.');
-  return selected;
+  if (records.length === 0) throw invalid('No live instance has those labels. See `tempeh list`.');
+  return records;
+}
+
+/** Throws for an instance that the store does not know. */
+export async function requireRecord(store: Store, name: string): Promise<InstanceRecord> {
+  const record = await readRecord(store, name);
+  if (!record) throw unknownInstance(name);
+  return record;
 }

@@ -2,28 +2,21 @@ import { type Drift, describeCounts } from '../model/changes.js';
 import type { SavedPlan } from '../model/deployment.js';
 import type { DoubtReport } from '../model/doubt.js';
 import { formatDuration } from '../model/duration.js';
-import { invalid, NewerFormat, unlessDamaged } from '../model/errors.js';
+import { NewerFormat, TempehError, unlessDamaged } from '../model/errors.js';
 import { DEFAULT_TIMEOUT_MS } from '../model/instance-settings.js';
-import { checkLabel, matchesLabels, quoted } from '../model/names.js';
 import { type InstanceRecord, newRecord, unseenDoubts } from '../model/record.js';
 import type { BlobId } from '../model/spec.js';
-import { nextStep, STATUSES, type Status, statusOf } from '../model/status.js';
+import { nextStep, statusOf } from '../model/status.js';
 import { maskDoubts, NOTHING_UNSETTLED, shownDoubts, type Unsettled } from '../model/unsettled.js';
 import { Journal } from '../store/journal.js';
-import { type Damaged, scanRecords } from '../store/records.js';
+import type { Damaged } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { outOfDate } from './fleet/outputs.js';
-import { warnOfDamaged } from './select.js';
+import { requireRecord, selectInstances, warnOfDamaged } from './select.js';
 import type { Session } from './session.js';
-import type { InstanceStatus, InstanceSummary } from './types.js';
+import type { InstanceStatus, InstanceSummary, ListFilter } from './types.js';
 
-export interface ListFilter {
-  labels?: Record<string, string> | undefined;
-  status?: Status | undefined;
-  needsAttention?: boolean | undefined;
-}
-
-export function summaryOf(record: InstanceRecord, changed: string[] = []): InstanceSummary {
+function summaryOf(record: InstanceRecord, changed: string[] = []): InstanceSummary {
   return {
     name: record.name,
     status: statusOf(record),
@@ -40,25 +33,23 @@ function damagedSummary({ name, error }: Damaged): InstanceSummary {
   return { ...summaryOf(newRecord(name, '')), status: 'damaged', nextStep, damage: error.message };
 }
 
-export async function damagedStatus(store: Store, damaged: Damaged): Promise<InstanceStatus> {
-  return { ...(await readStatus(store, newRecord(damaged.name, store.id))), ...damagedSummary(damaged) };
+export async function instanceStatus({ store, link }: Session, name: string): Promise<InstanceStatus> {
+  const record = await unlessDamaged(requireRecord(store, name), (error) => error);
+  if (record instanceof TempehError)
+    return { ...(await readStatus(store, newRecord(name, store.id))), ...damagedSummary({ name, error: record }) };
+  await link.revive(record);
+  return readStatus(store, record);
 }
 
 export async function listInstances(
   session: Session,
   { labels = {}, status, needsAttention }: ListFilter,
 ): Promise<InstanceSummary[]> {
-  for (const [key, value] of Object.entries(labels)) checkLabel(key, value);
-  if (status !== undefined && !STATUSES.includes(status))
-    throw invalid(`${quoted(status)} is not a status. Use one of ${STATUSES.join(', ')}.`);
   const { store } = session;
-  const { records: all, damaged } = await scanRecords(store);
+  const { records, damaged, read } = await selectInstances(store, { labels, status });
   const byLabel = Object.keys(labels).length > 0;
   if (byLabel) warnOfDamaged(session, damaged);
-  const records = all.filter(
-    (record) => matchesLabels(record.settings.labels, labels) && (!status || statusOf(record) === status),
-  );
-  const changed = await outOfDate(store, records, all);
+  const changed = await outOfDate(store, records, read);
   const summaries = records.flatMap((record) => {
     const summary = summaryOf(record, changed.get(record.name));
     return !needsAttention || summary.nextStep || record.running?.waitingFor ? [summary] : [];
@@ -67,7 +58,7 @@ export async function listInstances(
   return summaries.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-export async function readStatus(store: Store, record: InstanceRecord): Promise<InstanceStatus> {
+async function readStatus(store: Store, record: InstanceRecord): Promise<InstanceStatus> {
   const { name, running, pending, interruption, failure, check, settings } = record;
   const damage: string[] = [];
   const read = async <T>(id: BlobId | undefined) =>

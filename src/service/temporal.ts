@@ -9,19 +9,24 @@ import {
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
-import { type TemporalTarget, unreachable } from '../client/temporal-target.js';
 import { type ErrorCode, TempehError } from '../model/errors.js';
 import type { SignalName, StateSignal } from '../model/messages.js';
 import { TASK_QUEUE, workflowIdOf } from '../model/names.js';
 import type { WorkerIdentity } from '../model/worker-identity.js';
 import { recentWorkers } from './recent-workers.js';
+import { type TemporalTarget, unreachable } from './temporal-target.js';
 
 export const WORKER_WAIT_MS = 15_000;
 const CONNECT_MS = 4000;
 const GRPC = { NOT_FOUND: 5, PERMISSION_DENIED: 7, UNAVAILABLE: 14, UNAUTHENTICATED: 16 };
 
 /** No worker answered in time. The request may still reach one, unless its caller withdraws it. */
-export class NoAnswer extends Error {}
+export class NoAnswer extends Error {
+  /** `unreachable` says that Temporal itself did not answer. */
+  constructor(readonly unreachable: boolean) {
+    super('No answer came.');
+  }
+}
 
 /** Tempeh's calls to Temporal. Each has a deadline, and fails with an error that a person can act on. */
 export class Temporal {
@@ -67,8 +72,7 @@ export class Temporal {
         }
         const known = explain(this.target, error);
         if (known) throw known;
-        if (Date.now() >= deadline || signal?.aborted)
-          throw new NoAnswer(codeOf(error) === GRPC.UNAVAILABLE ? 'unreachable' : 'no worker');
+        if (Date.now() >= deadline || signal?.aborted) throw new NoAnswer(codeOf(error) === GRPC.UNAVAILABLE);
         await sleep(100);
       }
     }

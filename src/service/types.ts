@@ -1,56 +1,8 @@
 import type { Change, Drift, Invocation, OutputChange } from '../model/changes.js';
 import type { Doubt } from '../model/doubt.js';
-import type { EngineName } from '../model/spec.js';
+import type { ErrorCode } from '../model/errors.js';
 import type { Status } from '../model/status.js';
-
-/** The input and output types of a module, as `tempeh types` writes them. */
-export interface ModuleTypes {
-  inputs: object;
-  outputs: object;
-}
-
-export interface AnyModule {
-  inputs: Record<string, unknown>;
-  outputs: Record<string, unknown>;
-}
-
-/** Credentials expire, so `refresh`, `destroy` and `recover` take new ones. They replace the stored ones. */
-export interface Credentials {
-  /** Inputs that are masked everywhere, whatever the module declares. Text is read by the declared type. */
-  secrets?: Record<string, string> | undefined;
-  /** Settings by a provider's local name, or `name.alias`. */
-  providers?: Record<string, object> | undefined;
-  providerFiles?: string[] | undefined;
-  /** Variables for the engine alone. */
-  env?: Record<string, string> | undefined;
-}
-
-interface SpecParts extends Credentials {
-  version?: string | undefined;
-  /** Read in order, before `vars`, `inputs` and `secrets`. */
-  varFiles?: string[] | undefined;
-  /** Inputs as text, read by their declared types, like `--var`. */
-  vars?: Record<string, string> | undefined;
-  include?: string[] | undefined;
-  root?: boolean | undefined;
-  engine?: EngineName | undefined;
-}
-
-/** With `module` it is the whole spec. Without, it amends the stored one. */
-export type SpecOptions<M extends ModuleTypes = AnyModule> = SpecParts &
-  (
-    | { module: string; inputs?: M['inputs'] | undefined }
-    | { module?: undefined; inputs?: Partial<M['inputs']> | undefined }
-  );
-
-export interface WatchOptions {
-  /** Gets the operation's log as it is written. */
-  onLog?: ((event: LogEvent) => void) | undefined;
-  /** Gets each operation's id once its workflow has it. */
-  onSubmit?: ((operationId: string) => void) | undefined;
-  /** Stops the wait, not the operation. `cancel` does that. */
-  signal?: AbortSignal | undefined;
-}
+import type { SweepResult } from '../model/sweep.js';
 
 /** For a caller that keeps the state itself. */
 export interface OwnState {
@@ -60,31 +12,35 @@ export interface OwnState {
   force?: boolean | undefined;
 }
 
-export interface PlanShape {
-  targets?: string[] | undefined;
-  replace?: string[] | undefined;
-  /** Ids of existing objects, by address. */
-  imports?: Record<string, string> | undefined;
-  parallelism?: number | undefined;
-  upgrade?: boolean | undefined;
-  /** They take effect when the apply begins. A new instance has them from its first plan. */
-  settings?: SettingsOptions | undefined;
+export interface ForceOption {
+  force?: boolean | undefined;
 }
 
-export interface ConsentOptions {
-  /** Asked before a plan that changes something is applied. Without it, the call itself is consent. */
-  confirm?: ((plan: Plan) => Promise<boolean>) | undefined;
+export interface VersionOption {
+  /** A number from `history`. The latest by default. */
+  version?: number | undefined;
 }
 
-/** What is left out stays as it is, and `null` clears. Durations are written like `90s` or `48h`. */
-export interface SettingsOptions {
-  labels?: Record<string, string | null> | undefined;
-  protect?: boolean | undefined;
-  ttl?: string | null | undefined;
-  onDoubt?: 'wait' | 'retry' | undefined;
-  onDrift?: 'report' | 'heal' | undefined;
-  timeout?: string | null | undefined;
-  pool?: string | null | undefined;
+export interface CancelOptions {
+  /** Kill the engine, rather than ask it to stop. */
+  force?: boolean | undefined;
+  /** An operation that is running or waiting. The running one by default. */
+  operationId?: string | undefined;
+  /** Leave it alone if its apply or destroy has begun. */
+  unlessChanging?: boolean | undefined;
+}
+
+export interface ListFilter {
+  labels?: Record<string, string> | undefined;
+  status?: Status | undefined;
+  needsAttention?: boolean | undefined;
+}
+
+export interface LogQuery {
+  /** Wait for the operation to end. */
+  follow?: boolean | undefined;
+  /** The latest by default. */
+  operationId?: string | undefined;
 }
 
 export interface Plan {
@@ -116,23 +72,35 @@ export interface Outcome {
   state?: Uint8Array;
 }
 
-export interface ApplyResult<M extends ModuleTypes = AnyModule> extends Outcome {
-  /** Values by name. Sensitive ones are not enumerable, so logging or serialising this leaves them out. */
-  outputs: M['outputs'];
-  /** `null` where there was nothing to plan. */
-  plan: Plan | null;
-  partial: boolean;
-}
-
 export interface RefreshResult extends Outcome {
   drift: Drift[];
   outputsChanged: string[];
   partial: boolean;
 }
 
-export interface OutputValue {
-  /** Absent for a sensitive output, unless secrets were asked for. An integer past 2^53 is a bigint. */
-  value?: unknown;
+export interface Fault {
+  code: ErrorCode;
+  message: string;
+}
+
+export type RefreshedInstance = { name: string } & (RefreshResult | { error: { code: ErrorCode; message: string } });
+
+/** A resource that is `removed` from the state is not destroyed: it is no longer managed. */
+export interface StateChange extends Outcome {
+  added: string[];
+  removed: string[];
+}
+
+export interface AdoptResult extends Outcome {
+  resources: number;
+  /** The first plan. It is not applied: if it changes something, it awaits approval. */
+  plan: Plan;
+  /** What may make that plan differ, and what must no longer be used. */
+  notes: string[];
+}
+
+export interface StoredOutput {
+  json?: string;
   type?: unknown;
   sensitive: boolean;
 }
@@ -188,4 +156,23 @@ export interface HistoryEntry {
   changed: string[];
   removed: string[];
   outputs: string[];
+}
+
+export interface Schedule {
+  id: string;
+  every: string | null;
+  cron: string | null;
+  timeZone: string | null;
+  instance: string | null;
+  labels: Record<string, string>;
+  concurrency: number;
+  spread: string | null;
+  timeout: string;
+  /** `missing` until a worker has brought it back to a new Temporal, and `unknown` while Temporal cannot be reached. */
+  status: 'active' | 'sweeping' | 'paused' | 'missing' | 'unknown' | 'damaged';
+  nextSweepAt: string | null;
+  /** The last sweep that ended. */
+  lastSweep: SweepResult | null;
+  /** Why it cannot be read, and so its sweeps fail. Its other fields then say nothing. */
+  damage?: string;
 }

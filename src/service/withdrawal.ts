@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError } from '../model/errors.js';
+import { type Asked, describeFate, type Withdrawn } from '../model/fate.js';
 import type { Fate } from '../model/messages.js';
 import { claim, readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
@@ -10,24 +11,13 @@ const STORE_MS = 8000;
 /** Telling the workflow only saves it work, once the store has settled the matter. */
 const NUDGE_MS = 2000;
 
-/** A request to an instance's workflow. */
-export interface Asked {
-  name: string;
-  id: string;
-  /** A `set` or a `cancel`, which takes effect as soon as it is claimed. */
-  immediate?: boolean;
-}
-
-export interface Withdrawn extends Asked {
-  /** `begun` may also have ended since. `unknown`: neither the store nor a worker could say, so it may yet run. */
-  fate: Fate | 'unknown';
-}
-
 /** Makes sure that a request changes nothing, unless it has begun to. It never throws. */
 export async function withdraw(session: Session, asked: Asked): Promise<Withdrawn> {
   const stored = await within(STORE_MS, withdrawInStore(session, asked));
   if (stored === 'begun') return { ...asked, fate: stored };
-  const signalled = session.temporal().then((temporal) => temporal.withdraw(asked.name, asked.id).then(() => temporal));
+  const signalled = session.link
+    .temporal()
+    .then((temporal) => temporal.withdraw(asked.name, asked.id).then(() => temporal));
   if (stored) {
     await within(NUDGE_MS, signalled);
     return { ...asked, fate: stored };
@@ -53,15 +43,6 @@ function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
   return Promise.race([work.catch(() => undefined), sleep(ms, undefined, { ref: false })]);
 }
 
-export function describeFate({ name, fate }: Withdrawn): string {
-  if (fate === 'withdrawn') return 'The request is withdrawn, and changes nothing.';
-  if (fate === 'begun') return `The request had begun to take effect, and carries on. See \`tempeh status ${name}\`.`;
-  return (
-    `Neither the store nor a worker confirmed that the request to ${name} is withdrawn, so it may still run. ` +
-    `Once they are back, see \`tempeh status ${name}\`, and stop it with \`tempeh cancel ${name}\`.`
-  );
-}
-
 /** Runs `work` after a request may have been sent. If that fails, the request is withdrawn, and the error says how that went. */
 export async function orWithdraw<T>(
   session: Session,
@@ -79,23 +60,8 @@ export async function orWithdraw<T>(
   }
 }
 
-/** The requests of one session that have no answer yet, so that a command which is stopped can take them back. */
-export class OpenRequests {
-  /** Some request has been made, answered or not. */
-  any = false;
-  readonly #open = new Set<Asked>();
-  #closed = false;
-
-  async track<T>(asked: Asked, work: () => Promise<T>): Promise<T> {
-    if (this.#closed) throw new TempehError('cancelled', 'Stopped.');
-    this.any = true;
-    this.#open.add(asked);
-    return work().finally(() => this.#open.delete(asked));
-  }
-
-  /** Returns those that are open. No other is sent from now on. */
-  close(): Asked[] {
-    this.#closed = true;
-    return [...this.#open];
-  }
+/** Returns nothing if the session never made a request. It sends none from now on. */
+export async function withdrawAll(session: Session): Promise<Withdrawn[] | undefined> {
+  const open = session.requests.close();
+  return session.requests.any ? Promise.all(open.map((asked) => withdraw(session, asked))) : undefined;
 }

@@ -26,7 +26,7 @@ export class ClosedWorkflows {
   ) {}
 
   async takeUp(): Promise<void> {
-    const temporal = await this.session.temporal();
+    const temporal = await this.session.link.temporal();
     const now = Date.now();
     const query =
       "WorkflowType IN ('moduleLifecycle', 'rollout') AND ExecutionStatus IN ('Terminated', 'Canceled', 'TimedOut') " +
@@ -53,7 +53,7 @@ export class ClosedWorkflows {
     }
     const record = workflowId === workflowIdOf(name) ? await readRecord(session.store, name) : undefined;
     if (!record || !needsWorkflow(record)) return false;
-    await (await session.temporal()).resume(name);
+    await (await session.link.temporal()).resume(name);
     return true;
   }
 }

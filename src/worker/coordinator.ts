@@ -6,17 +6,18 @@ import { fleetActivities } from '../activities/fleet/index.js';
 import { sharedActivities } from '../activities/index.js';
 import { sweepActivities } from '../activities/sweep.js';
 import type { Webhook } from '../activities/webhook.js';
-import { localTarget, type TemporalTarget } from '../client/temporal-target.js';
+import { localTarget } from '../client/temporal-target.js';
 import { messageOf } from '../model/errors.js';
 import { SHARED_POLLS } from '../model/journal.js';
 import type { OperationResult } from '../model/messages.js';
 import { TASK_QUEUE } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
 import { formatIdentity, type WorkerIdentity } from '../model/worker-identity.js';
-import { Session } from '../service/session.js';
+import { selectInstances } from '../service/select.js';
+import { type Session, sessionOn } from '../service/session.js';
 import { Temporal } from '../service/temporal.js';
+import type { TemporalTarget } from '../service/temporal-target.js';
 import { workersElsewhere } from '../store/presence.js';
-import { scanRecords } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { type Polling, poll } from './polling.js';
 import { resumeInstances } from './resume.js';
@@ -52,10 +53,11 @@ export async function coordinate(options: CoordinatorOptions): Promise<Coordinat
   const { leaseMs } = settings;
   const searchable = await registerSearchAttributes(temporal, log);
   const facts = { storeId: store.id, leaseMs, searchable, webhook: webhook !== undefined };
-  const session = new Session({
+  const here = async () => ({ target: temporal.target, standing: true, temporal });
+  const session = sessionOn(store, {
     settings,
-    store,
-    temporal,
+    by: options.identity.host,
+    locatorFor: () => ({ configured: here, embedded: here, embeddedIsUp: async () => false }),
     notice: (text) => log('warn', text),
     bringWorker: () => Promise.reject(new Error('A worker never brings another.')),
   });
@@ -119,7 +121,7 @@ export async function startCoordinator({
     .then((others) => (others.length > 0 ? undefined : resumeInstances(polling.session)))
     .catch((error) => log('warn', `Instances could not be resumed from the store: ${messageOf(error)}`));
   return {
-    busy: async () => (await scanRecords(store)).records.some(({ running }) => running?.supervised !== undefined),
+    busy: async () => (await selectInstances(store)).records.some(({ running }) => running?.supervised !== undefined),
     async stop() {
       await Promise.all([resuming, polling.stop()]);
       await connection.close();

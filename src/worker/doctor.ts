@@ -11,10 +11,10 @@ import { messageOf, TempehError } from '../model/errors.js';
 import { DEFAULT_POOL } from '../model/names.js';
 import { readSettings, type Settings } from '../model/settings.js';
 import type { WorkerIdentity } from '../model/worker-identity.js';
+import { selectInstances } from '../service/select.js';
 import { Temporal } from '../service/temporal.js';
 import { keyFileOf, openStore } from '../store/open.js';
 import { presentWorkers, workersElsewhere } from '../store/presence.js';
-import { scanRecords } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { askPeers, otherStore } from './peers.js';
 import { locateTool } from './tools/find.js';
@@ -135,11 +135,12 @@ function ofAnotherTemporal(hosts: string[]): Check {
 
 /** Workers that the store knows and this Temporal does not, and pools that have instances and no worker. */
 async function findGaps(store: Store, seen: WorkerIdentity[]): Promise<Check[]> {
-  const [present, { records, damaged }] = await Promise.all([presentWorkers(store), scanRecords(store)]);
+  const [present, { records, damaged }] = await Promise.all([
+    presentWorkers(store),
+    selectInstances(store, { live: true }),
+  ]);
   const strangers = present.map(({ host }) => host).filter((host) => !seen.some((worker) => worker.host === host));
-  const wanted = new Set(
-    records.flatMap(({ life, settings }) => (life === 'live' ? (settings.pool ?? DEFAULT_POOL) : [])),
-  );
+  const wanted = new Set(records.map(({ settings }) => settings.pool ?? DEFAULT_POOL));
   const unserved = [...wanted].filter((pool) => !seen.some((worker) => worker.pool === pool));
   return [
     ...damaged.map(({ error }) => warning('store', error.message)),

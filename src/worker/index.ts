@@ -1,8 +1,8 @@
 import { attachEmbedded, keeperRunning } from '../client/embedded.js';
-import { configuredTarget, localTarget, type TemporalTarget } from '../client/temporal-target.js';
+import { configuredTarget, localTarget } from '../client/temporal-target.js';
 import { TempehError } from '../model/errors.js';
-import { checkOptions } from '../model/options.js';
 import { readSettings, type Settings } from '../model/settings.js';
+import type { TemporalTarget } from '../service/temporal-target.js';
 import { openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import { logJson } from './runtime.js';
@@ -12,7 +12,7 @@ export type { RunningWorker, WorkerOptions } from './standing.js';
 
 /** Starts a worker in this process, for the configured Temporal or a running `tempeh dev` of the same home. */
 export async function startWorker(options: WorkerOptions = {}): Promise<RunningWorker> {
-  checkOptions('startWorker', options);
+  (await import('../client/options.js')).checkOptions('startWorker', options);
   const settings = readSettings(options.env ?? process.env);
   const store = await openStore(settings, (text) => (options.log ?? logJson)('warn', text));
   return startStandingWorker(

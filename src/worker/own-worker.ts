@@ -1,13 +1,9 @@
-import type { TemporalTarget } from '../client/temporal-target.js';
-import type { OwnWorker, Session } from '../service/session.js';
+import type { BringWorker } from '../service/own-worker.js';
 import { createHost, DEFAULT_CONCURRENCY, serveHost } from './hosting.js';
 import { connectWorker, type Log } from './runtime.js';
 
 /** The worker that a command brings. It polls only a queue of its own, so its credentials serve no other command. */
-export async function startOwnWorker(
-  { settings, store }: Session,
-  server: Promise<TemporalTarget>,
-): Promise<OwnWorker> {
+export const startOwnWorker: BringWorker = async ({ settings, store }, server) => {
   // What matters to the command comes in its operation's log and result.
   const log: Log = () => undefined;
   const host = createHost(settings, store, DEFAULT_CONCURRENCY, log);
@@ -21,4 +17,4 @@ export async function startOwnWorker(
       await connection.close();
     },
   };
-}
+};

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, TempehError, unlessDamaged } from '../model/errors.js';
 import { abandonIfLost } from '../service/fleet/watch.js';
+import { selectInstances } from '../service/select.js';
 import type { Session } from '../service/session.js';
 import { syncSchedule } from '../service/temporal-schedules.js';
 import { each } from '../store/each.js';
-import { scanRecords } from '../store/records.js';
 import { RunFolder } from '../store/run-folder.js';
 import { listScheduleIds } from '../store/schedules.js';
 import { ClosedWorkflows, needsWorkflow } from './closed-workflows.js';
@@ -15,15 +15,15 @@ const STARTING_MS = 60_000;
 
 /** Starts the workflows that must run with nobody asking, in case Temporal is new. */
 export async function resumeInstances(session: Session): Promise<void> {
-  const temporal = await session.temporal();
-  const active = (await scanRecords(session.store)).records.filter(needsWorkflow);
+  const temporal = await session.link.temporal();
+  const active = (await selectInstances(session.store)).records.filter(needsWorkflow);
   await each(active, ({ name }) => temporal.resume(name));
 }
 
 /** Makes Temporal's Schedules agree with the store: a new Temporal lacks them, and an old copy has removed ones. */
 async function resumeSchedules(session: Session, log: Log): Promise<void> {
   for (const schedule of await listScheduleIds(session.store)) {
-    await syncSchedule(await session.temporal(), session.store, schedule).catch((error) => {
+    await syncSchedule(await session.link.temporal(), session.store, schedule).catch((error) => {
       if (error instanceof TempehError && error.code === 'unavailable') throw error;
       log('warn', 'A schedule could not be restored from the store', { schedule, cause: messageOf(error) });
     });
@@ -50,7 +50,7 @@ export async function keepResumed(session: Session, log: Log, prepare: () => Pro
   const closed = new ClosedWorkflows(session, log);
   while (!signal.aborted) {
     try {
-      const id = await (await session.temporal()).namespaceId();
+      const id = await (await session.link.temporal()).namespaceId();
       if (prepared && id !== prepared) {
         log('warn', 'The Temporal namespace is a new one. Resuming from the store');
         await prepare();

@@ -1,7 +1,7 @@
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime } from '@temporalio/worker';
-import { type TemporalTarget, unreachable } from '../client/temporal-target.js';
 import { printable } from '../model/printable.js';
 import { Temporal } from '../service/temporal.js';
+import { type TemporalTarget, unreachable } from '../service/temporal-target.js';
 
 export type Level = 'info' | 'warn' | 'error';
 /** Takes a worker's log. Fields hold names, ids and counts, never a value from a spec or a state. */

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Plan, Tempeh } from '../../index.js';
+import type { RunOptions } from '../../client/fleet/types.js';
+import type { Plan, Review, RunEvent, RunReport, Tempeh } from '../../index.js';
 import { invalid, TempehError } from '../../model/errors.js';
-import type { Review, RunEvent, RunOptions, RunReport } from '../../service/fleet/types.js';
 import { withTempeh } from '../connect.js';
 import { command, many, pairs, type SpecFlags, specOf, wholeNumber, withSpecFlags } from '../flags.js';
 import { renderOutcome, renderReport, renderReview, renderRuns } from '../render/fleet.js';

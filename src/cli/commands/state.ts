@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { StateChange } from '../../client/instance-state.js';
 import { LIMITS } from '../../model/limits.js';
+import type { StateChange } from '../../service/types.js';
 import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
 import { command, wholeNumber } from '../flags.js';

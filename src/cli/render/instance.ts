@@ -1,8 +1,8 @@
+import type { OutputValue } from '../../client/types.js';
 import type { Drift, HistoryEntry, InstanceStatus, InstanceSummary } from '../../index.js';
 import { MASKED } from '../../model/changes.js';
 import type { Doubt } from '../../model/doubt.js';
 import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
-import type { OutputValue } from '../../service/types.js';
 import { table } from '../terminal.js';
 import { colourMarks } from './plan.js';
 

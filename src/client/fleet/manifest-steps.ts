@@ -9,51 +9,47 @@ import { Misplaced, type Place } from '../../formats/fleet/source.js';
 import { isLocalSource, moduleName } from '../../formats/module/source.js';
 import { nearest } from '../../formats/root/nearest.js';
 import { checkInputSize } from '../../model/deployment.js';
-import { TempehError, unlessDamaged } from '../../model/errors.js';
+import { each } from '../../model/each.js';
+import { TempehError } from '../../model/errors.js';
 import { dependantsOf, inOrder } from '../../model/fleet/order.js';
-import type { Step } from '../../model/fleet/run.js';
 import { changeSettings, parseSettingsChange, type SettingsChange } from '../../model/instance-settings.js';
 import { isBlobId } from '../../model/names.js';
-import type { InstanceRecord } from '../../model/record.js';
 import type { Input, ModuleSource, Spec } from '../../model/spec.js';
-import type { Request } from '../../service/fleet/start.js';
-import { readDeployment } from '../../service/reading.js';
-import type { Session } from '../../service/session.js';
-import { each } from '../../store/each.js';
-import { scanRecords } from '../../store/records.js';
-import { buildInput, refuseLocalState, settingsChange } from '../spec.js';
-import { Modules } from './modules.js';
+import type { Outline, RunRequest } from '../../service/backend.js';
+import type { Connection } from '../connection.js';
+import { ModuleCopies } from '../modules.js';
+import { checkEnv, refuseLocalState, settingsChange } from '../spec.js';
+
+type Steps = RunRequest['steps'];
 
 /** Reads a manifest and all that it names. Whatever is wrong with it is refused here, before anything runs. */
 export function manifestRequest(
-  session: Session,
+  connection: Connection,
   kind: 'up' | 'down',
   file: string,
   takeOver = false,
-): Promise<Request> {
+): Promise<RunRequest> {
   return withManifest(file, async (manifest) => {
-    const records = new Map((await scanRecords(session.store)).records.map((record) => [record.name, record]));
-    if (!takeOver) refuseOthersRows(manifest, records, dirname(resolve(file)));
-    const reader = new RowReader(session, dirname(resolve(file)), records);
-    const id =
-      manifest.name ??
-      (takeOver ? undefined : inheritedId(manifest, records)) ??
-      session.store.digest(Buffer.from(resolve(file)));
-    const listed = new Set(manifest.rows.map(({ name }) => name));
-    const orphans = [...records.values()]
-      .filter(({ name, life, settings }) => life === 'live' && settings.manifest?.id === id && !listed.has(name))
-      .map(({ name }) => name);
+    const { id, instances, orphans } = await connection.backend.outlineManifest({
+      name: manifest.name,
+      origin: resolve(file),
+      instances: manifest.rows.map(({ name }) => name),
+      takeOver,
+    });
+    const outlines = new Map(instances.map((instance) => [instance.name, instance]));
+    if (!takeOver) refuseOthersRows(manifest, outlines, dirname(resolve(file)));
+    const reader = new RowReader(connection, dirname(resolve(file)), outlines);
     const steps = await (kind === 'up' ? reader.upSteps(manifest.rows, id) : reader.downSteps(manifest.rows));
-    return { kind, steps, orphans, archives: reader.modules.archives(), waves: [] };
+    return { kind, steps, orphans, files: reader.copies.files, waves: [] };
   });
 }
 
 /** Names are store-wide, so a manifest copied for another environment would change or destroy the first one's. */
-function refuseOthersRows({ name: own, rows }: Manifest, records: Map<string, InstanceRecord>, dir: string): void {
+function refuseOthersRows({ name: own, rows }: Manifest, outlines: Map<string, Outline>, dir: string): void {
   for (const { name, module } of rows) {
-    const record = records.get(name);
-    if (record?.life !== 'live') continue;
-    const owner = record.settings.manifest?.id;
+    const stored = outlines.get(name);
+    if (stored?.life !== 'live') continue;
+    const owner = stored.settings.manifest?.id;
     const refuse = (whose: string) =>
       new Misplaced(
         ['instances', name],
@@ -63,20 +59,10 @@ function refuseOthersRows({ name: own, rows }: Manifest, records: Map<string, In
     if (owner !== undefined && owner !== own && !isBlobId(owner))
       throw refuse(`belongs to the manifest named ${owner}`);
     const listed = isLocalSource(module) ? resolve(dir, module.replaceAll('\\', '/')) : module;
-    if (owner === undefined && record.module && moduleName(record.module) !== moduleName(listed)) {
-      throw refuse(`was made outside any manifest, from another module (${record.module})`);
+    if (owner === undefined && stored.module && moduleName(stored.module) !== moduleName(listed)) {
+      throw refuse(`was made outside any manifest, from another module (${stored.module})`);
     }
   }
-}
-
-/** A manifest with no name is known by the instances that it made, so that a checkout elsewhere is the same one. */
-function inheritedId({ rows }: Manifest, records: Map<string, InstanceRecord>): string | undefined {
-  const votes = new Map<string, number>();
-  for (const { name } of rows) {
-    const id = records.get(name)?.settings.manifest?.id;
-    if (id) votes.set(id, (votes.get(id) ?? 0) + 1);
-  }
-  return [...votes].sort((a, b) => b[1] - a[1])[0]?.[0];
 }
 
 function placed<T>(place: Place, work: Promise<T>): Promise<T> {
@@ -89,18 +75,18 @@ const valuesOf = <T>(map: Map<string, Placed<T>> | undefined): Record<string, T>
   Object.fromEntries([...(map ?? [])].map(([key, { value }]) => [key, value]));
 
 class RowReader {
-  readonly modules: Modules;
+  readonly copies: ModuleCopies;
   readonly #files = new Map<string, Promise<unknown>>();
 
   constructor(
-    private readonly session: Session,
+    private readonly connection: Connection,
     private readonly dir: string,
-    private readonly records: Map<string, InstanceRecord>,
+    private readonly outlines: Map<string, Outline>,
   ) {
-    this.modules = new Modules(session.store);
+    this.copies = new ModuleCopies(connection.backend);
   }
 
-  async upSteps(rows: Row[], id: string): Promise<Step[]> {
+  async upSteps(rows: Row[], id: string): Promise<Steps> {
     const modules = new Map(await each(rows, async (row) => [row.name, await this.#module(row)] as const));
     return each(rows, async (row) => {
       const { name, engine, root, needs } = row;
@@ -131,26 +117,24 @@ class RowReader {
         needs,
         settings,
         templates: valuesOf(row.templates),
-        input: await this.session.store.putJsonBlob({ spec }),
+        input: { spec },
       };
     });
   }
 
   /** A destroy uses the stored spec. The manifest only renews its credentials, so its modules may be gone. */
-  async downSteps(rows: Row[]): Promise<Step[]> {
-    const { store } = this.session;
+  async downSteps(rows: Row[]): Promise<Steps> {
     const dependants = dependantsOf(
-      rows.map(({ name, needs }) => ({ name, needs: this.records.get(name)?.settings.dependsOn ?? needs })),
+      rows.map(({ name, needs }) => ({ name, needs: this.outlines.get(name)?.settings.dependsOn ?? needs })),
     );
     const steps = await each(rows, async (row) => {
-      const deployment = this.records.get(row.name)?.deployment;
-      const stored = (deployment && (await unlessDamaged(readDeployment(store, deployment)))?.spec.inputs) || {};
+      const names = this.outlines.get(row.name)?.spec?.inputs ?? [];
       const isAtHand = (key: string, source: string) =>
-        Object.hasOwn(stored, key) &&
+        names.includes(key) &&
         (source.startsWith('env:')
-          ? this.session.settings.env[source.slice(4)] !== undefined
+          ? this.connection.env[source.slice(4)] !== undefined
           : existsSync(resolve(this.dir, source.slice(5))));
-      const input = await store.putJsonBlob({ spec: await this.#credentials(row, isAtHand) });
+      const input = { spec: await this.#credentials(row, isAtHand) };
       return { name: row.name, input, needs: dependants.get(row.name)?.map(({ name }) => name) ?? [] };
     });
     return inOrder(steps).ordered;
@@ -158,7 +142,7 @@ class RowReader {
 
   async #module(row: Row): Promise<ModuleSource> {
     const { name, version, engine, root } = row;
-    const record = this.records.get(name);
+    const stored = this.outlines.get(name);
     const path = resolve(this.dir, row.module.replaceAll('\\', '/'));
     const local = existsSync(path) || isLocalSource(row.module);
     if (local && version !== undefined) {
@@ -166,24 +150,21 @@ class RowReader {
     }
     const include = row.include?.map(({ value }) => this.#path(value));
     const given = { module: local ? path : row.module, version, engine, root, include };
-    if (!record?.head) await placed(row.placeOf('module'), refuseLocalState(name, given));
-    return placed(row.placeOf('module'), this.modules.read(record, given));
+    if (!stored?.hasState) await placed(row.placeOf('module'), refuseLocalState(name, given));
+    return placed(row.placeOf('module'), this.copies.read(given, stored));
   }
 
   async #credentials(row: Row, wanted: (key: string, source: string) => boolean) {
-    const { store, settings } = this.session;
     const inputs: [string, Input][] = [];
     for (const [key, { value, place }] of row.secrets ?? []) {
       if (!wanted(key, value)) continue;
       const source = value.startsWith('file:') ? `file:${this.#path(value.slice(5))}` : value;
-      const text = await placed(place, readSecret(`The secret ${key}`, source, settings.env));
+      const text = await placed(place, readSecret(`The secret ${key}`, source, this.connection.env));
       inputs.push([key, { value: { text }, secret: true }]);
     }
     const providers: Record<string, string> = {};
     for (const file of row.providerFiles ?? []) Object.assign(providers, await this.#read(file, readProviderFile));
-    for (const [key, { value, place }] of row.env ?? []) {
-      await placed(place, buildInput(store, undefined, { env: { [key]: value } }));
-    }
+    for (const [key, { value, place }] of row.env ?? []) at(place, () => checkEnv({ [key]: value }));
     return {
       inputs: Object.fromEntries(inputs),
       providers: { ...providers, ...valuesOf(row.providers) },
@@ -193,7 +174,7 @@ class RowReader {
 
   /** A label that the manifest once set and no longer has is removed. One that was set by hand stays. */
   #settings({ name, needs, protect, ttl, timeout, onDoubt, onDrift, pool, ...row }: Row, id: string): SettingsChange {
-    const current = this.records.get(name)?.settings ?? { labels: {} };
+    const current = this.outlines.get(name)?.settings ?? { labels: {} };
     const labels = valuesOf(row.labels);
     const dropped = Object.fromEntries((current.manifest?.labels ?? []).map((key) => [key, null]));
     const change = parseSettingsChange({

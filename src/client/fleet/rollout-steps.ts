@@ -1,39 +1,35 @@
+import { each } from '../../model/each.js';
 import { invalid } from '../../model/errors.js';
 import { inOrder } from '../../model/fleet/order.js';
 import { parseWaves } from '../../model/fleet/waves.js';
-import type { Request } from '../../service/fleet/start.js';
-import type { RolloutOptions } from '../../service/fleet/types.js';
-import { selectLive } from '../../service/select.js';
-import type { Session } from '../../service/session.js';
-import { each } from '../../store/each.js';
-import { buildInput } from '../spec.js';
-import { Modules } from './modules.js';
+import type { Backend, RunRequest } from '../../service/backend.js';
+import { ModuleCopies } from '../modules.js';
+import { readInput } from '../spec.js';
+import type { RolloutOptions } from './types.js';
 
 /** One change for every live instance with the labels. */
-export async function rolloutRequest(session: Session, options: RolloutOptions): Promise<Request> {
-  const { store } = session;
-  const { labels = {}, maxFailures = 0, module, version, include } = options;
+export async function rolloutRequest(backend: Backend, options: RolloutOptions): Promise<RunRequest> {
+  const { labels = {}, maxFailures = 0, module, takeOver } = options;
   const waves = parseWaves(options.waves ?? '1,10%,100%');
   if (!Number.isInteger(maxFailures) || maxFailures < 0) throw invalid('--max-failures must be a whole number.');
   if (Object.keys(labels).length === 0) throw invalid('A rollout needs --label KEY=VALUE, to select its instances.');
-  const records = await selectLive(session, labels);
+  const selected = await backend.outlineLive(labels);
 
+  const copies = new ModuleCopies(backend);
   const withoutModule = module === undefined ? {} : { version: undefined, include: undefined };
-  const shared = await buildInput(store, undefined, { ...options, ...withoutModule, module: undefined });
-  const modules = new Modules(store);
-  const steps = await each(records, async (record) => {
-    const source =
-      module === undefined ? undefined : await modules.read(record, { ...options, module, version, include });
-    const input = await store.putJsonBlob(source ? { ...shared, spec: { ...shared.spec, module: source } } : shared);
-    return { name: record.name, input, needs: record.settings.dependsOn ?? [] };
+  const shared = await readInput(copies, { ...options, ...withoutModule, module: undefined });
+  const steps = await each(selected, async (stored) => {
+    const source = module === undefined ? undefined : await copies.read({ ...options, module }, stored);
+    const input = source ? { ...shared, spec: { ...shared.spec, module: source } } : shared;
+    return { name: stored.name, input, needs: stored.settings.dependsOn ?? [] };
   });
   return {
     kind: 'rollout',
     steps: inOrder(steps).ordered,
-    archives: modules.archives(),
+    files: copies.files,
     orphans: [],
     waves,
     maxFailures,
-    takeOver: options.takeOver,
+    takeOver,
   };
 }

@@ -1,9 +1,9 @@
 import { isSuccess, type Outcome, type Progress, type Run, type RunResult } from '../../model/fleet/run.js';
 import { each } from '../../store/each.js';
 import { RunFolder } from '../../store/run-folder.js';
-import { errorOf } from '../operations.js';
+import type { Store } from '../../store/store.js';
 import { readPlan } from '../reading.js';
-import type { Session } from '../session.js';
+import { errorOf } from '../results.js';
 import type { Plan } from '../types.js';
 import type { InstanceOutcome, Review, RunReport, RunStatus } from './types.js';
 
@@ -13,20 +13,20 @@ export function statusOfRun(progress: Progress | undefined, result: RunResult | 
   return progress?.paused ? 'paused' : (progress?.phase ?? 'planning');
 }
 
-export async function outcomeOf(session: Session, name: string, found: Outcome | undefined): Promise<InstanceOutcome> {
+export async function outcomeOf(store: Store, name: string, found: Outcome | undefined): Promise<InstanceOutcome> {
   const { outcome = 'pending', reason, detail, operationId = null } = found ?? {};
-  const explained = reason && (await errorOf(session, { code: 'engine', message: reason, detail })).message;
+  const explained = reason && (await errorOf(store, { code: 'engine', message: reason, detail })).message;
   return { name, outcome, reason: explained ?? null, operationId };
 }
 
-export async function reviewOf(session: Session, run: Run, round: number): Promise<Review | null> {
-  const folder = new RunFolder(session.store, run.id);
+export async function reviewOf(store: Store, run: Run, round: number): Promise<Review | null> {
+  const folder = new RunFolder(store, run.id);
   const summary = await folder.summaries.get(String(round));
   if (!summary) return null;
   const { groups, waves, quiet, restated, deferred, guarded } = summary;
   const planned = new Set([...waves.flat(), ...quiet]);
   const unplanned = round === 0 ? run.steps.filter(({ name }) => !planned.has(name)) : [];
-  const others = await each(unplanned, async ({ name }) => outcomeOf(session, name, await folder.outcomes.get(name)));
+  const others = await each(unplanned, async ({ name }) => outcomeOf(store, name, await folder.outcomes.get(name)));
   return {
     groups,
     waves,
@@ -40,7 +40,8 @@ export async function reviewOf(session: Session, run: Run, round: number): Promi
 }
 
 /** The latest plan that the run put up for approval for an instance. */
-export async function planOf({ store }: Session, folder: RunFolder, name: string): Promise<Plan | null> {
+export async function runPlan(store: Store, id: string, name: string): Promise<Plan | null> {
+  const folder = new RunFolder(store, id);
   for (let round = (await folder.progress())?.round ?? 0; round >= 0; round -= 1) {
     const blob = (await folder.plans(round).get(name))?.plan;
     if (blob) return { ...(await readPlan(store, blob)), planId: null };
@@ -48,9 +49,10 @@ export async function planOf({ store }: Session, folder: RunFolder, name: string
   return null;
 }
 
-export async function reportOf(session: Session, folder: RunFolder): Promise<RunReport> {
+export async function runReport(store: Store, id: string): Promise<RunReport> {
+  const folder = new RunFolder(store, id);
   const [run, result] = await Promise.all([folder.run(), folder.result()]);
-  const [progress, review] = await Promise.all([folder.progress(), reviewOf(session, run, 0), folder.outcomes.load()]);
+  const [progress, review] = await Promise.all([folder.progress(), reviewOf(store, run, 0), folder.outcomes.load()]);
   const [unchanged, deferred] = [new Set(review?.unchanged), new Set(review?.deferred.map(({ name }) => name))];
   const unreached = (name: string): InstanceOutcome['outcome'] => {
     if (result?.ending !== 'planned') return result ? 'not-run' : 'pending';
@@ -58,7 +60,7 @@ export async function reportOf(session: Session, folder: RunFolder): Promise<Run
   };
   const instances = await each(run.steps, async ({ name }) => {
     const found = folder.outcomes.known.get(name);
-    return { ...(await outcomeOf(session, name, found)), outcome: found?.outcome ?? unreached(name) };
+    return { ...(await outcomeOf(store, name, found)), outcome: found?.outcome ?? unreached(name) };
   });
   const status = statusOfRun(progress, result);
   const ok = status === 'succeeded' || (status === 'planned' && [...folder.outcomes.known.values()].every(isSuccess));

@@ -1,36 +1,53 @@
 import { errnoOf, invalid, messageOf, TempehError, unlessDamaged } from '../../model/errors.js';
 import { RUN_FORMAT, type Run } from '../../model/fleet/run.js';
+import { each } from '../../store/each.js';
 import { RunFolder } from '../../store/run-folder.js';
-import { newId, type Session } from '../session.js';
-import { FleetRun } from './run.js';
-import type { RunOptions, RunReport } from './types.js';
+import type { RunCall, RunQuestion } from '../backend.js';
+import { newId } from '../ids.js';
+import type { Session } from '../session.js';
+import type { Emit } from '../stream.js';
+import { storeFiles, withStoredFiles } from '../uploads.js';
+import { runReport } from './report.js';
+import { controlRun } from './run.js';
+import type { RunEvent, RunReport } from './types.js';
 import { abandonIfLost, follow, signalRun, startWorkflow } from './watch.js';
 
 /** Enough to keep several workers busy. Their own capacity is what bounds the load. */
 const AT_ONCE = 16;
 
-export type Request = Pick<Run, 'kind' | 'steps' | 'archives' | 'orphans' | 'waves' | 'maxFailures' | 'takeOver'>;
-
 /** Starts a run, or joins the same one if it is under way, and follows it. */
-export async function startRun(session: Session, request: Request, options: RunOptions): Promise<RunReport> {
+export async function startRun(
+  session: Session,
+  call: RunCall,
+  emit: Emit<RunEvent | RunQuestion>,
+  signal?: AbortSignal,
+): Promise<RunReport> {
   const { store } = session;
-  const { concurrency = AT_ONCE, dryRun = false, detach, confirm } = options;
+  const { concurrency = AT_ONCE, dryRun = false, detach, consent } = call;
+  const { kind, orphans, waves, maxFailures, takeOver } = call.request;
   if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 1000) {
     throw invalid('--concurrency must be a whole number from 1 to 1000.');
   }
-  if (detach) await session.requireStanding('--detach');
-  if (!dryRun && request.steps.some(({ settings }) => settings?.ttlMs)) await session.requireStanding('A ttl');
+  if (detach) await session.link.requireStanding('--detach');
+  if (!dryRun && call.request.steps.some(({ settings }) => settings?.ttlMs))
+    await session.link.requireStanding('A ttl');
+  const files = await storeFiles(store, call.request.files);
+  const steps = await each(call.request.steps, async (step) => ({
+    ...step,
+    input: await store.putJsonBlob(withStoredFiles(step.input, files)),
+  }));
   // Labels to remove are left out: they are worked out from the instances' own, which a run under way is changing.
-  const asked = request.steps.map(({ settings, ...step }) => {
+  const asked = steps.map(({ settings, ...step }) => {
     const labels = Object.entries(settings?.labels ?? {}).filter(([, value]) => value !== null);
     return [step, { ...settings, labels }];
   });
-  const digest = store.digest(Buffer.from(JSON.stringify([request.kind, asked, request.waves, request.maxFailures])));
+  const digest = store.digest(Buffer.from(JSON.stringify([kind, asked, waves, maxFailures])));
 
-  return session.withWorker(async (host) => {
-    await session.requireSameStore();
+  return session.worker.during(async (host) => {
+    await session.link.requireSameStore();
     const run: Run = {
-      ...request,
+      ...{ kind, steps, orphans, waves, maxFailures, takeOver },
+      archives: [...new Set(files.values())].sort(),
       format: RUN_FORMAT,
       id: newId(),
       by: session.by,
@@ -38,29 +55,34 @@ export async function startRun(session: Session, request: Request, options: RunO
       digest,
       concurrency,
       dryRun,
-      consent: !confirm,
+      consent,
       owner: host ? { host, pid: process.pid } : undefined,
     };
     const joined = dryRun ? undefined : await makeWay(session, run);
     const folder = new RunFolder(store, (joined ?? run).id);
-    options.signal?.throwIfAborted();
+    signal?.throwIfAborted();
     try {
       if (!joined) await launch(session, folder, run);
-      await follow(session, folder, options);
+      await follow(session, folder, {
+        onEvent: call.events ? emit : undefined,
+        onQuestion: consent ? undefined : emit,
+        detach,
+        signal,
+      });
     } catch (error) {
       // Nobody is left to approve it or to be its worker, or no worker has ever taken it.
       const progress = await folder.progress().catch(() => undefined);
-      const unapproved = !joined && (confirm || dryRun) && !progress?.approved;
+      const unapproved = !joined && (!consent || dryRun) && !progress?.approved;
       if (!progress && !joined) await callOff(session, folder, run, error);
-      else if ((host && !joined) || unapproved) await new FleetRun(session, folder.id).cancel().catch(() => undefined);
+      else if ((host && !joined) || unapproved) await controlRun(session, folder.id, 'cancel').catch(() => undefined);
       throw error;
     }
-    return new FleetRun(session, folder.id).status();
+    return runReport(store, folder.id);
   });
 }
 
 async function launch(session: Session, folder: RunFolder, run: Run): Promise<void> {
-  await session.temporal();
+  await session.link.temporal();
   await folder.create(run);
   await startWorkflow(session, run.id, `${run.kind} of ${run.steps.length} instances`);
 }

@@ -2,17 +2,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError } from '../../model/errors.js';
 import { type Progress, runWorkflowId } from '../../model/fleet/run.js';
 import { TASK_QUEUE } from '../../model/names.js';
-import type { RunFolder } from '../../store/run-folder.js';
+import { RunFolder } from '../../store/run-folder.js';
+import type { RunQuestion } from '../backend.js';
 import { noWorker } from '../operations.js';
 import type { Session } from '../session.js';
-import { outcomeOf, planOf, reviewOf } from './report.js';
-import type { RunOptions } from './types.js';
+import type { Emit } from '../stream.js';
+import { outcomeOf, reviewOf, runReport } from './report.js';
+import type { RunEvent, RunReport } from './types.js';
 
 const ALIVE_CHECK_MS = 5000;
 
 /** Returns nothing if the run's workflow has ended, or Temporal does not know it. */
 async function withWorkflow<T>(session: Session, id: string, use: (handle: Handle) => Promise<T>) {
-  const [temporal, { WorkflowNotFoundError }] = await Promise.all([session.temporal(), import('@temporalio/client')]);
+  const [temporal, { WorkflowNotFoundError }] = await Promise.all([
+    session.link.temporal(),
+    import('@temporalio/client'),
+  ]);
   return temporal.call(() =>
     use(temporal.client.workflow.getHandle(runWorkflowId(id))).catch((error) =>
       error instanceof WorkflowNotFoundError ? undefined : Promise.reject(error),
@@ -29,7 +34,7 @@ export async function startWorkflow(
   staticSummary?: string,
   carried?: Progress,
 ): Promise<void> {
-  const temporal = await session.temporal();
+  const temporal = await session.link.temporal();
   await temporal.call(() =>
     temporal.client.workflow.start('rollout', {
       workflowId: runWorkflowId(id),
@@ -57,16 +62,35 @@ export async function signalRun(session: Session, id: string, signal: string, ..
   await withWorkflow(session, id, (handle) => handle.signal(signal, ...args));
 }
 
+export async function watchRun(
+  session: Session,
+  id: string,
+  onEvent: Emit<RunEvent> | undefined,
+  signal?: AbortSignal,
+): Promise<RunReport> {
+  await follow(session, new RunFolder(session.store, id), { onEvent, signal });
+  return runReport(session.store, id);
+}
+
+interface RunWatcher {
+  onEvent?: Emit<RunEvent> | undefined;
+  /** Hears once of each round that awaits approval. */
+  onQuestion?: Emit<RunQuestion> | undefined;
+  /** Return once the run is approved. */
+  detach?: boolean | undefined;
+  signal?: AbortSignal | undefined;
+}
+
 /** Follows a run in the store to its end, so the wait outlasts a restart of Temporal or of any worker. */
-export async function follow(session: Session, folder: RunFolder, options: RunOptions): Promise<void> {
-  const { onEvent, confirm, detach, signal } = options;
+export async function follow(session: Session, folder: RunFolder, watcher: RunWatcher): Promise<void> {
+  const { onEvent, onQuestion, detach, signal } = watcher;
   const { store } = session;
   const { id } = folder;
   const [run, { WORKER_WAIT_MS }] = await Promise.all([folder.run(), import('../temporal.js')]);
   const plans = folder.plans(0);
   const began = Date.now();
   let seen: Progress | undefined;
-  let [reviewed, answered, checkedAt, outage] = [-1, -1, began, false];
+  let [reviewed, asked, checkedAt, outage] = [-1, -1, began, false];
 
   /** Tells what is new, and says whether the wait is over. */
   const look = async (): Promise<boolean> => {
@@ -78,12 +102,12 @@ export async function follow(session: Session, folder: RunFolder, options: RunOp
     }
     const tellOutcomes = async () => {
       for (const name of onEvent ? await folder.outcomes.load() : []) {
-        await onEvent?.({ type: 'outcome', ...(await outcomeOf(session, name, folder.outcomes.known.get(name))) });
+        await onEvent?.({ type: 'outcome', ...(await outcomeOf(store, name, folder.outcomes.known.get(name))) });
       }
     };
     if (progress && progress.round > reviewed) {
       if (reviewed >= 0) await tellOutcomes();
-      const review = await reviewOf(session, run, progress.round);
+      const review = await reviewOf(store, run, progress.round);
       if (review) {
         reviewed = progress.round;
         await onEvent?.({ type: 'review', review });
@@ -104,12 +128,10 @@ export async function follow(session: Session, folder: RunFolder, options: RunOp
     seen = progress;
 
     const asks = progress?.phase === 'awaiting-approval' && !progress.approved && !progress.cancelled;
-    const review = asks && confirm && progress.round > answered && (await reviewOf(session, run, progress.round));
+    const review = asks && onQuestion && progress.round > asked && (await reviewOf(store, run, progress.round));
     if (review) {
-      const { round } = progress;
-      const agreed = await confirm(review, (name) => planOf(session, folder, name));
-      answered = round;
-      await signalRun(session, id, agreed ? 'approve' : 'cancel', round);
+      asked = progress.round;
+      await onQuestion({ type: 'asks', id, round: asked, review });
     }
     return Boolean(detach && progress && !run.dryRun && (run.consent || progress.approved));
   };
@@ -117,7 +139,7 @@ export async function follow(session: Session, folder: RunFolder, options: RunOp
   await onEvent?.({ type: 'started', id });
   for (let lost = false; ; ) {
     signal?.throwIfAborted();
-    const [lookedAt, answeredBefore] = [Date.now(), answered];
+    const [lookedAt, askedBefore] = [Date.now(), asked];
     try {
       if (await look()) {
         if (lost && (await folder.result())?.ending === 'abandoned') break;
@@ -125,15 +147,15 @@ export async function follow(session: Session, folder: RunFolder, options: RunOp
       }
       outage = false;
     } catch (error) {
-      if (!(error instanceof TempehError && error.code === 'unavailable') || answered !== answeredBefore) throw error;
+      if (!(error instanceof TempehError && error.code === 'unavailable')) throw error;
       if (!outage) session.notice(`${error.message} Still waiting.`);
       outage = true;
     }
     if (!seen && !outage && Date.now() - began > WORKER_WAIT_MS) {
-      throw noWorker((await session.temporal()).target.connection.address);
+      throw noWorker((await session.link.temporal()).target.connection.address);
     }
     // A large fleet takes longer to look at, so it is looked at less often.
-    const pause = answered === answeredBefore ? Math.min(5000, 5 * (Date.now() - lookedAt)) : 0;
+    const pause = asked === askedBefore ? Math.min(5000, 5 * (Date.now() - lookedAt)) : 0;
     if (Date.now() - checkedAt > ALIVE_CHECK_MS) {
       lost = await abandonIfLost(session, folder).catch(() => false);
       checkedAt = Date.now();

@@ -1,0 +1,135 @@
+import { invalid, TempehError } from '../model/errors.js';
+import type { SettingsChange } from '../model/instance-settings.js';
+import type { OperationKind, OperationResult } from '../model/messages.js';
+import type { InstanceRecord } from '../model/record.js';
+import { unknownInstance } from '../model/rules.js';
+import { each } from '../store/each.js';
+import { isWithdrawn, readResult } from '../store/operations.js';
+import { readRecord } from '../store/records.js';
+import type { Store } from '../store/store.js';
+import type { Backend, OperationCall, OperationEvent, OperationReport, Upload } from './backend.js';
+import { newId } from './ids.js';
+import { awaitResult, runOperation, type Submission, submit, type Watcher } from './operations.js';
+import { repairRecord } from './repair.js';
+import { reportOf } from './results.js';
+import { requireLive, requireRecord } from './select.js';
+import type { Session } from './session.js';
+import type { Emit } from './stream.js';
+import type { RefreshedInstance } from './types.js';
+import { storeUpload } from './uploads.js';
+
+/** Enough to keep several workers busy. Their own capacity is what bounds the load. */
+const AT_ONCE = 16;
+
+/** The kinds that first write a damaged record anew. `only` says that they then do nothing more. */
+const REPAIRS: Partial<Record<OperationKind, { protect: boolean; only?: true }>> = {
+  recover: { protect: true, only: true },
+  forget: { protect: false },
+};
+
+export async function operate(
+  session: Session,
+  call: OperationCall,
+  emit: Emit<OperationEvent>,
+  signal?: AbortSignal,
+): Promise<OperationReport> {
+  const { store } = session;
+  const { name, kind } = call;
+  const repair = REPAIRS[kind];
+  if (repair && (await repairRecord(session, name, repair)) && repair.only) {
+    const stateVersion = (await requireRecord(store, name)).head?.version;
+    return reportOf(store, name, { id: newId(), kind, outcome: 'succeeded', changed: false, stateVersion });
+  }
+  const run = async () => {
+    const result = await runCall(session, call, emit, signal);
+    const report = await reportOf(store, name, result, call);
+    if (call.ask && report.awaitsApproval && result.plan && report.plan)
+      await emit({ type: 'asks', planId: result.plan.id, plan: report.plan });
+    return report;
+  };
+  // The answer is another operation, which should not have to wait for a new worker.
+  return call.ask ? session.worker.during(run) : run();
+}
+
+export async function runCall(
+  session: Session,
+  call: OperationCall,
+  emit: Emit<OperationEvent>,
+  signal?: AbortSignal,
+): Promise<OperationResult> {
+  const { record, submission } = await prepare(session, call);
+  const watcher: Watcher = {
+    onSubmit: (operationId) => emit({ type: 'submitted', operationId }),
+    onLog: call.log ? emit : undefined,
+    signal,
+  };
+  return runOperation(session, call.name, record, submission, watcher);
+}
+
+export async function submitCall(session: Session, call: Parameters<Backend['submit']>[0]): Promise<string> {
+  const { name, id = newId(), by } = call;
+  const { record, submission } = await prepare(session, call);
+  return session.requests.track({ name, id }, () => submit(session, name, record, { ...submission, id, by }));
+}
+
+export async function awaitOperation(session: Session, name: string, id: string, signal?: AbortSignal) {
+  const { store } = session;
+  // One that has ended needs no Temporal.
+  const result = (await readResult(store, name, id)) ?? (await awaitResult(session, name, id, { signal }));
+  if (!result.error) return reportOf(store, name, result);
+  const { code, message, detail } = result.error;
+  return { failure: { code, message: detail ? `${message} See \`tempeh logs ${name}\`.` : message } };
+}
+
+export async function operationFor(store: Store, name: string, key: (string | null)[]) {
+  for (let withdrawn = 0; ; withdrawn += 1) {
+    const id = `activity-${store.digest(Buffer.from(JSON.stringify([...key, withdrawn]))).slice(0, 24)}`;
+    if (!(await isWithdrawn(store, name, id))) return { id, ended: Boolean(await readResult(store, name, id)) };
+  }
+}
+
+export async function refreshMany(
+  session: Session,
+  labels: Record<string, string>,
+  upload: Upload,
+): Promise<RefreshedInstance[]> {
+  if (Object.keys(labels).length === 0) throw invalid('Give tempeh.refresh() the labels that select its instances.');
+  const names = (await requireLive(session, labels)).map(({ name }) => name);
+  await session.link.temporal();
+
+  const refresh = async (name: string): Promise<RefreshedInstance> => {
+    try {
+      const report = await operate(session, { name, kind: 'refresh', upload }, async () => undefined);
+      const { outcome, drift, outputsChanged, partial } = report;
+      return { name, ...outcome, drift, outputsChanged, partial };
+    } catch (error) {
+      if (!(error instanceof TempehError)) throw error;
+      return { name, error: { code: error.code, message: error.message } };
+    }
+  };
+  return session.worker.during(() => each(names, refresh, AT_ONCE));
+}
+
+/** Stores what the caller has sent. Fields are taken by name, so that no caller can choose a `host` or a `run`. */
+async function prepare(session: Session, call: OperationCall) {
+  const { name, kind, planId, preview, consent, doubt, state, force, upload } = call;
+  const record = await readRecord(session.store, name);
+  const wholeSpec = upload?.input.spec?.module !== undefined;
+  if (!record && !wholeSpec) throw unknownInstance(name);
+  const settings = wholeSpec ? withoutOldManifest(record, call.settings) : call.settings;
+  if (settings?.ttlMs) await session.link.requireStanding('--ttl');
+  const input = upload && (await storeUpload(session.store, upload));
+  const submission: Submission = { kind, planId, preview, consent, doubt, state, force, input, settings };
+  return { record, submission };
+}
+
+/** A whole new spec under a name that a manifest once had leaves that manifest behind. */
+function withoutOldManifest(
+  record: InstanceRecord | undefined,
+  change: SettingsChange | undefined,
+): SettingsChange | undefined {
+  const mark = record?.settings.manifest;
+  if (!mark || (record.life !== 'destroyed' && record.life !== 'forgotten')) return change;
+  const labels = { ...Object.fromEntries(mark.labels.map((key) => [key, null])), ...change?.labels };
+  return { ...change, labels, dependsOn: [], manifest: null };
+}

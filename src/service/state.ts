@@ -1,0 +1,68 @@
+import type { OperationResult } from '../model/messages.js';
+import type { Store } from '../store/store.js';
+import { newId } from './ids.js';
+import { awaitResult, runOperation, sendUpdate, stateSignal } from './operations.js';
+import { findVersion, openVersion, readHistory } from './reading.js';
+import { errorOf, outcomeOf } from './results.js';
+import { requireRecord } from './select.js';
+import type { Session } from './session.js';
+import type { ForceOption, StateChange } from './types.js';
+import { orWithdraw } from './withdrawal.js';
+
+export async function pullState(store: Store, name: string, version: number | undefined): Promise<Uint8Array> {
+  return store.getBlob((await findVersion(store, await requireRecord(store, name), version)).state.blob);
+}
+
+export async function showState(store: Store, name: string, version: number | undefined): Promise<string> {
+  const found = await findVersion(store, await requireRecord(store, name), version);
+  const [{ state, view }, { viewState }, { formatJson }] = await Promise.all([
+    openVersion(store, found),
+    import('../formats/state/view.js'),
+    import('../formats/exact-json.js'),
+  ]);
+  return formatJson(viewState(state, view));
+}
+
+export async function pushState(
+  session: Session,
+  name: string,
+  state: Uint8Array | string,
+  { force }: ForceOption,
+): Promise<StateChange> {
+  await requireRecord(session.store, name);
+  const [id, signal] = [newId(), await stateSignal(session, state)];
+  const temporal = await session.link.temporal();
+  // A signal has no reply, and would be acted on by whichever worker came, however late. So ask for one first.
+  await sendUpdate(session, name, 'set', { id: `${id}.probe`, settings: {} });
+  const result = await session.requests.track({ name, id }, () => {
+    const sent = temporal.signal(name, 'newState', { ...signal, id, force, by: session.by });
+    return orWithdraw(
+      session,
+      { name, id },
+      sent.then(() => awaitResult(session, name, id)),
+    );
+  });
+  if (result.error) throw await errorOf(session.store, result.error);
+  return changeOf(session.store, name, result);
+}
+
+export async function restoreState(
+  session: Session,
+  name: string,
+  version: number,
+  { force }: ForceOption,
+): Promise<StateChange> {
+  const { store } = session;
+  const record = await requireRecord(store, name);
+  const [old, head] = [await pullState(store, name, version), await findVersion(store, record)];
+  const { withSerial } = await import('../formats/state/header.js');
+  const state = withSerial(old, head.state.serial + 1);
+  return changeOf(store, name, await runOperation(session, name, record, { kind: 'restore', state, force }));
+}
+
+async function changeOf(store: Store, name: string, result: OperationResult): Promise<StateChange> {
+  const { changed, stateVersion } = result;
+  const entries = changed && stateVersion ? await readHistory(store, name, stateVersion) : [];
+  const { added = [], removed = [] } = entries[0] ?? {};
+  return { ...outcomeOf(result), added, removed };
+}
