@@ -21,7 +21,7 @@ export type { Schedules } from './client/schedules.js';
 export type { ApplyResult } from './client/types.js';
 export type { Change, Drift } from './model/changes.js';
 export { type ErrorCode, TempehError } from './model/errors.js';
-export type { SettingsOptions } from './model/options.js';
+export type { SettingsOptions } from './model/instance-settings.js';
 export type { ScheduleOptions } from './model/schedule.js';
 export type { Status } from './model/status.js';
 export type { SweepResult } from './model/sweep.js';

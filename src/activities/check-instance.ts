@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration } from '../model/duration.js';
-import type { CancelReply, OperationResult } from '../model/messages.js';
+import type { OperationResult } from '../model/messages.js';
 import { DEFAULT_POOL } from '../model/names.js';
 import { type Finding, failed, findingOf, leavesNothing, reasonToSkip, skipped } from '../model/sweep.js';
 import { sendUpdate, submit } from '../service/operations.js';
@@ -72,7 +72,7 @@ async function awaitCheck(
     const late = Date.now() >= deadline;
     let result = await readResult(store, name, id);
     if (!result && (late || Date.now() >= askAt)) {
-      result = await temporal.query<OperationResult>(name, 'result', id).catch(() => undefined);
+      result = (await temporal.query(name, 'result', id).catch(() => null)) ?? undefined;
       askAt = Date.now() + QUERY_MS;
     }
     if (result || late) return result;
@@ -87,7 +87,7 @@ async function giveUp(session: Session, request: CheckRequest, signal: AbortSign
   const limit = formatDuration(timeoutMs);
   const id = `${sweep}.stop`;
   const reason = `passed its schedule's timeout of ${limit}`;
-  const reply = await sendUpdate<CancelReply>(session, name, 'cancel', {
+  const reply = await sendUpdate(session, name, 'cancel', {
     id,
     operation: sweep,
     unlessChanging: true,

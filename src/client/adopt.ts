@@ -6,10 +6,11 @@ import { stateOrigin } from '../formats/state/origin.js';
 import { WRAPPED_VALUES } from '../formats/state/outputs.js';
 import { plainState } from '../formats/state/saved.js';
 import { invalid } from '../model/errors.js';
+import { changeOf } from '../model/instance-settings.js';
 import type { AnyModule, ModuleTypes, PlanShape, SpecOptions } from '../model/options.js';
 import type { AdoptCall, Backend } from '../service/backend.js';
 import { ModuleCopies } from './modules.js';
-import { readInput, settingsChange } from './spec.js';
+import { readInput } from './spec.js';
 import type { WatchOptions } from './types.js';
 
 /** Exactly one of `state` and `pulumi` is needed: the content of the file, not its path. */
@@ -34,7 +35,7 @@ export async function readAdoption(backend: Backend, name: string, options: Adop
   if (content === undefined || (given !== undefined && pulumi !== undefined)) {
     throw invalid('Give adopt either --state or --pulumi.');
   }
-  const settings = options.settings && settingsChange(options.settings);
+  const settings = options.settings && changeOf(options.settings);
   const read = pulumi === undefined ? fromState : fromPulumi;
   const adoption = await read(new ModuleCopies(backend), name, content, options);
   return { ...adoption, name, settings, fromPulumi: pulumi !== undefined, log: Boolean(options.onLog) };

@@ -1,6 +1,7 @@
 import { invalid, TempehError } from '../model/errors.js';
+import { changeOf, type SettingsOptions } from '../model/instance-settings.js';
 import { checkName } from '../model/names.js';
-import type { AnyModule, Credentials, ModuleTypes, PlanShape, SettingsOptions, SpecOptions } from '../model/options.js';
+import type { AnyModule, Credentials, ModuleTypes, PlanShape, SpecOptions } from '../model/options.js';
 import type { OperationCall, OperationEvent, OperationReport } from '../service/backend.js';
 import type * as T from '../service/types.js';
 import type { AdoptOptions } from './adopt.js';
@@ -9,7 +10,7 @@ import type { ExportOptions, ExportResult } from './export.js';
 import { follow } from './follow.js';
 import { InstanceState } from './instance-state.js';
 import { ModuleCopies } from './modules.js';
-import { readInput, refuseLocalState, settingsChange } from './spec.js';
+import { readInput, refuseLocalState } from './spec.js';
 import type { ApplyResult, ConsentOptions, LogOptions, OutputValue, WatchOptions } from './types.js';
 
 export type PlanOptions<M extends ModuleTypes = AnyModule> = SpecOptions<M> & PlanShape & T.OwnState & WatchOptions;
@@ -131,7 +132,7 @@ export class Instance<M extends ModuleTypes = AnyModule> {
 
   async set(options: SettingsOptions): Promise<void> {
     this.#to.checkOptions('set', options);
-    await this.#to.backend.changeSettings(this.name, settingsChange(options));
+    await this.#to.backend.changeSettings(this.name, changeOf(options));
   }
 
   async status(): Promise<T.InstanceStatus> {
@@ -170,7 +171,7 @@ export class Instance<M extends ModuleTypes = AnyModule> {
     const { backend, checkOptions } = this.#to;
     const { module, state, force } = options;
     if (options.settings) checkOptions('set', options.settings);
-    const settings = options.settings && settingsChange(options.settings);
+    const settings = options.settings && changeOf(options.settings);
     const stored = module === undefined ? undefined : await backend.outline(name);
     if (!stored?.hasState && !state) await refuseLocalState(name, options);
     const copies = new ModuleCopies(backend);

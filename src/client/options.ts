@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { invalid } from '../model/errors.js';
+import { SETTINGS, type SettingName } from '../model/instance-settings.js';
 import { quoted } from '../model/names.js';
 
 // Loading zod takes longer than all the rest of the library, so only `import()` and `import type` may name this file.
@@ -31,6 +32,11 @@ const WATCH = { onLog: callback, onSubmit: callback, signal: later };
 const OWN_STATE = { state: later, force: flag };
 const PLAN = { ...SPEC, ...SHAPE, imports: object, settings: object, ...OWN_STATE, ...WATCH };
 const RUN = { confirm: callback, dryRun: flag, detach: flag, concurrency: later, onEvent: callback, signal: later };
+const BY_TYPE = { flag, duration, choice: later, name: later };
+const SINGLE_SETTINGS = Object.fromEntries(SETTINGS.map(([name, { type }]) => [name, BY_TYPE[type]])) as Record<
+  SettingName,
+  (typeof BY_TYPE)[keyof typeof BY_TYPE]
+>;
 const CONNECT = { env: object, onNotice: callback };
 const ACTIVITY = { name: later, secretsFromEnv: object, providerFiles: texts };
 
@@ -49,7 +55,7 @@ const OPTIONS = {
   adopt: { ...SPEC, state: later, pulumi: later, pulumiResource: text, fileName: text, settings: object, ...WATCH },
   export: { checkOut: flag, env: object },
   cancel: { force: flag, operationId: later, unlessChanging: flag },
-  set: { labels: object, protect: flag, ttl: duration, onDoubt: later, onDrift: later, timeout: duration, pool: later },
+  set: { labels: object, ...SINGLE_SETTINGS },
   outputs: { showSecrets: flag },
   logs: { follow: flag, operationId: later, onLog: callback, signal: later },
   'state.pull': { version: later },

@@ -2,12 +2,10 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { checkAddress } from '../model/address.js';
 import { checkInputSize, type OperationInput, type PlanOptions } from '../model/deployment.js';
-import { parseDuration } from '../model/duration.js';
 import { reservedEnvName } from '../model/environment.js';
 import { invalid } from '../model/errors.js';
-import { parseSettingsChange, type SettingsChange } from '../model/instance-settings.js';
 import { quoted } from '../model/names.js';
-import type { PlanShape, SettingsOptions, SpecOptions } from '../model/options.js';
+import type { PlanShape, SpecOptions } from '../model/options.js';
 import type { Input, Spec } from '../model/spec.js';
 import type { Outline } from '../service/backend.js';
 import type { ModuleCopies } from './modules.js';
@@ -132,11 +130,4 @@ function planOptions({ targets = [], replace = [], imports = {}, parallelism, up
     ...(parallelism !== undefined && { parallelism }),
     ...(upgrade && { upgrade }),
   };
-}
-
-export function settingsChange(options: SettingsOptions): SettingsChange {
-  const { ttl, timeout, ...rest } = options;
-  const span = (text: string | null | undefined, what: string) =>
-    typeof text === 'string' ? parseDuration(text, what) : text;
-  return parseSettingsChange({ ...rest, ttlMs: span(ttl, 'time to live'), timeoutMs: span(timeout, 'timeout') });
 }

@@ -1,6 +1,7 @@
+import type { SettingsOptions } from './instance-settings.js';
 import type { EngineName } from './spec.js';
 
-// What a caller says of a spec, a plan and an instance's settings. Both the library and its activities take these.
+// What a caller says of a spec and a plan. Both the library and its activities take these.
 
 /** The input and output types of a module, as `tempeh types` writes them. */
 export interface ModuleTypes {
@@ -51,15 +52,4 @@ export interface PlanShape {
   upgrade?: boolean | undefined;
   /** They take effect when the apply begins. A new instance has them from its first plan. */
   settings?: SettingsOptions | undefined;
-}
-
-/** What is left out stays as it is, and `null` clears. Durations are written like `90s` or `48h`. */
-export interface SettingsOptions {
-  labels?: Record<string, string | null> | undefined;
-  protect?: boolean | undefined;
-  ttl?: string | null | undefined;
-  onDoubt?: 'wait' | 'retry' | undefined;
-  onDrift?: 'report' | 'heal' | undefined;
-  timeout?: string | null | undefined;
-  pool?: string | null | undefined;
 }

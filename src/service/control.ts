@@ -1,11 +1,10 @@
 import { TempehError } from '../model/errors.js';
 import type { SettingsChange } from '../model/instance-settings.js';
-import type { CancelReply } from '../model/messages.js';
 import { checkName } from '../model/names.js';
 import { Journal } from '../store/journal.js';
 import { claim } from '../store/operations.js';
 import { newId } from './ids.js';
-import { awaitResult, sendUpdate } from './operations.js';
+import { awaitResult, NoWorker, sendUpdate } from './operations.js';
 import { requireRecord } from './select.js';
 import type { Session } from './session.js';
 import type { CancelOptions } from './types.js';
@@ -25,7 +24,7 @@ export async function cancel(
   // Likewise one that has yet to begin must never do so.
   if (operation && !journal)
     await claim(session.store, name, operation, 'cancel', operation === running?.id ? 'gate' : 'claim');
-  const reply = await sendUpdate<CancelReply>(session, name, 'cancel', {
+  const reply = await sendUpdate(session, name, 'cancel', {
     id: newId(),
     operation,
     force,
@@ -33,7 +32,7 @@ export async function cancel(
   }).catch((error) => {
     if (!journal || !(error instanceof TempehError)) throw error;
     const told = `The engine of ${name} was told to stop. Its state is committed once a worker is back.`;
-    throw new TempehError(error.code, `${told} ${error.message.replace(', and nothing was changed', '')}`);
+    throw new TempehError(error.code, `${told} ${error instanceof NoWorker ? error.withoutAssurance : error.message}`);
   });
   if (reply?.operation) await awaitResult(session, name, reply.operation);
   return { cancelled: reply?.operation || journal ? 'operation' : reply?.checkout ? 'check-out' : null };

@@ -55,7 +55,8 @@ export function localBackend(session: Session): Backend {
     startRun: (call, signal) =>
       streamOf(async (emit) => (await import('./fleet/start.js')).startRun(session, call, emit, signal)),
     watchRun: (id, { events }, signal) => streamOf((emit) => watchRun(session, id, events ? emit : undefined, signal)),
-    answerRun: (id, round, agreed) => signalRun(session, id, agreed ? 'approve' : 'cancel', round),
+    answerRun: (id, round, agreed) =>
+      agreed ? signalRun(session, id, 'approve', round) : signalRun(session, id, 'cancel'),
     controlRun: (id, action) => controlRun(session, id, action),
     runReport: (id) => runReport(store, id),
     runPlan: (id, name) => runPlan(store, id, name),

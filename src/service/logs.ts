@@ -1,6 +1,7 @@
 import { invalid } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { checkName } from '../model/names.js';
+import { traitsOf } from '../model/operation-kinds.js';
 import { LogReader } from '../store/log.js';
 import { readResult } from '../store/operations.js';
 import { awaitResult, relay } from './operations.js';
@@ -39,5 +40,5 @@ export async function readLog(
 async function describeEnd(session: Session, { kind, outcome, healed, error }: OperationResult): Promise<string> {
   if (error) return (await errorOf(session.store, error)).message;
   if (healed) return 'The check found drift, and healed it.';
-  return `The ${kind} ${outcome === 'awaiting-approval' ? 'awaits approval' : outcome}.`;
+  return `The ${traitsOf(kind).noun} ${outcome === 'awaiting-approval' ? 'awaits approval' : outcome}.`;
 }

@@ -1,6 +1,7 @@
 import { invalid, TempehError } from '../model/errors.js';
 import type { SettingsChange } from '../model/instance-settings.js';
-import type { OperationKind, OperationResult } from '../model/messages.js';
+import type { OperationResult } from '../model/messages.js';
+import type { OperationKind } from '../model/operation-kinds.js';
 import type { InstanceRecord } from '../model/record.js';
 import { unknownInstance } from '../model/rules.js';
 import { each } from '../store/each.js';

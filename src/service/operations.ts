@@ -2,8 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { OperationInput } from '../model/deployment.js';
 import { messageOf, TempehError, unlessDamaged } from '../model/errors.js';
 import { describeFate } from '../model/fate.js';
-import type { CancelRequest, OperationRequest, OperationResult, SetRequest, StateSignal } from '../model/messages.js';
-import { needsEngine } from '../model/operation-kinds.js';
+import type { OperationRequest, OperationResult, StateSignal } from '../model/messages.js';
+import { needsEngine, traitsOf } from '../model/operation-kinds.js';
+import type { InstanceUpdates, ReplyOf } from '../model/protocol.js';
+import { ReasonedError } from '../model/reasons.js';
 import type { InstanceRecord } from '../model/record.js';
 import { checkAllowed, poolOf } from '../model/rules.js';
 import { LogReader } from '../store/log.js';
@@ -14,6 +16,7 @@ import { readPlan } from './reading.js';
 import { errorOf } from './results.js';
 import type { Session } from './session.js';
 import type { Emit } from './stream.js';
+import type { UpdateRequest } from './temporal.js';
 import { unreachable } from './temporal-target.js';
 import type { LogEvent, OwnState } from './types.js';
 import { orWithdraw, withdraw } from './withdrawal.js';
@@ -78,14 +81,14 @@ export async function submit(
 ): Promise<string> {
   const { store } = session;
   const { input, state, force, id = newId(), by = session.by, ...fields } = submission;
-  const creating = !record?.head && (fields.kind === 'plan' || fields.kind === 'apply');
+  const creating = !record?.head && traitsOf(fields.kind).creates;
   const [storedInput, oldState] = await Promise.all([
     input && Object.keys(input).length > 0 ? store.putJsonBlob(input) : undefined,
     state !== undefined || creating ? stateSignal(session, state ?? null) : undefined,
     awaitPool(session, fields, record),
   ]);
   const request: OperationRequest = { ...fields, id, by, input: storedInput, oldState: state !== undefined };
-  const reply = await sendUpdate<{ operation: string }>(session, name, 'submit', request, signal);
+  const reply = await sendUpdate(session, name, 'submit', request, signal);
   const operation = reply?.operation ?? id;
   if (oldState) {
     const payload = { ...oldState, id: store.digest(Buffer.from(`old ${id}`)), operation, force, by };
@@ -107,18 +110,18 @@ export async function stateSignal({ store }: Session, state: Uint8Array | string
  * A caller that stops waiting withdraws its request, so that no later worker acts on it. Returns nothing where
  * that came too late: the workflow has taken the request, though its reply was not seen.
  */
-export async function sendUpdate<T>(
+export async function sendUpdate<N extends keyof InstanceUpdates>(
   session: Session,
   name: string,
-  update: string,
-  request: OperationRequest | SetRequest | CancelRequest,
+  update: N,
+  request: UpdateRequest<N>,
   signal?: AbortSignal,
-): Promise<T | undefined> {
+): Promise<ReplyOf<InstanceUpdates, N> | undefined> {
   const temporal = await session.link.temporal();
   const { NoAnswer } = await import('./temporal.js');
   signal?.throwIfAborted();
   try {
-    return await temporal.update<T>(name, update, { ...request, storeId: session.store.id }, signal);
+    return await temporal.update(name, update, { ...request, storeId: session.store.id }, signal);
   } catch (error) {
     if (!(error instanceof NoAnswer)) throw error;
     const holder = await claim(session.store, name, request.id, 'caller').catch(async (storeError) => {
@@ -128,16 +131,27 @@ export async function sendUpdate<T>(
     });
     if (holder === 'workflow') return undefined;
     signal?.throwIfAborted();
-    throw error.unreachable ? unreachable(temporal.target) : noWorker(temporal.target.connection.address);
+    throw error.unreachable ? unreachable(temporal.target) : new NoWorker(temporal.target.connection.address);
   }
 }
 
-export function noWorker(address: string, pool?: string): TempehError {
+function noAnswer(address: string, pool: string | undefined, assurance = ', and nothing was changed'): string {
   const [whose, flag] = pool ? [` of the pool ${pool}`, ` --pool ${pool}`] : ['', ''];
-  return new TempehError(
-    'unavailable',
-    `No worker${whose} answered at ${address} within 15 seconds, and nothing was changed. Start one with \`tempeh worker${flag}\`.`,
-  );
+  return `No worker${whose} answered at ${address} within 15 seconds${assurance}. Start one with \`tempeh worker${flag}\`.`;
+}
+
+export class NoWorker extends TempehError {
+  readonly #address: string;
+
+  constructor(address: string) {
+    super('unavailable', noAnswer(address, undefined));
+    this.#address = address;
+  }
+
+  /** For a request that did take effect in part, through the store. */
+  get withoutAssurance(): string {
+    return noAnswer(this.#address, undefined, '');
+  }
 }
 
 /** Any worker accepts an operation, but only one of its pool can run it. */
@@ -152,7 +166,7 @@ async function awaitPool(
   for (const deadline = Date.now() + WORKER_WAIT_MS; Date.now() < deadline; await sleep(250)) {
     if ((await temporal.workers()).some((worker) => worker.pool === pool)) return;
   }
-  throw noWorker(temporal.target.connection.address, pool);
+  throw new ReasonedError('unavailable', noAnswer(temporal.target.connection.address, pool), 'no-pool-worker');
 }
 
 /**

@@ -34,7 +34,7 @@ export async function repairRecord(
   const temporal = await session.link.temporal();
   const revision = Number(lastSegment(key));
   const open = (await temporal.firstRunOf(name)) !== undefined;
-  const copy = open ? await temporal.query<InstanceRecord>(name, 'record') : undefined;
+  const copy = open ? await temporal.query(name, 'record') : undefined;
   const exact = copy?.revision === revision && copy.storeId === store.id;
   const record = exact ? copy : { ...(await rebuild(store, name, protect)), revision };
   await store.put(keys.damaged(name) + lastSegment(key), (await store.blobs.get(key)) ?? new Uint8Array());

@@ -1,9 +1,8 @@
 import { type Drift, describeCounts } from '../model/changes.js';
 import type { SavedPlan } from '../model/deployment.js';
 import type { DoubtReport } from '../model/doubt.js';
-import { formatDuration } from '../model/duration.js';
 import { NewerFormat, TempehError, unlessDamaged } from '../model/errors.js';
-import { DEFAULT_TIMEOUT_MS } from '../model/instance-settings.js';
+import { shownSettings } from '../model/instance-settings.js';
 import { type InstanceRecord, newRecord, unseenDoubts } from '../model/record.js';
 import type { BlobId } from '../model/spec.js';
 import { nextStep, statusOf } from '../model/status.js';
@@ -104,12 +103,6 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
     lastGoodCheck: check?.lastGoodAt ?? null,
     checkedOutBy: record.checkout?.by ?? null,
     partial: record.head?.partial ?? false,
-    protect: settings.protect ?? false,
-    expiresAt: settings.expiry?.at ?? null,
-    onDoubt: settings.onDoubt ?? 'wait',
-    onDrift: settings.onDrift ?? 'report',
-    timeout: formatDuration(settings.timeoutMs ?? DEFAULT_TIMEOUT_MS),
-    pool: settings.pool ?? null,
-    dependsOn: settings.dependsOn ?? [],
+    ...shownSettings(settings),
   };
 }

@@ -6,12 +6,13 @@ import {
   isGrpcServiceError,
   NamespaceNotFoundError,
   WithStartWorkflowOperation,
+  type Workflow,
   WorkflowNotFoundError,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import { type ErrorCode, TempehError } from '../model/errors.js';
-import type { SignalName, StateSignal } from '../model/messages.js';
 import { TASK_QUEUE, workflowIdOf } from '../model/names.js';
+import type { ArgsOf, InstanceQueries, InstanceSignals, InstanceUpdates, ReplyOf } from '../model/protocol.js';
 import type { WorkerIdentity } from '../model/worker-identity.js';
 import { recentWorkers } from './recent-workers.js';
 import { type TemporalTarget, unreachable } from './temporal-target.js';
@@ -19,6 +20,8 @@ import { type TemporalTarget, unreachable } from './temporal-target.js';
 export const WORKER_WAIT_MS = 15_000;
 const CONNECT_MS = 4000;
 const GRPC = { NOT_FOUND: 5, PERMISSION_DENIED: 7, UNAVAILABLE: 14, UNAUTHENTICATED: 16 };
+
+export type UpdateRequest<N extends keyof InstanceUpdates> = ArgsOf<InstanceUpdates, N>[0] & { id: string };
 
 /** No worker answered in time. The request may still reach one, unless its caller withdraws it. */
 export class NoAnswer extends Error {
@@ -47,23 +50,23 @@ export class Temporal {
   }
 
   /** Sends an update, starting the instance's workflow if need be. Sending one again is harmless. */
-  async update<T>(
+  async update<N extends keyof InstanceUpdates>(
     instance: string,
-    name: string,
-    argument: { id: string; storeId: string },
+    name: N,
+    argument: UpdateRequest<N>,
     signal?: AbortSignal,
-  ): Promise<T> {
+  ): Promise<ReplyOf<InstanceUpdates, N>> {
     const deadline = Date.now() + WORKER_WAIT_MS;
     for (;;) {
       const startWorkflowOperation = new WithStartWorkflowOperation('moduleLifecycle', startOptions(instance));
       try {
         const send = () =>
-          this.client.workflow.executeUpdateWithStart(name, {
+          this.client.workflow.executeUpdateWithStart<Workflow, ReplyOf<InstanceUpdates, N>, [unknown]>(name, {
             args: [argument],
             updateId: `${name}-${argument.id}`,
             startWorkflowOperation,
           });
-        return (await this.#before(deadline, () => (signal ? this.client.withAbortSignal(signal, send) : send()))) as T;
+        return await this.#before(deadline, () => (signal ? this.client.withAbortSignal(signal, send) : send()));
       } catch (error) {
         // An update that a workflow took with it as it continued as new has a failure type of the server's own.
         const failure = error instanceof WorkflowUpdateFailedError ? error.cause : undefined;
@@ -78,19 +81,29 @@ export class Temporal {
     }
   }
 
-  signal(instance: string, signal: SignalName, payload: StateSignal): Promise<unknown> {
-    return this.#signal(instance, signal, payload);
-  }
-
-  /** Temporal keeps the signal for as long as it takes a worker to come. */
-  withdraw(instance: string, id: string): Promise<unknown> {
-    return this.#signal(instance, 'withdraw', id);
+  /** Temporal keeps a signal for as long as it takes a worker to come. */
+  signal<N extends keyof InstanceSignals>(
+    instance: string,
+    signal: N,
+    ...signalArgs: ArgsOf<InstanceSignals, N>
+  ): Promise<unknown> {
+    return this.call(() =>
+      this.client.workflow.signalWithStart<Workflow, unknown[]>('moduleLifecycle', {
+        ...startOptions(instance),
+        signal,
+        signalArgs,
+      }),
+    );
   }
 
   /** It needs a worker. */
-  async query<T>(instance: string, name: string, ...args: unknown[]): Promise<T | undefined> {
+  query<N extends keyof InstanceQueries>(
+    instance: string,
+    name: N,
+    ...args: ArgsOf<InstanceQueries, N>
+  ): Promise<ReplyOf<InstanceQueries, N>> {
     const workflow = this.client.workflow.getHandle(workflowIdOf(instance));
-    return (await this.call(() => workflow.query<T | null, unknown[]>(name, ...args))) ?? undefined;
+    return this.call(() => workflow.query<ReplyOf<InstanceQueries, N>, unknown[]>(name, ...args));
   }
 
   /** Starts an instance's workflow from its record in the store, unless it is running. */
@@ -139,16 +152,6 @@ export class Temporal {
   async close(): Promise<void> {
     while (this.#calls.size > 0) await Promise.allSettled(this.#calls);
     await this.client.connection.close();
-  }
-
-  #signal(instance: string, signal: string, payload: unknown): Promise<unknown> {
-    return this.call(() =>
-      this.client.workflow.signalWithStart('moduleLifecycle', {
-        ...startOptions(instance),
-        signal,
-        signalArgs: [payload],
-      }),
-    );
   }
 
   #before<T>(deadline: number, work: () => Promise<T>): Promise<T> {

@@ -17,14 +17,12 @@ export async function withdraw(session: Session, asked: Asked): Promise<Withdraw
   if (stored === 'begun') return { ...asked, fate: stored };
   const signalled = session.link
     .temporal()
-    .then((temporal) => temporal.withdraw(asked.name, asked.id).then(() => temporal));
+    .then((temporal) => temporal.signal(asked.name, 'withdraw', asked.id).then(() => temporal));
   if (stored) {
     await within(NUDGE_MS, signalled);
     return { ...asked, fate: stored };
   }
-  const fate = await signalled
-    .then((temporal) => temporal.query<Fate>(asked.name, 'fate', asked.id))
-    .catch(() => undefined);
+  const fate = await signalled.then((temporal) => temporal.query(asked.name, 'fate', asked.id)).catch(() => undefined);
   return { ...asked, fate: fate ?? 'unknown' };
 }
 

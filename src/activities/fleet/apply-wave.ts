@@ -3,6 +3,7 @@ import { beyond, describeEffects } from '../../model/fleet/groups.js';
 import { type Halt, isSuccess, type Outcome, type Planned, type Step, type Summary } from '../../model/fleet/run.js';
 import { judgePlan, stepsOfWave, summarise, type Verdict } from '../../model/fleet/summary.js';
 import type { OperationResult } from '../../model/messages.js';
+import { reasonOf } from '../../model/reasons.js';
 import { newId } from '../../service/ids.js';
 import { sendUpdate } from '../../service/operations.js';
 import { each } from '../../store/each.js';
@@ -115,8 +116,7 @@ async function applyStep(driver: Driver, step: Step, round: number): Promise<Out
       const reason = `${result.reason}. Review it with \`tempeh status ${name}\`, then run \`tempeh approve ${name} ${planId}\`.`;
       return { outcome: 'awaiting-approval', reason, operationId: result.id };
     }
-    const overtaken = result.error?.code === 'refused' && result.error.message.includes('does not await approval');
-    if (overtaken && attempt < MOST_PLANS) continue;
+    if (reasonOf(result.error) === 'stale-plan' && attempt < MOST_PLANS) continue;
     if (result.error && (await readRecord(store, name))?.pending?.id === planId) await drop();
     return done(result);
   }

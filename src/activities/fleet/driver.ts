@@ -4,6 +4,7 @@ import { dependantsOf } from '../../model/fleet/order.js';
 import { type Halt, isFailure, isSuccess, type Outcome, type Run, type Step } from '../../model/fleet/run.js';
 import type { OperationResult } from '../../model/messages.js';
 import { needsEngine } from '../../model/operation-kinds.js';
+import { ReasonedError, reasonOf } from '../../model/reasons.js';
 import { OutputReader } from '../../service/fleet/outputs.js';
 import { awaitResult, type Submission, submit } from '../../service/operations.js';
 import type { Session } from '../../service/session.js';
@@ -126,10 +127,9 @@ export class Driver {
     for (let again = 0; ; again += 1) {
       const id = `${this.run.id}.${label}${again ? `.${again}` : ''}`;
       const result = (await readResult(store, name, id)) ?? (await this.#submit(name, { ...submission, id, host }));
-      const code = result.error?.code;
       // An attempt that could not reach Temporal withdrew this id.
-      if (code === 'cancelled' && (await isWithdrawn(store, name, id))) continue;
-      if (host && code === 'unavailable' && /worker was lost/.test(result.error?.message ?? '')) throw new Abandoned();
+      if (result.error?.code === 'cancelled' && (await isWithdrawn(store, name, id))) continue;
+      if (host && reasonOf(result.error) === 'worker-lost') throw new Abandoned();
       return result;
     }
   }
@@ -141,10 +141,10 @@ export class Driver {
     const id = await submit(session, name, record, {
       ...submission,
       by: run.by,
-      run: submission.kind === 'reject' ? undefined : run.id,
+      run: needsEngine(submission.kind) ? run.id : undefined,
     }).catch((error) => {
       // A pool with no worker holds up its own instances, not the fleet.
-      const noPool = error instanceof TempehError && error.message.startsWith('No worker of the pool');
+      const noPool = error instanceof ReasonedError && error.reason === 'no-pool-worker';
       throw noPool ? new TempehError('refused', error.message) : error;
     });
     this.#operating += 1;

@@ -12,13 +12,13 @@ import { checkInputSize } from '../../model/deployment.js';
 import { each } from '../../model/each.js';
 import { TempehError } from '../../model/errors.js';
 import { dependantsOf, inOrder } from '../../model/fleet/order.js';
-import { changeSettings, parseSettingsChange, type SettingsChange } from '../../model/instance-settings.js';
+import { changeOf, changeSettings, parseSettingsChange, type SettingsChange } from '../../model/instance-settings.js';
 import { isBlobId } from '../../model/names.js';
 import type { Input, ModuleSource, Spec } from '../../model/spec.js';
 import type { Outline, RunRequest } from '../../service/backend.js';
 import type { Connection } from '../connection.js';
 import { ModuleCopies } from '../modules.js';
-import { checkEnv, refuseLocalState, settingsChange } from '../spec.js';
+import { checkEnv, refuseLocalState } from '../spec.js';
 
 type Steps = RunRequest['steps'];
 
@@ -173,12 +173,12 @@ class RowReader {
   }
 
   /** A label that the manifest once set and no longer has is removed. One that was set by hand stays. */
-  #settings({ name, needs, protect, ttl, timeout, onDoubt, onDrift, pool, ...row }: Row, id: string): SettingsChange {
+  #settings({ name, needs, ...row }: Row, id: string): SettingsChange {
     const current = this.outlines.get(name)?.settings ?? { labels: {} };
     const labels = valuesOf(row.labels);
     const dropped = Object.fromEntries((current.manifest?.labels ?? []).map((key) => [key, null]));
     const change = parseSettingsChange({
-      ...settingsChange({ protect, ttl, timeout, onDoubt, onDrift, pool }),
+      ...changeOf({ ...row, labels: undefined }),
       labels: { ...dropped, ...labels },
       dependsOn: needs,
       manifest: { id, labels: Object.keys(labels).filter((key) => labels[key] !== null) },

@@ -19,16 +19,17 @@ const TAKEN: Record<RunControl, (progress: Progress) => boolean> = {
 /** Returns once the store shows the change, since that is where the run looks before each instance. */
 export async function controlRun(session: Session, id: string, action: RunControl): Promise<void> {
   const folder = new RunFolder(session.store, id);
-  const { kind } = await folder.run();
+  // It throws for an id that is no run's.
+  await folder.run();
   const ended = (await folder.result()) || (await abandonIfLost(session, folder));
   if (!ended) await signalRun(session, id, action);
   const { WORKER_WAIT_MS } = await import('../temporal.js');
   for (const deadline = Date.now() + WORKER_WAIT_MS; Date.now() < deadline; await sleep(50)) {
     const [result, progress] = await Promise.all([folder.result(), folder.progress()]);
     if (progress && TAKEN[action](progress) && (!result || action === 'cancel')) return;
-    if (result) throw new TempehError('refused', `The ${kind} ${id} has ended already (${result.ending}).`);
+    if (result) throw new TempehError('refused', `Run ${id} has ended already (${result.ending}).`);
   }
-  const message = `No worker answered. The ${kind} ${id} will ${action} once one is back. Start one with \`tempeh worker\`.`;
+  const message = `No worker answered. Run ${id} will ${action} once one is back. Start one with \`tempeh worker\`.`;
   throw new TempehError('unavailable', message);
 }
 

@@ -88,12 +88,12 @@ async function launch(session: Session, folder: RunFolder, run: Run): Promise<vo
 }
 
 /** Either the store or Temporal can keep a run from starting later. If neither answers, the caller must hear that. */
-async function callOff(session: Session, folder: RunFolder, { kind, id }: Run, cause: unknown): Promise<void> {
+async function callOff(session: Session, folder: RunFolder, { id }: Run, cause: unknown): Promise<void> {
   const tries = await Promise.allSettled([folder.end('cancelled'), signalRun(session, id, 'cancel')]);
   if (tries.some(({ status }) => status === 'fulfilled')) return;
   throw new TempehError(
     'unavailable',
-    `${messageOf(cause)} The ${kind} ${id} could not be called off, so it may still run. See \`tempeh rollout status ${id}\`.`,
+    `${messageOf(cause)} Run ${id} could not be called off, so it may still run. See \`tempeh rollout status ${id}\`.`,
   );
 }
 
@@ -116,16 +116,16 @@ async function makeWay(session: Session, run: Run): Promise<Run | undefined> {
     const abandoned = other.owner && !isAlive(other.owner.pid);
     if (await abandonIfLost(session, folder)) continue;
     if (abandoned || progress?.cancelled || !(other.consent || progress?.approved)) {
-      session.notice(`This replaces the unfinished ${other.kind} ${other.id}. Waiting for what that has begun.`);
+      session.notice(`This replaces the unfinished run ${other.id}. Waiting for what that has begun.`);
       await signalRun(session, other.id, 'cancel');
       await follow(session, folder, {});
     } else if (other.digest === run.digest) {
-      session.notice(`The same ${other.kind} is under way as ${other.id}. Following that one.`);
+      session.notice(`The same request is under way as run ${other.id}. Following that one.`);
       return other;
     } else {
       throw new TempehError(
         'refused',
-        `The ${other.kind} ${other.id} by ${other.by} is under way, and also has ${shared.name}. Nothing was changed. ` +
+        `Run ${other.id} (\`tempeh ${other.kind}\`, by ${other.by}) is under way, and also has ${shared.name}. Nothing was changed. ` +
           `Wait with \`tempeh rollout watch ${other.id}\`, or end it with \`tempeh rollout cancel ${other.id}\`.`,
       );
     }

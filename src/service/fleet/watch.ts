@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError } from '../../model/errors.js';
 import { type Progress, runWorkflowId } from '../../model/fleet/run.js';
 import { TASK_QUEUE } from '../../model/names.js';
+import type { ArgsOf, RunSignals } from '../../model/protocol.js';
 import { RunFolder } from '../../store/run-folder.js';
 import type { RunQuestion } from '../backend.js';
-import { noWorker } from '../operations.js';
+import { NoWorker } from '../operations.js';
 import type { Session } from '../session.js';
 import type { Emit } from '../stream.js';
 import { outcomeOf, reviewOf, runReport } from './report.js';
@@ -58,8 +59,13 @@ export async function abandonIfLost(session: Session, folder: RunFolder): Promis
   return true;
 }
 
-export async function signalRun(session: Session, id: string, signal: string, ...args: unknown[]): Promise<void> {
-  await withWorkflow(session, id, (handle) => handle.signal(signal, ...args));
+export async function signalRun<N extends keyof RunSignals>(
+  session: Session,
+  id: string,
+  signal: N,
+  ...args: ArgsOf<RunSignals, N>
+): Promise<void> {
+  await withWorkflow(session, id, (handle) => handle.signal<unknown[]>(signal, ...args));
 }
 
 export async function watchRun(
@@ -152,7 +158,7 @@ export async function follow(session: Session, folder: RunFolder, watcher: RunWa
       outage = true;
     }
     if (!seen && !outage && Date.now() - began > WORKER_WAIT_MS) {
-      throw noWorker((await session.link.temporal()).target.connection.address);
+      throw new NoWorker((await session.link.temporal()).target.connection.address);
     }
     // A large fleet takes longer to look at, so it is looked at less often.
     const pause = asked === askedBefore ? Math.min(5000, 5 * (Date.now() - lookedAt)) : 0;
@@ -162,5 +168,5 @@ export async function follow(session: Session, folder: RunFolder, watcher: RunWa
     }
     await sleep(Math.max(store.remote ? 1000 : 100, pause));
   }
-  throw new TempehError('unavailable', `Temporal has lost the ${run.kind} ${id}. Run it again: it skips what is done.`);
+  throw new TempehError('unavailable', `Temporal has lost run ${id}. Run it again: it skips what is done.`);
 }
