@@ -30,7 +30,7 @@ export async function startAndFollow(prepared: Prepared, request: RunRequest): P
   if (!supervisor) return;
   const exited = supervisor.exited.then(async ({ fault, stderr }) => {
     // A supervisor that was killed leaves its workdir behind.
-    void host.options.sweep();
+    void host.options.cleanUp();
     if (fault) workspace.log.say(`Its supervisor ${fault}${stderr ? `:\n${stderr}` : '.'}`);
     await workspace.log.flush();
   });

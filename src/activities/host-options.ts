@@ -12,7 +12,7 @@ export interface HostOptions {
   store: Store;
   policy?: Policy | undefined;
   /** Cleans up after dead workers and supervisors. It never throws. */
-  sweep(): Promise<void>;
+  cleanUp(): Promise<void>;
   /** Finds an engine's binary, installing it if need be. */
   findEngine(name: EngineName, notice: (text: string) => void): Promise<string>;
 }

@@ -16,7 +16,7 @@ export interface Blobs {
   put(key: string, bytes: Uint8Array): Promise<void>;
   /**
    * Writes only if the key is free, atomically, and tells whether the key now holds these very bytes. So repeating a
-   * write whose answer was lost is safe, and rivals must write different bytes, as sealed ones always are.
+   * write whose answer was lost is safe, and rivals must write different bytes, as encrypted ones always are.
    */
   create(key: string, bytes: Uint8Array): Promise<boolean>;
   /** Everything under `prefix`, at any depth, in byte order. `prefix` ends in `/` or is empty; `after` is a whole key. */

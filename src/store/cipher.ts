@@ -5,7 +5,7 @@ import { NewerFormat, TempehError } from '../model/errors.js';
 import type { Key, Keyring } from './keys.js';
 
 /*
- * A sealed blob, format 1:
+ * An encrypted blob, format 1:
  *
  *   magic 6 | format 1 | key id 8 | compressed 1 | salt 24 | header check 4 | AES-256-GCM ciphertext | tag 16
  *
@@ -23,7 +23,7 @@ const COMPRESS_FROM_BYTES = 4096;
 /** Each chunk costs a trip to the thread pool. */
 const ZLIB = { level: constants.Z_BEST_SPEED, chunkSize: 256 * 1024 };
 
-export async function seal(key: Key, name: string, plain: Uint8Array): Promise<Uint8Array> {
+export async function encrypt(key: Key, name: string, plain: Uint8Array): Promise<Uint8Array> {
   const packed = plain.length >= COMPRESS_FROM_BYTES ? await promisify(deflateRaw)(plain, ZLIB) : plain;
   const compressed = packed.length < plain.length;
   const header = Buffer.alloc(AT.body);
@@ -39,21 +39,21 @@ export async function seal(key: Key, name: string, plain: Uint8Array): Promise<U
   return Buffer.concat([header, cipher.update(compressed ? packed : plain), cipher.final(), cipher.getAuthTag()]);
 }
 
-/** Throws `key` if none of `keys` sealed the blob, and `damaged` if it was altered or is of a newer format. */
-export async function unseal(keys: Keyring, name: string, sealed: Uint8Array): Promise<Uint8Array> {
-  const id = keyIdOf(name, sealed);
+/** Throws `key` if none of `keys` encrypted the blob, and `damaged` if it was altered or is of a newer format. */
+export async function decrypt(keys: Keyring, name: string, encrypted: Uint8Array): Promise<Uint8Array> {
+  const id = keyIdOf(name, encrypted);
   const key = keys.find(id);
   if (!key) {
     throw new TempehError(
       'key',
-      `The store's blob ${name} is sealed with key ${id}, and this process has key ${keys.first.id}. Give it the store's key in TEMPEH_KEY or TEMPEH_KEY_FILE, which may list several.`,
+      `The store's blob ${name} is encrypted with key ${id}, and this process has key ${keys.first.id}. Give it the store's key in TEMPEH_KEY or TEMPEH_KEY_FILE, which may list several.`,
     );
   }
-  const header = sealed.subarray(0, AT.body);
+  const header = encrypted.subarray(0, AT.body);
   const decipher = createDecipheriv('aes-256-gcm', blobKey(key, header), NONCE, { authTagLength: TAG_BYTES });
   decipher.setAAD(Buffer.concat([header, Buffer.from(name)]));
-  decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
-  const body = decipher.update(sealed.subarray(AT.body, -TAG_BYTES));
+  decipher.setAuthTag(encrypted.subarray(-TAG_BYTES));
+  const body = decipher.update(encrypted.subarray(AT.body, -TAG_BYTES));
   try {
     decipher.final();
   } catch {
@@ -62,13 +62,16 @@ export async function unseal(keys: Keyring, name: string, sealed: Uint8Array): P
   return header[AT.compressed] ? promisify(inflateRaw)(body, ZLIB) : body;
 }
 
-/** The id of the key that sealed a blob. It needs no key. */
-export function keyIdOf(name: string, sealed: Uint8Array): string {
-  const header = Buffer.from(sealed.subarray(0, AT.body));
+/** Their earlier names, for code that imports this file by its path. */
+export { decrypt as unseal, encrypt as seal };
+
+/** The id of the key that encrypted a blob. It needs no key. */
+export function keyIdOf(name: string, encrypted: Uint8Array): string {
+  const header = Buffer.from(encrypted.subarray(0, AT.body));
   if (!header.subarray(0, MAGIC.length).equals(MAGIC)) throw damaged(name, 'it does not start as a Tempeh blob does');
   const format = header[AT.format] ?? 0;
   if (format > FORMAT) throw newerFormat(name, format, FORMAT);
-  if (sealed.length < AT.body + TAG_BYTES) throw damaged(name, 'it is cut short');
+  if (encrypted.length < AT.body + TAG_BYTES) throw damaged(name, 'it is cut short');
   if (!checkOf(header).equals(header.subarray(AT.check))) throw damaged(name, 'its header was changed');
   return header.toString('hex', AT.keyId, AT.compressed);
 }

@@ -19,7 +19,7 @@ const NAMING_ATTEMPTS = 20;
 /** Blobs as files under one folder. */
 export class DirectoryBlobs implements Blobs {
   readonly #drafts: string;
-  #swept = false;
+  #lookedForDrafts = false;
 
   /** Uses a folder that `make` has prepared. */
   constructor(readonly root: string) {
@@ -106,7 +106,7 @@ export class DirectoryBlobs implements Blobs {
     const path = this.#path(key);
     const draft = join(this.#drafts, randomBytes(12).toString('hex'));
     try {
-      await this.#sweepOnce();
+      await this.#removeAbandonedDrafts();
       await writeSynced(draft, bytes);
       for (let attempt = 1; ; attempt++) {
         try {
@@ -135,9 +135,9 @@ export class DirectoryBlobs implements Blobs {
     await syncFolder(dirname(this.#path(folder)));
   }
 
-  async #sweepOnce(): Promise<void> {
-    if (this.#swept) return;
-    this.#swept = true;
+  async #removeAbandonedDrafts(): Promise<void> {
+    if (this.#lookedForDrafts) return;
+    this.#lookedForDrafts = true;
     for (const name of await readdir(this.#drafts)) {
       const draft = join(this.#drafts, name);
       const info = await stat(draft).catch(() => undefined);

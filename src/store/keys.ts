@@ -46,7 +46,7 @@ export function keyOf(text: string): Key {
   return { id: createHmac('sha256', bytes).update('tempeh key id').digest('hex').slice(0, 16), bytes };
 }
 
-/** The keys that a process knows. The first seals, and any of them opens. */
+/** The keys that a process knows. The first encrypts, and any of them opens. */
 export class Keyring {
   #keys: Key[];
 
@@ -64,12 +64,12 @@ export class Keyring {
     return this.#keys.find((key) => key.id === id);
   }
 
-  /** Adds keys that open. Which one seals stays as it is. */
+  /** Adds keys that open. Which one encrypts stays as it is. */
   add(texts: string[]): void {
     for (const key of texts.map(keyOf)) if (!this.find(key.id)) this.#keys.push(key);
   }
 
-  /** Makes this key the one that seals, if it is known. */
+  /** Makes this key the one that encrypts, if it is known. */
   prefer(id: string): void {
     this.#keys.sort((a, b) => Number(b.id === id) - Number(a.id === id));
   }

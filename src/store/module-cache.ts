@@ -1,7 +1,7 @@
 import { keys } from './layout.js';
 import type { Store } from './store.js';
 
-/** What was read from a module's HCL, so that an unchanged module is parsed once. Defaults may be secret, so it is sealed. */
+/** What was read from a module's HCL, so that an unchanged module is parsed once. Defaults may be secret, so it is encrypted. */
 export function parsedModuleCache(store: Store) {
   const keyOf = (key: string) => keys.parsedModule(store.digest(Buffer.from(key)));
   return {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { invalid, messageOf, TempehError } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
 import type { Blobs } from './blobs.js';
-import { keyIdOf, seal, unseal } from './cipher.js';
+import { decrypt, encrypt, keyIdOf } from './cipher.js';
 import { DirectoryBlobs } from './directory.js';
 import { createFile, makeFolders } from './durable.js';
 import { followLinks } from './key-links.js';
@@ -87,15 +87,15 @@ export async function findKeys(settings: Settings): Promise<KeySource> {
   return { keys: (await readKeyFile(keyFile)) ?? [], keyFile };
 }
 
-/** Returns the sealed marker of whoever won the race to make it. */
+/** Returns the encrypted marker of whoever won the race to make it. */
 async function makeMarker(blobs: Blobs, keys: Keyring, location: string): Promise<Uint8Array> {
   // A second marker over old data would give the same content other digests, and might have another key.
   if ((await blobs.list('blobs/')).length === 0) {
     const marker: Marker = { id: randomBytes(8).toString('hex'), secret: randomBytes(32).toString('base64') };
-    await blobs.create(MARKER, await seal(keys.first, MARKER, encodeJson(marker)));
+    await blobs.create(MARKER, await encrypt(keys.first, MARKER, encodeJson(marker)));
   }
-  const sealed = await blobs.get(MARKER);
-  if (sealed) return sealed;
+  const encrypted = await blobs.get(MARKER);
+  if (encrypted) return encrypted;
   throw new TempehError(
     'damaged',
     `The store at ${location} holds data, but its blob ${MARKER} is missing. Restore that from a backup.`,
@@ -104,22 +104,22 @@ async function makeMarker(blobs: Blobs, keys: Keyring, location: string): Promis
 
 async function readMarker(
   blobs: Blobs,
-  sealed: Uint8Array,
+  encrypted: Uint8Array,
   keys: Keyring,
   source: KeySource,
   location: string,
 ): Promise<Marker> {
-  const id = keyIdOf(MARKER, sealed);
+  const id = keyIdOf(MARKER, encrypted);
   // While a rotation is under way, the old key leads to the new one.
   if (!keys.find(id)) await followLinks(blobs, keys);
   if (!keys.find(id)) {
     throw new TempehError(
       'key',
-      `The key in ${source.keyFile ?? 'TEMPEH_KEY'} is the wrong key for the store at ${location}: its id is ${keys.first.id}, and the store is sealed with ${id}. Set TEMPEH_KEY or TEMPEH_KEY_FILE to the store's key.`,
+      `The key in ${source.keyFile ?? 'TEMPEH_KEY'} is the wrong key for the store at ${location}: its id is ${keys.first.id}, and the store is encrypted with ${id}. Set TEMPEH_KEY or TEMPEH_KEY_FILE to the store's key.`,
     );
   }
   keys.prefer(id);
-  return decodeJson<Marker>(MARKER, await unseal(keys, MARKER, sealed));
+  return decodeJson<Marker>(MARKER, await decrypt(keys, MARKER, encrypted));
 }
 
 /** Modules inherit a worker's `AWS_*` variables and none of its `TEMPEH_*` ones, so the store can have its own. */

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, TempehError } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
 import type { BlobEntry } from './blobs.js';
-import { keyIdOf, seal } from './cipher.js';
+import { encrypt, keyIdOf } from './cipher.js';
 import { replaceFile } from './durable.js';
 import { each, STATES_AT_ONCE } from './each.js';
 import { FORMER, followLinks, LINKS, NEXT, readLink, writeLink } from './key-links.js';
@@ -14,7 +14,7 @@ import { placeOf, presentWorkers, WORKERS } from './presence.js';
 import { requireAllRecords } from './records.js';
 import { MARKER, REMOTE_MARKER_MS, type Store } from './store.js';
 
-/** Sealed, and so compressed. It may be fifty times that in memory. */
+/** Encrypted, and so compressed. It may be fifty times that in memory. */
 const LARGE_BYTES = 64 * 1024;
 
 const PROGRESS_MS = 10_000;
@@ -52,7 +52,7 @@ export async function rotateKey(
   const key = await switchKey(store, source);
   // Writers look at the marker only so often.
   if (store.remote) await sleep(REMOTE_MARKER_MS);
-  const { resealed, instances } = await reseal(store, key, notice);
+  const { resealed, instances } = await reencrypt(store, key, notice);
 
   const sharedFile = source.keyFile && placeOf(source.keyFile);
   const workers = (await presentWorkers(store))
@@ -66,14 +66,14 @@ export async function rotateKey(
   return { keyId: key.id, keyPosition, keyFile: source.keyFile ?? null, resealed, retired, waitingFor };
 }
 
-/** Makes the new key the one that every process seals with, unless an earlier run has. */
+/** Makes the new key the one that every process encrypts with, unless an earlier run has. */
 async function switchKey(store: Store, source: KeySource): Promise<Key> {
   const { blobs } = store;
   const given = new Keyring(source.keys);
   const known = new Keyring([...source.keys, ...store.access().keys]);
   await followLinks(blobs, known);
-  const [marker, sealedMarker] = [await store.get(MARKER), await blobs.get(MARKER)];
-  const current = sealedMarker && known.find(keyIdOf(MARKER, sealedMarker));
+  const [marker, encryptedMarker] = [await store.get(MARKER), await blobs.get(MARKER)];
+  const current = encryptedMarker && known.find(keyIdOf(MARKER, encryptedMarker));
   if (!marker || !current) throw new TempehError('damaged', `The store has lost ${MARKER}. Restore it from a backup.`);
 
   const offered = given.first.id === current.id ? undefined : given.first;
@@ -106,7 +106,7 @@ async function switchKey(store: Store, source: KeySource): Promise<Key> {
   if (!next) throw new TempehError('refused', 'Another rotation has just finished. Nothing more was changed.');
   await requireKept(next, source);
   await writeLink(blobs, FORMER + current.id, next, current);
-  await blobs.put(MARKER, await seal(next, MARKER, marker));
+  await blobs.put(MARKER, await encrypt(next, MARKER, marker));
   // That finished the switch of a run that was cut off, which had another key.
   if (offered && next.id !== offered.id) return switchKey(store, source);
   return next;
@@ -140,7 +140,7 @@ async function writeKeyFile(path: string, keys: string[]): Promise<void> {
 }
 
 /** What a running operation may still replace or remove is left to a later run, since writing it back could undo that. */
-async function reseal(store: Store, key: Key, notice: Notice): Promise<{ resealed: number; instances: string[] }> {
+async function reencrypt(store: Store, key: Key, notice: Notice): Promise<{ resealed: number; instances: string[] }> {
   const { blobs } = store;
   const entries = await blobs.list('');
   const busy = (await requireAllRecords(store)).flatMap(({ name, running }) => {
@@ -150,7 +150,7 @@ async function reseal(store: Store, key: Key, notice: Notice): Promise<{ reseale
   });
   const instances = new Set<string>();
   let [resealed, seen, toldAt] = [0, 0, Date.now()];
-  const resealOne = async ({ key: name }: BlobEntry) => {
+  const reencryptOne = async ({ key: name }: BlobEntry) => {
     seen += 1;
     if (Date.now() - toldAt > PROGRESS_MS) {
       toldAt = Date.now();
@@ -161,7 +161,7 @@ async function reseal(store: Store, key: Key, notice: Notice): Promise<{ reseale
     if (!before || keyIdOf(name, before) === key.id) return;
     const owner = busy.find(({ folders }) => folders.some((folder) => name.startsWith(folder)));
     if (owner) return void instances.add(owner.name);
-    const after = await seal(key, name, await store.unseal(name, before));
+    const after = await encrypt(key, name, await store.decrypt(name, before));
     // Content-addressed blobs never change. Anything else may have been replaced or removed meanwhile.
     if (!name.startsWith('blobs/') && Buffer.compare((await blobs.get(name)) ?? Buffer.alloc(0), before) !== 0) return;
     await blobs.put(name, after);
@@ -170,8 +170,8 @@ async function reseal(store: Store, key: Key, notice: Notice): Promise<{ reseale
   const isLarge = ({ size }: BlobEntry) => size > LARGE_BYTES;
   await each(
     entries.filter((entry) => !isLarge(entry)),
-    resealOne,
+    reencryptOne,
   );
-  await each(entries.filter(isLarge), resealOne, STATES_AT_ONCE);
+  await each(entries.filter(isLarge), reencryptOne, STATES_AT_ONCE);
   return { resealed, instances: [...instances].sort() };
 }

@@ -19,7 +19,7 @@ const INDEX = 'fleet-index/';
 export type RunHeading = Pick<Run, 'id' | 'kind' | 'by' | 'at'> & { instances: number };
 
 /** Documents by name. Each is written once, so whoever repeats a step takes up the first answer. */
-export class Shelf<T> {
+export class Documents<T> {
   readonly known = new Map<string, T>();
 
   constructor(
@@ -50,9 +50,9 @@ export class Shelf<T> {
 
 /** All that the store holds of one run, under `fleet/ID/`. */
 export class RunFolder {
-  readonly outcomes: Shelf<Outcome>;
+  readonly outcomes: Documents<Outcome>;
   /** By round. */
-  readonly summaries: Shelf<Summary>;
+  readonly summaries: Documents<Summary>;
   readonly #root: string;
 
   constructor(
@@ -60,8 +60,8 @@ export class RunFolder {
     readonly id: string,
   ) {
     this.#root = `fleet/${checkName(id, 'run id')}/`;
-    this.outcomes = this.shelf('outcomes');
-    this.summaries = this.shelf('summaries');
+    this.outcomes = this.documents('outcomes');
+    this.summaries = this.documents('summaries');
   }
 
   /** Oldest first. A run that gc has removed drops out. */
@@ -80,12 +80,12 @@ export class RunFolder {
     return runs.flat().sort((a, b) => (a.heading.at < b.heading.at ? -1 : 1));
   }
 
-  shelf<T>(name: string): Shelf<T> {
-    return new Shelf(this.store, `${this.#root}${name}/`);
+  documents<T>(name: string): Documents<T> {
+    return new Documents(this.store, `${this.#root}${name}/`);
   }
 
-  plans(round: number): Shelf<Planned> {
-    return this.shelf(`plans/${round}`);
+  plans(round: number): Documents<Planned> {
+    return this.documents(`plans/${round}`);
   }
 
   async create(run: Run): Promise<void> {

@@ -3,7 +3,7 @@ import { invalid, TempehError } from '../model/errors.js';
 import { isBlobId } from '../model/names.js';
 import type { BlobId } from '../model/spec.js';
 import type { BlobEntry, Blobs } from './blobs.js';
-import { keyIdOf, seal, unseal } from './cipher.js';
+import { decrypt, encrypt, keyIdOf } from './cipher.js';
 import { decodeJson, encodeJson } from './json.js';
 import { followLinks } from './key-links.js';
 import { Keyring, parseKeys, readKeyFile } from './keys.js';
@@ -25,7 +25,7 @@ export interface StoreAccess extends Marker {
   endpoint?: string;
   /** The `AWS_*` settings of an S3 store. */
   env: Record<string, string>;
-  /** The one that seals comes first. */
+  /** The one that encrypts comes first. */
   keys: string[];
   /** Where the keys came from, if from a file. */
   keyFile?: string;
@@ -45,12 +45,12 @@ export class Store {
   readonly id: string;
   readonly location: string;
   readonly remote: boolean;
-  /** The sealed bytes beneath. */
+  /** The encrypted bytes beneath. */
   readonly blobs: Blobs;
   readonly #access: StoreAccess;
   readonly #keys: Keyring;
-  /** Creates that threw and so may have landed. Sending the same sealed bytes again is how a retry finds out. */
-  readonly #unanswered = new Map<string, { digest: string; sealed: Uint8Array }>();
+  /** Creates that threw and so may have landed. Sending the same encrypted bytes again is how a retry finds out. */
+  readonly #unanswered = new Map<string, { digest: string; encrypted: Uint8Array }>();
   /** A fleet stores the same blob many times at once, and some servers stall when writers race for one key. */
   readonly #storing = new Map<BlobId, Promise<void>>();
   #markerReadAt = -Infinity;
@@ -65,34 +65,35 @@ export class Store {
   }
 
   async get(key: string): Promise<Uint8Array | undefined> {
-    const sealed = await this.blobs.get(key);
-    return sealed && this.unseal(key, sealed);
+    const encrypted = await this.blobs.get(key);
+    return encrypted && this.decrypt(key, encrypted);
   }
 
-  async unseal(key: string, sealed: Uint8Array): Promise<Uint8Array> {
-    await this.#learn(keyIdOf(key, sealed));
-    return unseal(this.#keys, key, sealed);
+  async decrypt(key: string, encrypted: Uint8Array): Promise<Uint8Array> {
+    await this.#learn(keyIdOf(key, encrypted));
+    return decrypt(this.#keys, key, encrypted);
   }
 
   async put(key: string, bytes: Uint8Array): Promise<void> {
-    await this.blobs.put(key, await this.#seal(key, bytes));
+    await this.blobs.put(key, await this.#encrypt(key, bytes));
   }
 
   /** Of all rivals one gets true, even if they write the same bytes. After a throw, repeat the call to find out. */
   async create(key: string, bytes: Uint8Array): Promise<boolean> {
     const earlier = this.#unanswered.get(key);
     this.#unanswered.delete(key);
-    const sealed = earlier && earlier.digest === this.digest(bytes) ? earlier.sealed : await this.#seal(key, bytes);
+    const encrypted =
+      earlier && earlier.digest === this.digest(bytes) ? earlier.encrypted : await this.#encrypt(key, bytes);
     try {
-      return await this.blobs.create(key, sealed);
+      return await this.blobs.create(key, encrypted);
     } catch (error) {
-      this.#unanswered.set(key, { digest: this.digest(bytes), sealed });
+      this.#unanswered.set(key, { digest: this.digest(bytes), encrypted });
       for (const old of [...this.#unanswered.keys()].slice(0, -UNANSWERED_CREATES)) this.#unanswered.delete(old);
       throw error;
     }
   }
 
-  /** Sizes are those of the sealed bytes. */
+  /** Sizes are those of the encrypted bytes. */
   list(prefix: string, opts?: { after?: string }): Promise<BlobEntry[]> {
     return this.blobs.list(prefix, opts);
   }
@@ -160,13 +161,13 @@ export class Store {
   }
 
   /** The marker's key is the store's key. So a new key can be handed out host by host before anything uses it. */
-  async #seal(key: string, bytes: Uint8Array): Promise<Uint8Array> {
+  async #encrypt(key: string, bytes: Uint8Array): Promise<Uint8Array> {
     if (!this.remote || performance.now() - this.#markerReadAt > REMOTE_MARKER_MS) {
       this.#markerReadAt = performance.now();
-      // Failing that, the last key known will do: whoever has a later one can read what it sealed.
+      // Failing that, the last key known will do: whoever has a later one can read what it encrypted.
       await this.#followMarker().catch(() => undefined);
     }
-    return seal(this.#keys.first, key, bytes);
+    return encrypt(this.#keys.first, key, bytes);
   }
 
   async #followMarker(): Promise<void> {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ASIDE_FILE, type Workdir } from '../engine/workdir.js';
 import { errnoOf } from '../model/errors.js';
 import { type Aside, reachOf } from '../model/journal.js';
-import { seal } from '../store/cipher.js';
+import { encrypt } from '../store/cipher.js';
 import { replaceFile } from '../store/durable.js';
 import { Journal } from '../store/journal.js';
 import { Keyring } from '../store/keys.js';
@@ -14,7 +14,7 @@ const fileOf = (workdir: Workdir) => join(workdir.scratch, ASIDE_FILE);
 /** Keeps records that the store lacks on this host's disk, encrypted like the store. */
 export async function keepLocally(store: Store, workdir: Workdir, aside: Aside): Promise<void> {
   const { first } = new Keyring(store.access().keys);
-  await replaceFile(fileOf(workdir), await seal(first, ASIDE_FILE, encodeJson(aside)));
+  await replaceFile(fileOf(workdir), await encrypt(first, ASIDE_FILE, encodeJson(aside)));
 }
 
 /** Moves what a dead supervisor kept locally to the store, where `recover` finds it. Returns whether there was any. */
@@ -23,7 +23,7 @@ export async function handOver(store: Store, workdir: Workdir, journal: string):
     if (errnoOf(error) !== 'ENOENT') throw error;
   });
   if (!sealed) return false;
-  const aside = decodeJson<Aside>(ASIDE_FILE, await store.unseal(ASIDE_FILE, sealed));
+  const aside = decodeJson<Aside>(ASIDE_FILE, await store.decrypt(ASIDE_FILE, sealed));
   const target = new Journal(store, workdir.instance, journal);
   const stored = await target.readAside();
   // A full disk may have kept the local copy behind the store's.

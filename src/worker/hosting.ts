@@ -28,7 +28,7 @@ export function createHost(settings: Settings, store: Store, capacity: number, l
     settings,
     store,
     policy: readPolicy(settings.env),
-    sweep: () => cleanUp(settings.workDir, store, log),
+    cleanUp: () => cleanUp(settings.workDir, store, log),
     findEngine: (engine, notice) => findTool(engine, settings, notice),
   });
 }

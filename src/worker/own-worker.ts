@@ -7,7 +7,7 @@ export const startOwnWorker: BringWorker = async ({ settings, store }, server) =
   // What matters to the command comes in its operation's log and result.
   const log: Log = () => undefined;
   const host = createHost(settings, store, DEFAULT_CONCURRENCY, log);
-  const [target] = await Promise.all([server, host.options.sweep()]);
+  const [target] = await Promise.all([server, host.options.cleanUp()]);
   const connection = await connectWorker(target, log);
   const polling = await serveHost(host, connection, target.namespace);
   return {

@@ -92,7 +92,7 @@ export async function startStandingWorker(
     return admission;
   };
   try {
-    const [engines] = await Promise.all([enginesOf(host), requireSameStore(temporal, store), host.options.sweep()]);
+    const [engines] = await Promise.all([enginesOf(host), requireSameStore(temporal, store), host.options.cleanUp()]);
     const identity = { host: host.options.id, storeId: store.id, pool, engines };
     const checks = { store: () => store.get(MARKER), temporal: () => temporal.workers() };
     const render = () => metrics.render({ busy: host.busy, capacity: concurrency });

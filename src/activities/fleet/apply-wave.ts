@@ -25,7 +25,7 @@ export interface WaveApplied {
 /** Applies one wave. An instance that has begun is followed to its end, whatever halts the others. */
 export async function applyWave(driver: Driver, round: number, wave: number): Promise<WaveApplied> {
   const { folder, run } = driver;
-  const begun = folder.shelf<true>(`begun/${round}`);
+  const begun = folder.documents<true>(`begun/${round}`);
   const held = folder.plans(round + 1);
   const [summary] = await Promise.all([folder.summaries.get('0'), begun.load(), held.load()]);
   let halt: Halt | undefined;
@@ -103,7 +103,7 @@ async function applyStep(driver: Driver, step: Step, round: number): Promise<Out
     // Stored, so that an attempt which follows this one does not leave an apply that it began unrecorded.
     const halted = ((await driver.halt(true)) ?? 'paused') !== 'paused';
     const verdict = await folder
-      .shelf<Verdict | 'halt'>(`verdicts/${label}`)
+      .documents<Verdict | 'halt'>(`verdicts/${label}`)
       .add(name, halted ? 'halt' : judgePlan(run, approved, fresh.effects, moved));
     if (verdict !== 'apply') {
       await drop();

@@ -15,14 +15,14 @@ export function fleetActivities(session: Session) {
     applyWave: ({ id, round, wave }: { id: string; round: number; wave: number }) =>
       driving(id, (driver) => applyWave(driver, round, wave)),
   };
-  const books = {
+  const saves = {
     saveRunProgress: async ({ id, progress }: { id: string; progress: Progress }) =>
       new RunFolder(session.store, id).saveProgress(progress),
     saveRunResult: async ({ id, result }: { id: string; result: RunResult }) =>
       new RunFolder(session.store, id).saveResult(result),
   };
   // Temporal's own passing errors count as internal.
-  return { ...guarded(work, (error) => mayPass(error) || error.code === 'internal'), ...guarded(books, () => true) };
+  return { ...guarded(work, (error) => mayPass(error) || error.code === 'internal'), ...guarded(saves, () => true) };
 }
 
 export type FleetActivities = ReturnType<typeof fleetActivities>;

@@ -10,7 +10,7 @@ import { type InstanceRecord, isDestructive, type PlanRef } from '../../model/re
 import { hasDependants } from '../../model/rules.js';
 import { readDeployment, readPlan } from '../../service/reading.js';
 import { liveDependants, readRecord } from '../../store/records.js';
-import type { Shelf } from '../../store/run-folder.js';
+import type { Documents } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
 import { type Driver, failed } from './driver.js';
 import { inputOf } from './step-input.js';
@@ -48,7 +48,7 @@ export async function planFleet(driver: Driver): Promise<FleetPlanned> {
   return { dryRun: run.dryRun, asks, waves: Math.max(waves.length, 1) };
 }
 
-async function planStep(driver: Driver, step: Step, plans: Shelf<Planned>): Promise<unknown> {
+async function planStep(driver: Driver, step: Step, plans: Documents<Planned>): Promise<unknown> {
   const { store } = driver.session;
   const { name, settings } = step;
   const { kind } = driver.run;

@@ -3,8 +3,8 @@ import { messageOf, TempehError } from '../../model/errors.js';
 import type { Settings } from '../../model/settings.js';
 import type { Store } from '../../store/store.js';
 import { claimFolder, type HeldClaim } from './claim.js';
+import { CommandSocket } from './command-socket.js';
 import { serveDatabase } from './database.js';
-import { Desk } from './desk.js';
 
 export interface DevServerOptions {
   settings: Settings;
@@ -31,28 +31,28 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
   const { settings, store, port = 7233, uiPort = 8233, notice } = options;
   const folder = keeperFolder(settings, store);
   const refusal = `A \`tempeh dev\` is already running for this home (process ${process.pid}). Use that one, or stop it first.`;
-  const desk = new Desk(store, async () => refusal);
-  const claim = await takeOver(folder, desk, notice).catch((error) => {
+  const commands = new CommandSocket(store, async () => refusal);
+  const claim = await takeOver(folder, commands, notice).catch((error) => {
     if (error instanceof TempehError) throw error;
     throw new TempehError('unavailable', `${folder} cannot be used (${messageOf(error)}). Make it writable.`);
   });
 
   const tellAll = (text: string) => {
     notice(text);
-    desk.notice(text);
+    commands.notice(text);
   };
   const server = await serveDatabase(folder, settings, tellAll, { port, uiPort }).catch(async (error) => {
     await claim.release();
     throw error;
   });
   const { address, uiUrl = '' } = server;
-  desk.announce({ type: 'ready', server: { address, uiUrl, standing: true } });
+  commands.announce({ type: 'ready', server: { address, uiUrl, standing: true } });
 
   let stopping = false;
   const stop = async () => {
     stopping = true;
     clearInterval(watch);
-    desk.close();
+    commands.close();
     await server.stop();
     await exited;
   };
@@ -71,9 +71,9 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
   return { address, uiUrl, exited, stop };
 }
 
-async function takeOver(folder: string, desk: Desk, notice: (text: string) => void): Promise<HeldClaim> {
+async function takeOver(folder: string, commands: CommandSocket, notice: (text: string) => void): Promise<HeldClaim> {
   for (;;) {
-    const claim = await claimFolder(folder, desk.accept);
+    const claim = await claimFolder(folder, commands.accept);
     if (claim) return claim;
     const { socket } = await findKeeper(folder);
     // A keeper that yields gives no answer: it hangs up once the database is free.

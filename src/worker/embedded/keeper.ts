@@ -5,8 +5,8 @@ import type { Settings } from '../../model/settings.js';
 import { openStoreWith } from '../../store/open.js';
 import type { Store } from '../../store/store.js';
 import { claimFolder, type HeldClaim } from './claim.js';
+import { CommandSocket } from './command-socket.js';
 import { serveDatabase } from './database.js';
-import { Desk } from './desk.js';
 import type { TemporalServer } from './server.js';
 
 /** The worker that runs workflows while the keeper lives. It holds no command's credentials. */
@@ -43,7 +43,7 @@ export async function runKeeper(options: KeeperOptions): Promise<void> {
 class Keeper {
   readonly #options: KeeperOptions;
   readonly #store: Store;
-  readonly #desk: Desk;
+  readonly #commands: CommandSocket;
   readonly #leaving = new AbortController();
   #server: TemporalServer | undefined;
   #coordinator: Coordinator | undefined;
@@ -51,13 +51,13 @@ class Keeper {
   constructor(options: KeeperOptions, store: Store) {
     this.#options = options;
     this.#store = store;
-    this.#desk = new Desk(store, () => this.#refuseYield());
+    this.#commands = new CommandSocket(store, () => this.#refuseYield());
     options.signal?.addEventListener('abort', () => this.#leave());
   }
 
   async run(): Promise<void> {
     const folder = keeperFolder(this.#options.settings, this.#store);
-    const claim = await claimFolder(folder, this.#desk.accept);
+    const claim = await claimFolder(folder, this.#commands.accept);
     if (!claim) return;
     this.#options.onClaimed();
     try {
@@ -74,7 +74,7 @@ class Keeper {
   async #start(folder: string): Promise<boolean> {
     const { settings, loadCoordinator } = this.#options;
     try {
-      const serving = serveDatabase(folder, settings, this.#desk.notice);
+      const serving = serveDatabase(folder, settings, this.#commands.notice);
       // Loading blocks this thread, so it begins once the server's process has had time to be spawned.
       const loading = sleep(20).then(loadCoordinator);
       loading.catch(() => {});
@@ -85,13 +85,13 @@ class Keeper {
       });
       const { address } = this.#server;
       this.#coordinator = await (await loading)({ address, settings, store: this.#store });
-      this.#desk.announce({ type: 'ready', server: { address, standing: false } });
+      this.#commands.announce({ type: 'ready', server: { address, standing: false } });
       return true;
     } catch (error) {
       console.error(error);
       const message = `The embedded Temporal server could not start (${messageOf(error)}). See keeper.log in ${folder}.`;
       const failure = error instanceof TempehError ? error : new TempehError('unavailable', message);
-      this.#desk.announce({ type: 'error', code: failure.code, message: failure.message });
+      this.#commands.announce({ type: 'error', code: failure.code, message: failure.message });
       return false;
     }
   }
@@ -102,13 +102,13 @@ class Keeper {
     let busyMs = startedMs;
     let askedMs = startedMs;
     const idleAt = (now: number) => {
-      const unusedSinceMs = this.#desk.lastLeftMs ?? startedMs + FIRST_ATTACH_MS;
-      return this.#desk.attached === 0 && now - Math.max(busyMs, unusedSinceMs) >= idleMs;
+      const unusedSinceMs = this.#commands.lastLeftMs ?? startedMs + FIRST_ATTACH_MS;
+      return this.#commands.attached === 0 && now - Math.max(busyMs, unusedSinceMs) >= idleMs;
     };
 
     while (!signal.aborted && (await claim.intact().catch(() => true))) {
       const now = performance.now();
-      if (idleAt(now) || (this.#desk.attached === 0 && now - askedMs >= BUSY_POLL_MS)) {
+      if (idleAt(now) || (this.#commands.attached === 0 && now - askedMs >= BUSY_POLL_MS)) {
         askedMs = now;
         if (await this.#busy()) busyMs = performance.now();
         // Judged again, since a command may have come, or come and gone, while the answer was awaited.
@@ -119,7 +119,7 @@ class Keeper {
   }
 
   async #refuseYield(): Promise<string | undefined> {
-    if (this.#desk.attached > 0 || (await this.#busy()) || this.#desk.attached > 0) {
+    if (this.#commands.attached > 0 || (await this.#busy()) || this.#commands.attached > 0) {
       return "Another tempeh command or an operation is using this home's embedded Temporal server. Wait for it to end (`tempeh list` shows what runs), then start `tempeh dev` again.";
     }
     this.#leave();
@@ -132,7 +132,7 @@ class Keeper {
   }
 
   #leave(): void {
-    this.#desk.close();
+    this.#commands.close();
     this.#leaving.abort();
   }
 }

@@ -2,15 +2,15 @@ import type { Socket } from 'node:net';
 import { onMessage, type Reply, type Request, STILL_HERE_MS, send } from '../../client/keeper-link.js';
 import type { Store } from '../../store/store.js';
 
-type Outcome = Exclude<Reply, { type: 'notice' }>;
+type StartReply = Exclude<Reply, { type: 'notice' }>;
 
 /** The keeper's side of its socket: it answers commands, and counts those that are attached. */
-export class Desk {
+export class CommandSocket {
   readonly #store: Store;
   readonly #refuseYield: () => Promise<string | undefined>;
   readonly #attached = new Set<Socket>();
   readonly #notices: string[] = [];
-  #outcome: Outcome | undefined;
+  #reply: StartReply | undefined;
   #closed = false;
   #lastLeftMs: number | undefined;
 
@@ -45,9 +45,9 @@ export class Desk {
   };
 
   /** Says how the start ended, to those who wait and those who come later. */
-  announce(outcome: Outcome): void {
-    this.#outcome = outcome;
-    for (const socket of this.#attached) send(socket, outcome);
+  announce(reply: StartReply): void {
+    this.#reply = reply;
+    for (const socket of this.#attached) send(socket, reply);
   }
 
   /** Leaves later commands unanswered. Their connections close once the database is free, and they start afresh. */
@@ -62,15 +62,15 @@ export class Desk {
       this.#attached.delete(socket);
       this.#lastLeftMs = performance.now();
       // A failed start has been reported. The next command may come with the cause put right.
-      if (this.#outcome?.type === 'error') this.close();
+      if (this.#reply?.type === 'error') this.close();
     });
-    if (this.#outcome) {
-      send(socket, this.#outcome);
+    if (this.#reply) {
+      send(socket, this.#reply);
       return;
     }
     for (const text of this.#notices) send(socket, { type: 'notice', text });
     const pulse = setInterval(() => {
-      if (this.#outcome || socket.destroyed) clearInterval(pulse);
+      if (this.#reply || socket.destroyed) clearInterval(pulse);
       else send(socket, { type: 'notice', text: '' });
     }, STILL_HERE_MS).unref();
   }
