@@ -29,6 +29,7 @@ export type RecoverOptions = Credentials &
     /** Only clear the interruption, leaving the instance failed. */
     dismiss?: boolean | undefined;
   };
+
 /** One instance of a module. Every method fails with a `TempehError`. */
 export class Instance<M extends ModuleTypes = AnyModule> {
   readonly name: string;

@@ -1,0 +1,112 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import type { Tempeh } from '../../../dist/index.js';
+import { scratch } from '../../support/tools.js';
+import { folderWith, startWorld } from '../../support/world.js';
+
+const MODULE = `variable "value" { default = "one" }
+  resource "terraform_data" "a" { input = [var.value, 9007199254740993, 0.12345678901234567890123] }
+  output "exact" { value = terraform_data.a.output }
+  output "token" {
+    value     = "token-x7q"
+    sensitive = true
+  }`;
+
+/** A copy, as from another process. `structuredClone` refuses a function, but would quietly strip a class. */
+function acrossTheSeam<T>(value: T): T {
+  const refuseClasses = (item: unknown): void => {
+    if (typeof item !== 'object' || item === null || item instanceof Uint8Array) return;
+    expect([Object.prototype, Array.prototype]).toContain(Object.getPrototypeOf(item));
+    Object.values(item).forEach(refuseClasses);
+  };
+  refuseClasses(value);
+  return structuredClone(value);
+}
+
+async function* copiesOf(stream: AsyncIterable<unknown>) {
+  for await (const event of stream) yield acrossTheSeam(event);
+}
+
+let tempeh: Tempeh;
+const uncalled = new Set<string>();
+
+beforeAll(async () => {
+  ({ tempeh } = await startWorld());
+  const methods = Object.entries(tempeh.connection.backend).map(([name, method]) => {
+    uncalled.add(name);
+    const copying = (...args: unknown[]) => {
+      uncalled.delete(name);
+      const answer = method(...args.map((arg) => (arg instanceof AbortSignal ? arg : acrossTheSeam(arg))));
+      return answer instanceof Promise ? answer.then(acrossTheSeam) : copiesOf(answer);
+    };
+    return [name, copying];
+  });
+  tempeh.connection.backend = Object.fromEntries(methods);
+});
+
+test('an instance lives its life on plain data', async () => {
+  const module = folderWith({ 'main.tf': MODULE });
+  const one = tempeh.instance('one');
+  const heard = new Set<string>();
+  const applied = await one.apply({
+    module,
+    confirm: async (plan) => plan.changed,
+    onLog: ({ type }) => heard.add(type),
+    signal: new AbortController().signal,
+  });
+  const digits = 'one,9007199254740993,0.12345678901234567890123';
+  expect([String(applied.outputs.exact), applied.outputs.token]).toEqual([digits, 'token-x7q']);
+  expect([...heard]).toEqual(expect.arrayContaining(['plan', 'progress']));
+  expect((await one.outputs()).token).toEqual({ sensitive: true });
+  expect(String((await one.state.show()).outputs.exact?.value)).toBe(digits);
+  expect((await one.logs()).at(-1)).toEqual({ type: 'text', text: 'The apply succeeded.' });
+
+  await one.set({ labels: { tier: 'solo' } });
+  expect(await tempeh.refresh({ labels: { tier: 'solo' } })).toMatchObject([{ name: 'one', drift: [] }]);
+  expect([await one.pendingPlan(), (await one.history()).length]).toEqual([null, 1]);
+  const state = await one.state.pull();
+  expect(await one.state.push(state)).toMatchObject({ changed: false });
+  expect(await one.state.restore(1)).toMatchObject({ removed: [] });
+  const { directory } = await one.export(join(scratch(), 'out'), { checkOut: true });
+  expect(readdirSync(directory)).toContain('terraform.tfstate');
+  expect(await one.cancel()).toEqual({ cancelled: 'check-out' });
+
+  const twin = tempeh.instance('twin');
+  expect(await twin.adopt({ module, state })).toMatchObject({ resources: 1, plan: { changed: false } });
+  await twin.apply({ detach: true });
+  expect(await twin.status()).toMatchObject({ name: 'twin' });
+});
+
+test('a fleet run is planned, approved and followed on plain data', async () => {
+  const manifest = 'defaults: { module: ./app, labels: { tier: fleet } }\ninstances: { a: {}, b: {} }';
+  const file = join(folderWith({ 'app/main.tf': MODULE, 'tempeh.yaml': manifest }), 'tempeh.yaml');
+  const heard = new Set<string>();
+  const { id, ok } = await tempeh.up({
+    file,
+    confirm: async (_, planOf) => Boolean((await planOf('a'))?.changed),
+    onEvent: ({ type }) => void heard.add(type),
+  });
+  expect([ok, [...heard]]).toEqual([true, expect.arrayContaining(['started', 'review', 'outcome'])]);
+  expect(await tempeh.run(id).watch()).toEqual(await tempeh.run(id).status());
+  await expect(tempeh.run(id).pause()).rejects.toThrow('has ended already');
+  const labels = { tier: 'fleet' };
+  expect(await tempeh.rollout({ labels, inputs: { value: 'two' }, dryRun: true })).toMatchObject({ ok: true });
+  expect([(await tempeh.runs()).length, (await tempeh.list({ labels })).length]).toEqual([2, 2]);
+});
+
+test('so is all that remains', async () => {
+  const { backend } = tempeh.connection;
+  await tempeh.schedules.set('yearly', { cron: '0 3 1 1 *' });
+  expect(await tempeh.schedules.list()).toMatchObject([{ id: 'yearly' }]);
+  await tempeh.schedules.remove('yearly');
+  const { id } = await backend.operationFor('one', ['key']);
+  await backend.submit({ name: 'one', kind: 'checkout', id });
+  expect(await backend.awaitOperation('one', id)).toMatchObject({ outcome: { operationId: id } });
+  await backend.releaseCheckOut('one');
+  await tempeh.gc({ dryRun: true });
+  await tempeh.rotateKey();
+  expect(await tempeh.withdrawRequests()).toEqual([]);
+  await tempeh.close();
+  expect([...uncalled]).toEqual([]);
+});
