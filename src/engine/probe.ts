@@ -1,5 +1,6 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { textOf } from '../model/text.js';
 import { digestOf, readJson, writeAtomically } from './cache-files.js';
 import { type EngineContext, identifyBinary } from './engine.js';
 import { runEngine, throwIfCancelled } from './run.js';
@@ -43,11 +44,7 @@ async function probe(ctx: EngineContext): Promise<boolean | undefined> {
         state: undefined,
         saveEveryChange: true,
         async onSave(state) {
-          sizes.add(
-            Buffer.from(state)
-              .toString()
-              .match(/"name":\s*"link\d"/g)?.length ?? 0,
-          );
+          sizes.add(textOf(state).match(/"name":\s*"link\d"/g)?.length ?? 0);
         },
       },
     );

@@ -2,6 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { TempehError } from '../model/errors.js';
 import type { Diagnostic, EngineEvent } from '../model/events.js';
 import { REDACTED } from '../model/secrets.js';
+import { textOf } from '../model/text.js';
 import type { EngineContext } from './engine.js';
 import { OutputFile, parseEvent } from './output.js';
 import { type ProviderProxy, startProxy } from './proxy/proxy.js';
@@ -76,7 +77,7 @@ export async function startEngine(ctx: EngineContext, options: RunOptions): Prom
     try {
       if (options.onLine) return options.onLine(line);
       if (line.length === 0) return;
-      const event = parseEvent(scrub(line.toString()));
+      const event = parseEvent(scrub(textOf(line)));
       if (event.diagnostic) diagnostics.push(event.diagnostic);
       options.onEvent?.(event);
     } catch (error) {

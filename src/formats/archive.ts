@@ -3,6 +3,7 @@ import { chmod, lstat, lutimes, mkdir, rm, symlink, writeFile } from 'node:fs/pr
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { errnoOf, invalid, TempehError } from '../model/errors.js';
 import type { ArchiveEntry } from '../model/spec.js';
+import { textOf } from '../model/text.js';
 
 // Layout: magic, format version (1 byte), index length (4 bytes), JSON index, contents in index order, SHA-256.
 const MAGIC = Buffer.from('TEMPEHAR');
@@ -47,7 +48,7 @@ export function unpackArchive(bytes: Uint8Array): ArchiveEntry[] {
   if (!createHash('sha256').update(body).digest().equals(all.subarray(-DIGEST_BYTES))) throw damaged();
 
   let offset = HEADER_BYTES + body.readUInt32BE(MAGIC.length + 1);
-  const entries = parseIndex(body.toString('utf8', HEADER_BYTES, offset)).map(({ size, ...entry }): ArchiveEntry => {
+  const entries = parseIndex(textOf(body.subarray(HEADER_BYTES, offset))).map(({ size, ...entry }): ArchiveEntry => {
     if (size === undefined) return entry;
     offset += size;
     return { ...entry, content: body.subarray(offset - size, offset) };

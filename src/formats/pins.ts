@@ -1,4 +1,5 @@
 import type { ArchiveEntry } from '../model/spec.js';
+import { textOf } from '../model/text.js';
 import { packArchive, unpackArchive } from './archive.js';
 import { LOCK_FILE, parseLockFile } from './lock-file.js';
 
@@ -36,9 +37,9 @@ export function packPins({ lock, modules, origin }: Pins): Uint8Array {
 export function unpackPins(pins: Uint8Array): Pins {
   const entries = unpackArchive(pins);
   return {
-    lock: textOf(entries, LOCK_FILE) ?? '',
+    lock: textAt(entries, LOCK_FILE) ?? '',
     modules: entries.filter(({ path }) => path.startsWith(`${MODULES_DIR}/`)),
-    origin: JSON.parse(textOf(entries, ORIGIN_FILE) ?? '{}') as PinsOrigin,
+    origin: JSON.parse(textAt(entries, ORIGIN_FILE) ?? '{}') as PinsOrigin,
   };
 }
 
@@ -51,7 +52,7 @@ export function pinsFromLock(lockText: string): Uint8Array {
 export function pinnedVersions(pins: Uint8Array): Record<string, string> {
   const { lock, modules } = unpackPins(pins);
   const versions = Object.fromEntries(parseLockFile(lock).map(({ address, version }) => [address, version]));
-  for (const { Key, Version } of parseManifest(textOf(modules, MODULES_MANIFEST))) {
+  for (const { Key, Version } of parseManifest(textAt(modules, MODULES_MANIFEST))) {
     if (Version) versions[`module ${Key}`] = Version;
   }
   return versions;
@@ -75,7 +76,7 @@ function textEntry(path: string, text: string): ArchiveEntry {
   return { path, mode: 0o644, content: Buffer.from(text) };
 }
 
-function textOf(entries: ArchiveEntry[], path: string): string | undefined {
+function textAt(entries: ArchiveEntry[], path: string): string | undefined {
   const content = entries.find((entry) => entry.path === path)?.content;
-  return content && Buffer.from(content).toString();
+  return content && textOf(content);
 }

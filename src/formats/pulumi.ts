@@ -2,20 +2,14 @@ import { invalid } from '../model/errors.js';
 import { LIMITS } from '../model/limits.js';
 import { quoted } from '../model/names.js';
 import type { Input } from '../model/spec.js';
+import { textOf } from '../model/text.js';
 import { unescapeTemplate } from './files/hcl.js';
-import { jsonTree, lineOfError, strictJson } from './files/json.js';
+import { jsonTree, lineOfError } from './files/json.js';
 import { providersFromTree } from './files/providers.js';
 import { decodeText, faultIn, lineAt } from './files/text.js';
+import { offsetPastDepth, strictJson } from './json-reader.js';
 import { parseState, serializeState } from './state/file.js';
-import {
-  isObject,
-  type Json,
-  type JsonObject,
-  member,
-  offsetPastDepth,
-  parseJson,
-  stringifyJson,
-} from './state/json.js';
+import { isObject, type Json, type JsonObject, member, parseJson, stringifyJson } from './state/json.js';
 import { asCallName, stateOrigin } from './state/origin.js';
 import { WRAPPED_FLAGS, WRAPPED_VALUES } from './state/outputs.js';
 import { NESTED_TOO_DEEP, plainState } from './state/saved.js';
@@ -194,7 +188,7 @@ function providerInputs(resources: Json[], resource: Json): JsonObject {
 
 function parametersOf(config: JsonObject): Pick<PulumiModule, 'source' | 'version'> {
   const encoded = asText(member(config.__internal, 'parameterization'));
-  const parameters = encoded ? parseNested(Buffer.from(encoded, 'base64').toString()) : {};
+  const parameters = encoded ? parseNested(textOf(Buffer.from(encoded, 'base64'))) : {};
   return { source: asText(member(parameters, 'module')), version: asText(member(parameters, 'version')) };
 }
 

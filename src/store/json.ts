@@ -1,3 +1,4 @@
+import { textOf } from '../model/text.js';
 import { damaged, newerFormat } from './cipher.js';
 
 const JSON_FORMAT = 1;
@@ -15,7 +16,7 @@ export function isEncodedJson(bytes: Uint8Array): boolean {
 export function decodeJson<T>(key: string, bytes: Uint8Array): T {
   let document: { format?: unknown; value: T } | null;
   try {
-    document = JSON.parse(new TextDecoder().decode(bytes));
+    document = JSON.parse(textOf(bytes));
   } catch {
     // The parser's message would quote the plaintext.
     document = null;

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { OutputFile } from '../engine/output.js';
 import { errnoOf } from '../model/errors.js';
+import { textOf } from '../model/text.js';
 import type { Job } from './job.js';
 
 const MAIN = fileURLToPath(new URL('./main.js', import.meta.url));
@@ -20,7 +21,7 @@ export interface Supervisor {
 export function launchSupervisor(env: NodeJS.ProcessEnv, scratchDir: string): Supervisor {
   // A file, since a pipe would break when this process ends.
   const stderr: string[] = [];
-  const output = new OutputFile(scratchDir, (line) => stderr.push(line.toString()));
+  const output = new OutputFile(scratchDir, (line) => stderr.push(textOf(line)));
   // Its job brings the store's key and credentials, over a pipe.
   const inherited = Object.fromEntries(
     Object.entries(env).filter(([name]) => !/^(TEMPEH_(KEY|STORE_.*|WEBHOOK_.*)|TEMPORAL_.*|NODE_OPTIONS)$/.test(name)),

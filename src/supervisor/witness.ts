@@ -1,9 +1,8 @@
+import { REFUSED } from '../engine/proxy/gate.js';
 import type { EngineExit } from '../engine/run.js';
 import { type EngineEvent, milestoneOf } from '../model/events.js';
 
 const PROVIDER_LOST = /Plugin did not respond|Plugin error|Request cancelled|rpc error|plugin exited/;
-/** How the proxy's gate begins each refusal. */
-const REFUSED = 'Tempeh did not start this change';
 
 interface Failed {
   type: string;

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type ServerHttp2Session, type ServerHttp2Stream } from 'node:http2';
 import { actionType } from '../../model/changes.js';
 import { messageOf } from '../../model/errors.js';
+import { textOf } from '../../model/text.js';
 import { kindOfCall } from './calls.js';
 import type { ChangeGate } from './gate.js';
 import { ask, fail, finish, readBody, relay, reply, SESSION_OPTIONS, STATUS, WINDOW_BYTES } from './grpc.js';
@@ -89,7 +90,7 @@ export class Endpoint {
     starting.catch(() => this.#lose());
     if (kind !== 'change' && kind !== 'action') return void (await this.#forward(stream, await starting, path));
     const [body, provider] = await Promise.all([readBody(stream), starting]);
-    const type = fieldOf(unframe(body), 1)?.toString() ?? '';
+    const type = textOf(fieldOf(unframe(body), 1));
     await this.#gate.pass(kind === 'action' ? actionType(type) : type, () =>
       this.#forward(stream, provider, path, body),
     );

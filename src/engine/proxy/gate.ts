@@ -1,3 +1,6 @@
+/** Begins each refusal. One comes back only as text in the engine's diagnostics, where this marks it. */
+export const REFUSED = 'Tempeh did not start this change';
+
 /** Stands between the engine and every change that it asks of a provider. */
 export class ChangeGate {
   /** Some provider died, or did not start, whether or not it had a change in hand. */
@@ -34,14 +37,14 @@ export class ChangeGate {
     return new Promise((allow, refuse) => {
       this.#held.add(refuse);
       this.#beforeChange(type)
-        .then(allow, (cause: unknown) => refuse(new Error('Tempeh did not start this change.', { cause })))
+        .then(allow, (cause: unknown) => refuse(new Error(`${REFUSED}.`, { cause })))
         .finally(() => this.#held.delete(refuse));
     });
   }
 }
 
 function stopping(): Error {
-  return new Error('Tempeh did not start this change, because the run is stopping.');
+  return new Error(`${REFUSED}, because the run is stopping.`);
 }
 
 /** A `beforeChange` for a change that the plan does not show, and for a run that is to change nothing. */

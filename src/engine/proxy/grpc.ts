@@ -6,6 +6,7 @@ import {
   type OutgoingHttpHeaders,
   type ServerHttp2Stream,
 } from 'node:http2';
+import { textOf } from '../../model/text.js';
 import { frame, unframe } from './wire.js';
 
 /** The engine shows the message of `unknown`. For `unavailable` it says only "Plugin did not respond". */
@@ -76,7 +77,7 @@ export function reply(stream: ServerHttp2Stream, message?: Buffer): void {
 }
 
 export function fail(stream: ServerHttp2Stream, status: string, text: string): void {
-  const message = Buffer.from(text).subarray(0, MESSAGE_LENGTH).toString();
+  const message = textOf(Buffer.from(text).subarray(0, MESSAGE_LENGTH));
   finish(stream, { 'grpc-status': status, 'grpc-message': encodeURIComponent(message) });
 }
 

@@ -1,5 +1,6 @@
 import { readFile, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { textOf } from '../../model/text.js';
 import { digestOf, ifMissing, namesIn, writeAtomically } from '../cache-files.js';
 import { ask, STATUS } from './grpc.js';
 import type { Protocol, ProviderProcess } from './provider-process.js';
@@ -84,7 +85,7 @@ export async function writeSchema(file: string, { protocol, schema, identities }
 export function trimSchema(whole: ProviderSchema, inUse: (type: string) => boolean): ProviderSchema {
   const trim = (message: Buffer, maps: Set<number>) => {
     const kept = [...fieldsOf(message)].filter(
-      ({ number, value }) => !maps.has(number) || inUse(fieldOf(value, 1)?.toString() ?? ''),
+      ({ number, value }) => !maps.has(number) || inUse(textOf(fieldOf(value, 1))),
     );
     return Buffer.concat(kept.map(({ raw }) => raw));
   };

@@ -2,7 +2,7 @@ import { mebibytes } from '../../model/limits.js';
 import { type Expression, escapeTemplate, pairsOf, parseHclExpression, sourceOf } from './hcl.js';
 import { liftLongStrings, literalText } from './hcl-strings.js';
 import { type Fault, lineAt } from './text.js';
-import { Digits, decimal, setTwice, type Tree } from './tree.js';
+import { Digits, decimal, SetTwice, type Tree } from './tree.js';
 
 /** Of a text apart from its long strings. The parser needs about seven seconds for this much. */
 const MOST_SYNTAX_BYTES = 1024 * 1024;
@@ -116,7 +116,7 @@ class Reader {
       const name = this.#key(key);
       const { line } = key.range.start;
       const first = lines.get(name);
-      if (first !== undefined) throw this.fault(line, setTwice(topLevel ? name : undefined, first));
+      if (first !== undefined) throw new SetTwice(this.fault, topLevel ? name : undefined, line, first);
       lines.set(name, line);
       values.set(name, value);
     }

@@ -1,4 +1,5 @@
 import { messageOf } from '../../model/errors.js';
+import { textOf } from '../../model/text.js';
 import type { Fault } from './text.js';
 
 /** A node of hcl2json's syntax tree. Object keys and parentheses have the empty type. */
@@ -40,7 +41,7 @@ export async function parseHclExpression(text: string, fault: Fault): Promise<Ex
 
 /** The source of a node, given the bytes that were parsed. */
 export function sourceOf(node: Expression, bytes: Buffer): string {
-  return bytes.toString('utf8', node.range.start.byte, node.range.end.byte);
+  return textOf(bytes.subarray(node.range.start.byte, node.range.end.byte));
 }
 
 /** The key and value nodes of an object. */

@@ -61,15 +61,10 @@ export function faultIn(file: string): Fault {
   return (line, problem) => invalid(`${file}, line ${line}: ${problem}`);
 }
 
-function encodingOf(bytes: Uint8Array): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf-16le';
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return 'utf-16be';
-  // In UTF-16 each ASCII character has a zero byte, always on the same side.
-  const start = bytes.subarray(0, 4096);
-  const zeros = (side: number) => start.filter((byte, index) => byte === 0 && index % 2 === side).length;
-  const [even, odd] = [zeros(0), zeros(1)];
-  if (bytes.length % 2 === 1 || (even + odd) * 16 <= start.length) return 'utf-8';
-  return odd > even ? 'utf-16le' : 'utf-16be';
+/** UTF-16 starts with a BOM, or else with an ASCII character, whose other byte is zero. */
+function encodingOf([first, second]: Uint8Array): string {
+  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
+  return (first === 0xff && second === 0xfe) || second === 0 ? 'utf-16le' : 'utf-8';
 }
 
 function notText(file: string, line: number): TempehError {

@@ -1,4 +1,6 @@
+import { TempehError } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
+import type { Fault } from './text.js';
 
 /** A number as JSON text, so that it keeps every digit. */
 export class Digits {
@@ -16,9 +18,18 @@ export type Tree = null | boolean | string | Digits | Plain | Tree[] | Map<strin
 export const TOO_DEEP = `values are nested more than ${LIMITS.nestingDepth} levels deep. Flatten them.`;
 export const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 
-/** Only a top-level key is named: deeper ones are part of a value, which may be secret. */
-export function setTwice(key: string | undefined, firstLine: number): string {
-  return `${key === undefined ? 'a key' : JSON.stringify(key)} is set twice, first on line ${firstLine}. Keep one.`;
+export class SetTwice extends TempehError {
+  /** Only a top-level `key` is given and named: deeper ones are part of a value, which may be secret. */
+  constructor(
+    fault: Fault,
+    readonly key: string | undefined,
+    readonly line: number,
+    readonly firstLine: number,
+  ) {
+    const subject = key === undefined ? 'a key' : JSON.stringify(key);
+    const { code, message } = fault(line, `${subject} is set twice, first on line ${firstLine}. Keep one.`);
+    super(code, message);
+  }
 }
 
 /** JSON text, unless the tree holds a `Plain`: then it is YAML. */

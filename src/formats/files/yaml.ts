@@ -1,7 +1,7 @@
 import type { Alias, Document, Node, Scalar, YAMLMap } from 'yaml';
 import { LIMITS, mebibytes } from '../../model/limits.js';
 import { type Fault, lineAt } from './text.js';
-import { Plain, setTwice, TOO_DEEP, type Tree } from './tree.js';
+import { Plain, SetTwice, TOO_DEEP, type Tree } from './tree.js';
 
 type Yaml = typeof import('yaml');
 
@@ -116,7 +116,7 @@ class Reader {
         continue;
       }
       const first = seen.get(name);
-      if (first) throw this.#fail(key, setTwice(depth === 0 ? name : undefined, this.#line(first)));
+      if (first) throw new SetTwice(this.fault, depth === 0 ? name : undefined, this.#line(key), this.#line(first));
       seen.set(name, key);
       map.set(name, value);
     }

@@ -1,6 +1,7 @@
 import { invalid, type TempehError } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import { faultIn, lineAt, readText } from '../files/text.js';
+import { SetTwice } from '../files/tree.js';
 
 /** The keys that lead to a value, from the top of the manifest. */
 export type Place = (string | number)[];
@@ -50,12 +51,14 @@ export async function locate(path: string, { place, message }: Misplaced): Promi
 
 /** The file readers name no nested key, since it may be part of a secret. An instance's name is none. */
 export async function nameDuplicate(path: string, error: TempehError): Promise<TempehError> {
-  const line = Number(/, line (\d+): a key is set twice/.exec(error.message)?.[1]);
-  const source = line ? await outline(path).catch(() => undefined) : undefined;
+  if (!(error instanceof SetTwice) || error.key !== undefined) return error;
+  const { line, firstLine } = error;
+  const source = await outline(path).catch(() => undefined);
   if (!source) return error;
   const instances = source.entriesOf(source.entriesOf(source.root).find(({ key }) => key === 'instances')?.value);
   const seen = new Set<string>();
   const twice = instances.find(({ key }) => seen.has(key) || !seen.add(key));
   if (!twice || lineAt(source.text, twice.offset) !== line) return error;
-  return invalid(error.message.replace('a key is set', () => `the instance ${JSON.stringify(twice.key)} is listed`));
+  const name = JSON.stringify(twice.key);
+  return faultIn(path)(line, `the instance ${name} is listed twice, first on line ${firstLine}. Keep one.`);
 }

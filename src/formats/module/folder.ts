@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { EngineName } from '../../model/spec.js';
 import { parseHclFile } from '../files/hcl.js';
-import { lineOfError } from '../files/json.js';
+import { notJson } from '../files/json.js';
 import { decodeText, faultIn } from '../files/text.js';
 import { filesInEffect } from './config-files.js';
 import { type ConfigFile, extractFacts, type FolderFacts } from './extract.js';
@@ -47,9 +47,6 @@ export async function parseConfig(path: string, bytes: Uint8Array): Promise<unkn
   try {
     return JSON.parse(text);
   } catch {
-    throw faultIn(path)(
-      await lineOfError(text),
-      'this is not valid JSON. Check the quotes, commas and brackets there.',
-    );
+    throw await notJson(text, faultIn(path));
   }
 }

@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path';
 import { invalid } from '../../model/errors.js';
 import type { Layout } from '../../model/spec.js';
+import { textOf } from '../../model/text.js';
 import { lineAt } from '../files/text.js';
 import { below, type Copy, isLeftOut, isStateFile, isWithin, type Location, namesIn, statOf } from './copy.js';
 import type { PathReference } from './references.js';
@@ -93,7 +94,7 @@ async function existing(target: Location, prefix: string | undefined): Promise<L
 
 /** The parser gives no positions for a whole file, so the line is that of the path's first mention. */
 function position({ file, text }: PathReference & { file: string }, folder: Location, copy: Copy): string {
-  const source = new TextDecoder().decode(copy.filesIn(folder).get(file));
+  const source = textOf(copy.filesIn(folder).get(file));
   const offset = [`"${text}`, `}/${text}`].map((form) => source.indexOf(form)).find((index) => index !== -1);
   return `${join(folder.real, file)}${offset === undefined ? '' : `, line ${lineAt(source, offset)}`}`;
 }

@@ -1,8 +1,9 @@
 import { withoutKeys } from '../../model/address.js';
 import type { Action } from '../../model/changes.js';
 import { TempehError } from '../../model/errors.js';
+import { textOf } from '../../model/text.js';
 import type { Marks } from '../state/attributes.js';
-import { isObject, type Json, type JsonObject, oncePerBuffer, parseJson, textOf } from '../state/json.js';
+import { isObject, type Json, type JsonObject, oncePerBuffer, parseJson } from '../state/json.js';
 
 /** The output of `show -json` for a saved plan, reduced to the fields that Tempeh reads. It holds secrets. */
 export interface PlanDocument {

@@ -1,7 +1,8 @@
 import { formatKey } from '../../model/address.js';
-import { invalid } from '../../model/errors.js';
+import { invalid, TempehError } from '../../model/errors.js';
 import { LIMITS, mebibytes } from '../../model/limits.js';
-import { isObject, type Json, type JsonObject, oncePerBuffer, parseJson, stringifyJson, textOf } from './json.js';
+import { textOf } from '../../model/text.js';
+import { isObject, type Json, type JsonObject, oncePerBuffer, parseJson, stringifyJson } from './json.js';
 
 const FORMAT = 4;
 const OPEN_BRACE = 0x7b;
@@ -55,6 +56,15 @@ export interface StateObject {
 /** An apply may pass the limit before it can be stopped, and what it made must still be kept, and destroyed. */
 export const READABLE_BYTES = 2 * LIMITS.stateBytes;
 
+export class TruncatedState extends TempehError {
+  constructor() {
+    super(
+      'invalid-input',
+      `The state is truncated or damaged: it starts as JSON but is not complete, valid JSON. ${PULL}`,
+    );
+  }
+}
+
 export function tooLarge(bytes: number): string {
   return `The state is too large: ${mebibytes(bytes)}, and the limit is ${mebibytes(LIMITS.stateBytes)}. Split the module into several instances.`;
 }
@@ -105,9 +115,7 @@ function readDocument(text: string): JsonObject {
     document = parseJson(text);
   } catch {
     if (text.startsWith('PK')) throw invalid(`This is a saved plan or another zip archive, not a state. ${PULL}`);
-    if (/^\s*\{/.test(text) && !text.startsWith('\ufeff')) {
-      throw invalid(`The state is truncated or damaged: it starts as JSON but is not complete, valid JSON. ${PULL}`);
-    }
+    if (/^\s*\{/.test(text) && !text.startsWith('\ufeff')) throw new TruncatedState();
     throw invalid(`The state is not JSON in plain UTF-8. ${PULL}`);
   }
   if (!isObject(document)) throw invalid(`This is JSON, but not a state. ${PULL}`);

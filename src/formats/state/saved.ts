@@ -1,9 +1,9 @@
 import { invalid, messageOf } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
-import { lineOfError, strictJson } from '../files/json.js';
+import { lineOfError } from '../files/json.js';
 import { decodeText, lineAt } from '../files/text.js';
-import { objectsOf, parseState, type StateFile, tooLarge } from './file.js';
-import { offsetOfRepeatedKey, offsetPastDepth } from './json.js';
+import { offsetPastDepth, repeatedKeys, strictJson } from '../json-reader.js';
+import { objectsOf, parseState, type StateFile, TruncatedState, tooLarge } from './file.js';
 
 export const NESTED_TOO_DEEP = `nests values more than ${LIMITS.stateDepth} levels deep, which is the limit. Keep such a value as a JSON string.`;
 
@@ -30,11 +30,12 @@ export async function plainState(given: Uint8Array | string, file?: string): Pro
   const plain = strict === text ? decoded : Buffer.from(strict);
 
   const refusal = refusalOf(plain);
-  if (refusal) throw refuse(refusal, /truncated or damaged/.test(refusal) ? await lineOfError(strict) : undefined);
+  if (refusal)
+    throw refuse(messageOf(refusal), refusal instanceof TruncatedState ? await lineOfError(strict) : undefined);
   // The engines merge the two values of a repeated key, where JavaScript takes the last.
-  const repeated = offsetOfRepeatedKey(strict);
-  if (repeated !== undefined) {
-    throw refuse('The state sets a key twice, as after a bad merge. Keep one.', lineAt(strict, repeated));
+  const [repeated] = repeatedKeys(strict);
+  if (repeated) {
+    throw refuse('The state sets a key twice, as after a bad merge. Keep one.', lineAt(strict, repeated.offset));
   }
   const slip = slipIn(parseState(plain));
   if (slip) throw refuse(slip);
@@ -58,11 +59,11 @@ function slipIn(state: StateFile): string | undefined {
   return distinct.size < objects.length ? 'The state lists one resource instance twice. Keep one.' : undefined;
 }
 
-function refusalOf(bytes: Uint8Array): string | undefined {
+function refusalOf(bytes: Uint8Array): unknown {
   try {
     parseState(bytes);
     return undefined;
   } catch (error) {
-    return messageOf(error);
+    return error;
   }
 }

@@ -4,13 +4,14 @@ import { plannedSteps } from '../../../src/formats/plan/steps.js';
 import { diffStates, sameState } from '../../../src/formats/state/diff.js';
 import { renderGraph } from '../../../src/formats/state/graph.js';
 import { canonicalState, readStateHeader, withSerial } from '../../../src/formats/state/header.js';
-import { parseJson, stringifyJson, textOf } from '../../../src/formats/state/json.js';
+import { parseJson, stringifyJson } from '../../../src/formats/state/json.js';
 import { editState, listObjects } from '../../../src/formats/state/objects.js';
 import { readOutputs } from '../../../src/formats/state/outputs.js';
 import { secretsInState } from '../../../src/formats/state/secrets.js';
 import { renderState, viewState } from '../../../src/formats/state/view.js';
 import { MASKED } from '../../../src/model/changes.js';
 import { LIMITS } from '../../../src/model/limits.js';
+import { textOf } from '../../../src/model/text.js';
 import { ENGINES, MODULE_DIR, Sandbox } from '../plan/sandbox.js';
 
 const source = (v: number) => String.raw`
