@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { prometheusContentType } from 'prom-client';
 import { errnoOf, invalid, messageOf, TempehError } from '../model/errors.js';
 import { quoted } from '../model/names.js';
 
@@ -70,7 +71,7 @@ async function listen(server: Server, { host, port }: MonitorAddress): Promise<v
 }
 
 async function answer(path: string | undefined, { checks, metrics }: Monitored): Promise<[number, string, string]> {
-  if (path === '/metrics') return [200, 'text/plain; version=0.0.4; charset=utf-8', await metrics()];
+  if (path === '/metrics') return [200, prometheusContentType, await metrics()];
   if (path !== '/healthz') return [404, 'text/plain', 'A worker serves /healthz and /metrics.\n'];
   const late = sleep(CHECK_MS, false, { ref: false });
   const passes = (check: () => Promise<unknown>) =>

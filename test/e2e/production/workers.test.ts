@@ -44,7 +44,7 @@ test('a worker serves health and metrics on loopback, and logs in JSON', async (
   expect((await (await fetch(`${monitor}/metrics`)).text()).split('\n')).toEqual(
     expect.arrayContaining([
       'tempeh_operations_total{kind="apply",outcome="succeeded"} 1',
-      'tempeh_operation_duration_seconds_bucket{kind="apply",le="+Inf"} 1',
+      'tempeh_operation_duration_seconds_bucket{le="+Inf",kind="apply"} 1',
       'tempeh_queue_wait_seconds_count{pool="default"} 1',
       'tempeh_instances{status="ready"} 1',
       'tempeh_instances{status="interrupted"} 0',
@@ -69,6 +69,16 @@ test('the gauges count drift in any status, and follow a record that changes', a
   await save('a', { revision: 1 });
   vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000 });
   expect(await counts().finally(() => vi.useRealTimers())).toContain('tempeh_instances_drifted 1');
+});
+
+test('the counts of instances are left out while the store cannot be read', async () => {
+  const store = await openStore(readSettings({ TEMPEH_HOME: scratch() }));
+  const metrics = new Metrics(store);
+  const samples = async () => (await metrics.render({ busy: 0, capacity: 1 })).match(/^tempeh_(instances|store).*/gm);
+  expect(await samples()).toContain('tempeh_instances_drifted 0');
+  vi.spyOn(store, 'list').mockRejectedValue(new Error('The store is down.'));
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000 });
+  expect(await samples().finally(() => vi.useRealTimers())).toEqual(['tempeh_store_up 0']);
 });
 
 test('only a host that is spelled out takes the metrics off loopback', () => {
