@@ -2,10 +2,10 @@
 import { spawn } from 'node:child_process';
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { tryPort } from '../dist/worker/embedded/ports.js';
+import { tryPort } from '#dist/worker/embedded/ports.js';
 import { compare, HEADER, plainRoot, refreshAll, terragrunt } from './compare.mjs';
-import { bytesUnder, environment, moduleDir, run, scratch, seconds, startRig } from './support.mjs';
+import { environment, run, scratch, startRig } from './rig.mjs';
+import { bytesUnder, kib, moduleDir, seconds, until } from './support.mjs';
 
 const CONCURRENCY = 2;
 const FLEET = 10;
@@ -23,18 +23,11 @@ async function startMoto() {
   const child = spawn('moto_server', ['-H', '127.0.0.1', '-p', String(port)], { env: environment(), stdio: 'ignore' });
   process.on('exit', () => child.kill());
   const url = `http://127.0.0.1:${port}`;
-  const answers = () =>
-    fetch(`${url}/moto-api/data.json`).then(
-      () => true,
-      () => false,
-    );
-  for (let tries = 0; !(await answers()); tries += 1) {
-    if (tries === 600) throw new Error('moto did not start.');
-    await sleep(100);
-  }
+  await until('moto answers', () => fetch(`${url}/moto-api/data.json`).catch(() => false));
   return { url, stop: () => child.kill() };
 }
 
+/** @param {{ rounds: number }} options */
 export async function aws({ rounds }) {
   const moto = await startMoto();
   const rig = await startRig({ env: { AWS_ENDPOINT_URL: moto.url }, concurrency: CONCURRENCY });
@@ -43,9 +36,12 @@ export async function aws({ rounds }) {
   const providers = join(dir, 'providers.json');
   writeFileSync(providers, JSON.stringify({ aws: PROVIDER }));
   const files = { 'provider.tf.json': JSON.stringify({ provider: { aws: PROVIDER } }), 'terragrunt.hcl': '' };
+  /** @param {string} cwd @param {string[]} args */
   const tofu = (cwd, ...args) => run('tofu', args, env, cwd);
-  const create = (name) =>
-    cli('apply', name, '--module', moduleDir('aws'), '--provider-file', providers, '--label', 'set=aws', '--yes');
+  const spec = ['--module', moduleDir('aws'), '--provider-file', providers];
+  /** @param {string} name */
+  const create = (name) => cli('apply', name, ...spec, '--label', 'set=aws', '--yes');
+  /** @param {string} name */
   const createPlain = async (name) => {
     const cwd = plainRoot(join(dir, 'units', name), 'aws', files);
     await tofu(cwd, 'init');
@@ -58,37 +54,26 @@ export async function aws({ rounds }) {
     headers: { authorization: 'AWS4-HMAC-SHA256 Credential=mock/20260101/us-east-1/ec2/aws4_request' },
     body: new URLSearchParams({ Action: 'DescribeVpcs', Version: '2016-11-15' }),
   });
-  const cold = [await seconds(() => create('n0')), await seconds(() => createPlain('n0'))];
+  const [cold, coldPeer] = [await seconds(() => create('n0')), await seconds(() => createPlain('n0'))];
   const plain = join(dir, 'units', 'n0');
   const rows = [
     await compare(rig, {
       name: 'refresh, against `tofu plan -refresh-only`',
-      goal: 0.5,
+      goal: '0.5',
       rounds,
       ours: () => cli('refresh', 'n0'),
       theirs: () => tofu(plain, 'plan', '-refresh-only'),
     }),
     await compare(rig, {
       name: 'apply of one change, against `tofu apply`',
-      goal: 0.8,
+      goal: '0.8',
       rounds,
-      ours: (n) =>
-        cli(
-          'apply',
-          'n0',
-          '--module',
-          moduleDir('aws'),
-          '--provider-file',
-          providers,
-          '--var',
-          `release=${n}`,
-          '--yes',
-        ),
+      ours: (n) => cli('apply', 'n0', ...spec, '--var', `release=${n}`, '--yes'),
       theirs: (n) => tofu(plain, 'apply', '-auto-approve', `-var=release=${n}`),
     }),
     await compare(rig, {
       name: 'new instance, against `tofu init` and `apply`',
-      goal: 0.6,
+      goal: '0.6',
       rounds,
       ours: (n) => create(`n${n}`),
       theirs: (n) => createPlain(`n${n}`),
@@ -108,22 +93,19 @@ export async function aws({ rounds }) {
   rows.push(
     await compare(rig, {
       name: `${count} refreshed, against \`terragrunt run --all\``,
-      goal: 0.4,
+      goal: '0.4',
       rounds: Math.floor(rounds / 2) || 1,
       ours: () => cli('refresh', '--label', 'set=aws'),
       theirs: () => refreshAll(join(dir, 'units'), env, CONCURRENCY, 15 * count),
     }),
     [
       'first instance, on a cold cache',
-      ...cold.map((time) => `${time.toFixed(2)} s`),
-      (cold[0] / cold[1]).toFixed(2),
-      '',
-      '',
-      '',
+      `${cold.toFixed(2)} s`,
+      `${coldPeer.toFixed(2)} s`,
+      (cold / coldPeer).toFixed(2),
     ],
+    ['disk per instance, providers apart', kib(stored), kib(peer), (stored / peer).toFixed(2)],
   );
-  const kib = (bytes) => `${Math.round(bytes / 1024)} KiB`;
-  rows.push(['disk per instance, providers apart', kib(stored), kib(peer), (stored / peer).toFixed(2), '', '', '']);
   await rig.stop();
   moto.stop();
   return { title: 'AWS provider, 15 resources on moto', header: HEADER, rows };

@@ -4,36 +4,30 @@
 //   --scenario, --engine, --recovery, --victim A,B  skip the seeds that pick anything else
 //   --out FILE    appends each trial as a line of JSON
 //   --from FILE   runs nothing, and reports on the trials in such a file
-import { appendFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { appendFileSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { killOf } from './chaos/kills.mjs';
 import { writeModules } from './chaos/modules.mjs';
 import { readOptions } from './chaos/options.mjs';
 import { plainTrials } from './chaos/plain-trial.mjs';
 import { lineOf, reportOf } from './chaos/report.mjs';
-import { startRig } from './chaos/rig.mjs';
 import { SCENARIOS } from './chaos/scenarios.mjs';
 import { tempehTrial } from './chaos/tempeh-trial.mjs';
 import { brokenPromises } from './chaos/verdict.mjs';
+import { environment, scratch, startRig } from './rig.mjs';
+
+/** @import { Kill, Trial } from './chaos/types.js' */
+/** @import { Rig } from './rig.mjs' */
 
 const options = readOptions();
-const tools = fileURLToPath(new URL('../.tools', import.meta.url));
-const bin = join(tools, 'env', 'bin');
-// Short, as the paths of Unix sockets must be.
-const root = mkdtempSync('/tmp/chaos-');
-const env = {
-  PATH: [bin, process.env.PATH].join(delimiter),
-  HOME: root,
-  TF_CLI_CONFIG_FILE: join(tools, 'cli.tfrc'),
-  CHECKPOINT_DISABLE: '1',
-};
-const modules = Object.fromEntries(
-  Object.entries(SCENARIOS).map(([name, scenario]) => [name, writeModules(join(root, 'modules', name), scenario)]),
-);
-const plainTrial = plainTrials(join(root, 'plain'), env);
+/** Short, as the paths of Unix sockets must be. */
+const shortScratch = () => scratch('/tmp');
+const root = shortScratch();
+const plainTrial = plainTrials(join(root, 'plain'), environment());
 
+/** @type {Trial[]} */
 const trials = [];
+/** @type {Rig[]} */
 const rigs = [];
 let [nextSeed, wanted] = [options.seed, options.seeds?.length ?? options.count];
 let cutShort = false;
@@ -43,25 +37,29 @@ const interrupted = new Promise((resolve) => process.once('SIGINT', resolve).onc
 });
 
 function nextKill() {
-  if (options.seeds) return killOf(options.seeds.shift());
+  const given = options.seeds?.shift();
+  if (given) return killOf(given);
   for (;;) {
     const kill = killOf(nextSeed++);
     if (options.selects(kill)) return kill;
   }
 }
 
+/** @param {Rig} rig @param {Kill} kill @returns {Promise<Trial>} */
 async function runTrial(rig, kill) {
   const started = Date.now();
-  const tempeh = await tempehTrial(rig, modules[kill.scenario], kill);
-  const paired = !options['no-plain'] && (options.seeds || kill.seed % options['plain-every'] === 0);
+  const modules = writeModules(join(root, 'modules', String(kill.seed)), SCENARIOS[kill.scenario]);
+  const tempeh = await tempehTrial(rig, modules, kill);
+  const paired = !options['no-plain'] && (options.seeds || kill.seed % options.plainEvery === 0);
   const plain = tempeh.landed && paired ? await plainTrial(kill) : undefined;
   const seconds = Math.round((Date.now() - started) / 100) / 10;
   return { ...kill, seconds, broken: brokenPromises({ ...kill, tempeh }), tempeh, plain };
 }
 
 /** Each lane has a Temporal, a worker and a store of its own, so a kill in one is not felt in another. */
-async function runLane(lane) {
-  const rig = await startRig({ home: join(root, `${lane}`), bin, env, leaseSeconds: options.lease });
+async function runLane() {
+  const env = { TEMPEH_LEASE_SECONDS: String(options.lease) };
+  const rig = await startRig({ home: shortScratch(), env, onNotice: () => undefined });
   rigs.push(rig);
   while (wanted > 0) {
     wanted -= 1;
@@ -78,16 +76,17 @@ async function runLane(lane) {
 async function runLanes() {
   // A file that cannot be written should fail before the first trial.
   if (options.out) appendFileSync(options.out, '');
-  const lanes = Array.from({ length: Math.min(options.lanes, wanted) }, (_, lane) => runLane(lane));
+  const lanes = Array.from({ length: Math.min(options.lanes, wanted) }, runLane);
   await Promise.race([Promise.all(lanes), interrupted]);
   return trials;
 }
 
-/** Of a seed that was run again, the last trial stands. */
+/** Of a seed that was run again, the last trial stands. @param {string} file */
 function readTrials(file) {
   const lines = readFileSync(file, 'utf8').split('\n').filter(Boolean);
   if (lines.length === 0) throw new Error(`${file} holds no trials.`);
-  return [...new Map(lines.map((line) => JSON.parse(line)).map((trial) => [trial.seed, trial])).values()];
+  const read = lines.map((line) => /** @type {Trial} */ (JSON.parse(line)));
+  return [...new Map(read.map((trial) => [trial.seed, trial])).values()];
 }
 
 try {
@@ -100,6 +99,5 @@ try {
   console.error(error);
   process.exitCode = 1;
 }
-await Promise.allSettled(rigs.map((rig) => rig.stop()));
-rmSync(root, { recursive: true, force: true, maxRetries: 10 });
+await Promise.allSettled(rigs.map((rig) => rig.kill()));
 process.stdout.write('', () => process.exit());

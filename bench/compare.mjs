@@ -1,11 +1,19 @@
 // Runs Tempeh and a peer turn about, and reports medians and their ratio.
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { median, memoryOf, moduleDir, processTree, run, seconds } from './support.mjs';
+import { descendantsOf, memoryOf } from './chaos/processes.mjs';
+import { run } from './rig.mjs';
+import { median, moduleDir, seconds } from './support.mjs';
+
+/** @import { Env, Rig } from './rig.mjs' */
+/** @typedef {(round: number) => Promise<unknown>} Work */
 
 export const HEADER = ['Work', 'Tempeh', 'Peer', 'Ratio', 'Goal', 'Tempeh memory', 'Of which Temporal', 'Peer memory'];
 
-/** A folder for plain tofu or Terragrunt, with the same module as its root. */
+/**
+ * A folder for plain tofu or Terragrunt, with the same module as its root.
+ * @param {string} dir @param {string} module @param {Record<string, string>} files
+ */
 export function plainRoot(dir, module, files = {}) {
   mkdirSync(dir, { recursive: true });
   cpSync(moduleDir(module), dir, { recursive: true });
@@ -16,6 +24,7 @@ export function plainRoot(dir, module, files = {}) {
   return dir;
 }
 
+/** @param {string} dir @param {Env} env @param {number} concurrency @param {string[]} args */
 export const terragrunt = (dir, env, concurrency, ...args) =>
   run(
     'terragrunt',
@@ -24,19 +33,25 @@ export const terragrunt = (dir, env, concurrency, ...args) =>
     dir,
   );
 
-/** Refreshes every unit, and makes sure that each had a state to refresh. */
+/**
+ * Refreshes every unit, and makes sure that each had a state to refresh.
+ * @param {string} dir @param {Env} env @param {number} concurrency @param {number} objects
+ */
 export async function refreshAll(dir, env, concurrency, objects) {
   const { stdout, stderr } = await terragrunt(dir, env, concurrency, 'plan', '-refresh-only');
   const refreshed = (stdout + stderr).split('Refreshing state').length - 1;
   if (refreshed !== objects) throw new Error(`Terragrunt refreshed ${refreshed} objects, not ${objects}.`);
 }
 
-/** The peak of what `work` starts, plus the `standing` processes. Sampling costs CPU, so no timed run does it. */
+/**
+ * The peak of what `work` starts, plus the `standing` processes. Sampling costs CPU, so no timed run does it.
+ * @param {() => Promise<unknown>} work @param {number[]} standing
+ */
 async function peakMemory(work, standing) {
-  const others = new Set(processTree([process.pid]));
+  const others = new Set(descendantsOf(process.pid));
   let peak = 0;
   const sample = () => {
-    const started = processTree([process.pid]).filter((pid) => !others.has(pid));
+    const started = descendantsOf(process.pid).filter((pid) => !others.has(pid));
     peak = Math.max(peak, memoryOf([...standing, ...started]));
   };
   const timer = setInterval(sample, 100);
@@ -44,21 +59,25 @@ async function peakMemory(work, standing) {
   return `${Math.round(peak)} MiB`;
 }
 
-/** `ours` and `theirs` get a number that is new on each call. The first round warms both up, and measures memory. */
-export async function compare(rig, { name, goal, rounds, ours, theirs }) {
+/**
+ * `ours` and `theirs` get a number that is new on each call. The first round warms both up, and measures memory.
+ * @param {Rig} rig @param {{ name: string, goal?: string, rounds: number, ours: Work, theirs: Work }} contest
+ */
+export async function compare(rig, { name, goal = '', rounds, ours, theirs }) {
   console.error(`Measuring: ${name}`);
   const memory = [
-    await peakMemory(() => ours(1), [rig.worker.pid, rig.server.pid]),
-    `${Math.round(memoryOf([rig.server.pid]))} MiB`,
+    await peakMemory(() => ours(1), [rig.worker.pid, rig.serverPid()]),
+    `${Math.round(memoryOf([rig.serverPid()]))} MiB`,
     await peakMemory(() => theirs(1), []),
   ];
+  /** @type {{ ours: number[], theirs: number[] }} */
   const times = { ours: [], theirs: [] };
   for (let round = 2; round < rounds + 2; round += 1) {
     times.ours.push(await seconds(() => ours(round)));
     times.theirs.push(await seconds(() => theirs(round)));
   }
   const [a, b] = [median(times.ours), median(times.theirs)];
-  const row = [name, `${a.toFixed(2)} s`, `${b.toFixed(2)} s`, (a / b).toFixed(2), String(goal), ...memory];
+  const row = [name, `${a.toFixed(2)} s`, `${b.toFixed(2)} s`, (a / b).toFixed(2), goal, ...memory];
   console.error(`  ${row.slice(1).join('  ')}`);
   return row;
 }

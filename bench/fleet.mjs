@@ -1,7 +1,8 @@
 // `up` and a rollout over fleets of small instances: whether time per instance stays level, and what history they take.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { scratch, seconds, startRig } from './support.mjs';
+import { scratch, startRig } from './rig.mjs';
+import { sum } from './support.mjs';
 
 const MODULE = `
 variable "name" { type = string }
@@ -10,20 +11,23 @@ resource "terraform_data" "app" { input = "\${var.name}@\${var.release}" }
 `;
 const PROJECTED = 10_000;
 
-/** The length of each history of a workflow, which has several if it continued as new. */
+/**
+ * The length of each history of a workflow, which has several if it continued as new.
+ * @param {import('@temporalio/client').Client} client @param {string} workflowId
+ */
 async function historiesOf(client, workflowId) {
   const lengths = [];
+  /** @type {string | undefined} */
   let runId;
   do {
     const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
-    lengths.push(events.length);
-    runId = events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
+    lengths.push(events?.length ?? 0);
+    runId = events?.[0]?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId ?? undefined;
   } while (runId);
   return lengths;
 }
 
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-
+/** @param {number} size */
 async function measure(size) {
   const dir = scratch();
   const names = Array.from({ length: size }, (_, index) => `tenant-${index}`);
@@ -44,10 +48,9 @@ async function measure(size) {
     const results = [];
     let earlier = 0;
     for (const [command, start] of Object.entries(commands)) {
-      let report;
-      const took = await seconds(async () => {
-        report = await start();
-      });
+      const began = performance.now();
+      const report = await start();
+      const took = (performance.now() - began) / 1000;
       if (!report.ok) throw new Error(`The ${command} is ${report.status}: ${JSON.stringify(report.instances)}`);
       const own = await historiesOf(client, `tempeh-rollout/${report.id}`);
       const theirs = [];
@@ -63,11 +66,13 @@ async function measure(size) {
 }
 
 export async function fleet({ sizes = [20, 200] } = {}) {
+  /** @type {Awaited<ReturnType<typeof measure>>} */
   const results = [];
   for (const size of sizes) results.push(...(await measure(size)));
   const rows = ['up', 'rollout'].flatMap((command) => {
     const runs = results.filter((result) => result.command === command);
     const [first, last] = [runs[0], runs.at(-1)];
+    if (!first || !last) return [];
     // An instance's own history does not depend on the fleet. The run's is extended along the line through its sizes.
     const slope = first.size === last.size ? last.own / last.size : (last.own - first.own) / (last.size - first.size);
     return runs.map(({ size, took, own, theirs, longest }) =>

@@ -1,9 +1,15 @@
 // Prints the tables of docs/performance.md. Usage: npm run bench -- [--rounds N] [SUITE...]
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { aws } from './aws.mjs';
+import { fleet } from './fleet.mjs';
+import { safety } from './safety.mjs';
+import { scale } from './scale.mjs';
+import { small, start } from './small.mjs';
 import { formatTable } from './support.mjs';
 
-const SUITES = { aws: 'aws', small: 'small', start: 'small', safety: 'safety', fleet: 'fleet', scale: 'scale' };
+/** @type {Record<string, (options: { rounds: number }) => Promise<import('./support.mjs').Table>>} */
+const SUITES = { aws, small, start, safety, fleet: () => fleet(), scale: () => scale() };
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: 'string', default: '5' } },
@@ -18,6 +24,7 @@ process.on('SIGINT', () => process.exit(130));
 
 console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}, ${rounds} rounds\n`);
 for (const name of positionals.length > 0 ? positionals : Object.keys(SUITES)) {
-  console.log(formatTable(await (await import(`./${SUITES[name]}.mjs`))[name]({ rounds })));
+  const suite = SUITES[name];
+  if (suite) console.log(formatTable(await suite({ rounds })));
 }
 process.exit();

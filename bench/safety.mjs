@@ -2,8 +2,10 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { plainRoot } from './compare.mjs';
-import { bytesUnder, median, moduleDir, run, scratch, seconds, startRig } from './support.mjs';
+import { run, scratch, startRig } from './rig.mjs';
+import { bytesUnder, kib, median, moduleDir, seconds } from './support.mjs';
 
+/** @param {{ rounds: number, sizes?: number[] }} options */
 export async function safety({ rounds, sizes = [20, 200, 400, 2000] }) {
   const rig = await startRig();
   const store = join(rig.home, 'store');
@@ -11,8 +13,10 @@ export async function safety({ rounds, sizes = [20, 200, 400, 2000] }) {
   const rows = [];
   for (const size of sizes) {
     console.error(`Measuring: creating ${size} resources`);
-    const [ours, theirs] = [[], []];
-    let sample;
+    const ours = [];
+    const theirs = [];
+    /** @type {string[]} */
+    let sample = [];
     for (let round = 0; round < (size > 1000 ? 1 : Math.ceil(rounds / 2)); round += 1) {
       const name = `n${size}-${round}`;
       const plain = plainRoot(scratch(), 'many');
@@ -22,14 +26,12 @@ export async function safety({ rounds, sizes = [20, 200, 400, 2000] }) {
         await seconds(() => rig.cli('apply', name, '--module', moduleDir('many'), '--var', `size=${size}`, '--yes')),
       );
       theirs.push(await seconds(() => run('tofu', ['apply', '-auto-approve', `-var=size=${size}`], rig.env, plain)));
-      const { plan } = (await rig.tempeh.instance(name).logs()).find(({ type }) => type === 'plan');
+      const plan = (await rig.tempeh.instance(name).logs()).find((event) => event.type === 'plan')?.plan;
       sample = [
-        plan.notes.some((note) => note.includes('every 20 seconds')) ? 'every 20 s' : 'every change',
-        ...[
-          bytesUnder(join(store, 'instances', name, 'journals')),
-          bytesUnder(store) - before,
-          statSync(join(plain, 'state.json')).size,
-        ].map((bytes) => `${Math.round(bytes / 1024)} KiB`),
+        plan?.notes.some((note) => note.includes('every 20 seconds')) ? 'every 20 s' : 'every change',
+        kib(bytesUnder(join(store, 'instances', name, 'journals'))),
+        kib(bytesUnder(store) - before),
+        kib(statSync(join(plain, 'state.json')).size),
       ];
     }
     const [a, b] = [median(ours), median(theirs)];

@@ -4,10 +4,14 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateBucketCommand, DeleteObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { listen } from './support.mjs';
 
 const SERVICES = ['master', 'volume', 'filer', 's3'];
 
-/** A real S3 server, SeaweedFS, on loopback, with one empty bucket that already takes writes. */
+/**
+ * A real S3 server, SeaweedFS, on loopback, with one empty bucket that already takes writes.
+ * @param {string} binary @param {string} dir @param {NodeJS.ProcessEnv} baseEnv
+ */
 export async function startSeaweed(binary, dir, baseEnv) {
   const credentials = { accessKeyId: 'tempeh-test', secretAccessKey: 'tempeh-test-secret' };
   const env = {
@@ -62,26 +66,15 @@ export async function startSeaweed(binary, dir, baseEnv) {
   return { endpoint, bucket: object.Bucket, env, stop };
 }
 
-/** Tempeh's settings for a store on that server, but for the key. */
-export function storeSettings({ bucket, env, endpoint: own }, endpoint = own) {
-  return {
-    TEMPEH_STORE: `s3://${bucket}/store`,
-    TEMPEH_STORE_ENDPOINT: endpoint,
-    TEMPEH_STORE_ACCESS_KEY_ID: env.AWS_ACCESS_KEY_ID,
-    TEMPEH_STORE_SECRET_ACCESS_KEY: env.AWS_SECRET_ACCESS_KEY,
-    AWS_EC2_METADATA_DISABLED: 'true',
-  };
-}
-
-/** Held all at once, so that they differ. */
+/** Held all at once, so that they differ. @param {number} count */
 async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => server.address().port);
+  const servers = Array.from({ length: count }, () => createServer());
+  const urls = await Promise.all(servers.map(listen));
   await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
+  return urls.map((url) => new URL(url).port);
 }
 
+/** @param {() => Promise<unknown>} work */
 async function patiently(work) {
   for (const deadline = Date.now() + 90_000; ; await sleep(100)) {
     try {

@@ -1,11 +1,13 @@
 // Small modules, where the engine has little to waste and Tempeh's own cost shows.
 import { join } from 'node:path';
 import { compare, HEADER, plainRoot, refreshAll, terragrunt } from './compare.mjs';
-import { CLI, environment, median, moduleDir, run, scratch, seconds, startRig } from './support.mjs';
+import { CLI, environment, run, scratch, startRig } from './rig.mjs';
+import { median, moduleDir, seconds } from './support.mjs';
 
 const CONCURRENCY = 2;
 const FLEET = 30;
 
+/** @param {{ rounds: number }} options */
 export async function small({ rounds }) {
   const rig = await startRig({ concurrency: CONCURRENCY });
   const dir = scratch();
@@ -29,14 +31,13 @@ export async function small({ rounds }) {
   const rows = [
     await compare(rig, {
       name: `${FLEET} refreshed, against \`terragrunt run --all\``,
-      goal: 1.5,
+      goal: '1.5',
       rounds,
       ours: () => rig.cli('refresh', '--label', 'set=small'),
       theirs: () => refreshAll(join(dir, 'units'), rig.env, CONCURRENCY, 2 * FLEET),
     }),
     await compare(rig, {
       name: 'one refreshed, against `tofu plan -refresh-only`',
-      goal: '',
       rounds,
       ours: () => rig.cli('refresh', 'n0'),
       theirs: () => run('tofu', ['plan', '-refresh-only'], rig.env, join(dir, 'units', 'n0')),
@@ -46,12 +47,16 @@ export async function small({ rounds }) {
   return { title: 'A module of two resources (random, local)', header: HEADER, rows };
 }
 
+/** @param {{ rounds: number }} options */
 export async function start({ rounds }) {
+  /** @type {Map<string, number[]>} */
   const times = new Map();
+  /** @param {string} name @param {() => Promise<unknown>} work */
   const time = async (name, work) => times.set(name, [...(times.get(name) ?? []), await seconds(work)]);
   for (let round = 0; round < rounds; round += 1) {
     const home = scratch();
     const env = environment({ TEMPEH_HOME: home, TEMPEH_IDLE_SECONDS: '3' });
+    /** @param {string[]} args */
     const cli = (...args) => run(process.execPath, [CLI, ...args], env);
     await time('`node -e 0`', () => run(process.execPath, ['-e', '0'], env));
     await time('`tempeh --help`', () => cli('--help'));
@@ -61,7 +66,7 @@ export async function start({ rounds }) {
     await time('`refresh`, with the embedded server up', () => cli('refresh', 'a'));
     await time('`tempeh status`', () => cli('status', 'a'));
   }
-  const bare = median(times.get('`node -e 0`'));
+  const bare = median(times.get('`node -e 0`') ?? []);
   const rows = [...times].map(([name, all]) => [name, `${median(all).toFixed(2)} s`, (median(all) / bare).toFixed(1)]);
   return { title: 'Starting', header: ['Command', 'Time', 'Ratio to bare Node'], rows };
 }

@@ -1,17 +1,23 @@
 // Runs instances through apply, refresh and destroy on three workers and an S3 store, while workers are killed, the
 // store drops out, the key is rotated and gc runs. It counts the outcome against the world, and exits 1 if it is wrong.
 // Usage: npm run soak -- [--instances 100] [--kills 3] [--outage SECONDS] [--json]
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { Tempeh } from '../dist/index.js';
-import { listen, startRelay } from './relay.mjs';
-import { startSeaweed, storeSettings } from './seaweed.mjs';
-import { BIN, environment, formatTable, moduleDir, scratch, seconds, spawnWorker, startRig } from './support.mjs';
+import { Tempeh } from '#dist/index.js';
+import { messageOf } from '#dist/model/errors.js';
+import { generateKey } from '#dist/store/keys.js';
+import { startRelay } from './relay.mjs';
+import { scratch, startRig } from './rig.mjs';
+import { codeOf, formatTable, listen, moduleDir, seconds } from './support.mjs';
+
+/** @import { Instance } from '#dist/index.js' */
+/** @typedef {{ id: string, name: string }} Thing */
+/** @typedef {(instance: Instance, watch: { signal: AbortSignal }) => Promise<unknown>} Work */
 
 const LEASE_SECONDS = 10;
 const OBJECTS_EACH = 2;
@@ -22,14 +28,15 @@ const STUCK_MS = 600_000;
 
 /** The world. It acts on a call, lets `onCall` strike, and only then answers, so faults land with a call in flight. */
 async function startApi() {
-  const api = { objects: new Map(), made: [], onCall: async () => {} };
+  /** @type {{ objects: Map<string, Thing>, made: string[], onCall(method?: string): unknown }} */
+  const api = { objects: new Map(), made: [], onCall() {} };
   const server = createServer(async (request, response) => {
-    let object = api.objects.get(request.url.split('/')[2]);
+    let object = api.objects.get(request.url?.split('/')[2] ?? '');
     if (request.method === 'POST') {
-      object = { ...(await json(request)), id: randomUUID() };
+      object = { .../** @type {Thing} */ (await json(request)), id: randomUUID() };
       api.objects.set(object.id, object);
       api.made.push(object.name);
-    } else if (request.method === 'DELETE') api.objects.delete(object?.id);
+    } else if (request.method === 'DELETE' && object) api.objects.delete(object.id);
     await api.onCall(request.method);
     response.writeHead(object ? 200 : 404, { 'content-type': 'application/json' }).end(JSON.stringify(object ?? {}));
   });
@@ -38,11 +45,15 @@ async function startApi() {
   return Object.assign(api, { url: await listen(server) });
 }
 
-/** Every process that inherited this home, however it was detached. */
-function processesOf(home) {
+/**
+ * Every process that inherited this environment's home, however it was detached.
+ * @param {import('./rig.mjs').Env} env
+ */
+function processesOf({ HOME }) {
+  /** @param {string} pid */
   const inherits = (pid) => {
     try {
-      return readFileSync(`/proc/${pid}/environ`, 'latin1').includes(`HOME=${home}\0`);
+      return readFileSync(`/proc/${pid}/environ`, 'latin1').includes(`HOME=${HOME}\0`);
     } catch {
       return false;
     }
@@ -50,81 +61,100 @@ function processesOf(home) {
   return (existsSync('/proc') ? readdirSync('/proc') : []).filter((pid) => /^\d+$/.test(pid) && inherits(pid));
 }
 
-/** Tries again only where Tempeh says to, and never lets it make again what is in doubt. */
+/**
+ * Tries again only where Tempeh says to, and never lets it make again what is in doubt.
+ * @param {Instance} instance @param {Work} work @param {{ retried: number, recovered: number }} tally
+ */
 async function persist(instance, work, tally) {
   for (let tries = 1, interrupted = false; ; tries += 1) {
     try {
       const watch = { signal: AbortSignal.timeout(STUCK_MS) };
       return await (interrupted ? instance.recover(watch) : work(instance, watch));
     } catch (error) {
-      if (!['unavailable', 'interrupted'].includes(error.code) || tries === TRIES) throw error;
-      interrupted ||= error.code === 'interrupted';
-      tally[error.code === 'interrupted' ? 'recovered' : 'retried'] += 1;
+      const code = codeOf(error);
+      if ((code !== 'unavailable' && code !== 'interrupted') || tries === TRIES) throw error;
+      interrupted ||= code === 'interrupted';
+      tally[code === 'interrupted' ? 'recovered' : 'retried'] += 1;
       await sleep(2000);
     }
   }
 }
 
 async function startFleet() {
-  const s3 = await startSeaweed(join(BIN, 'weed'), scratch(), environment());
-  const relay = await startRelay(s3.endpoint);
-  const [oldKey, newKey] = [0, 1].map(() => randomBytes(32).toString('base64'));
-  const env = { ...storeSettings(s3, relay.url), TEMPEH_KEY: oldKey, TEMPEH_LEASE_SECONDS: String(LEASE_SECONDS) };
-  const rig = await startRig({ worker: false, env });
-  // The operator and the final count go straight to the store.
-  const direct = (key) => Tempeh.connect({ env: { ...rig.env, TEMPEH_STORE_ENDPOINT: s3.endpoint, TEMPEH_KEY: key } });
-  const workDirs = [scratch(), scratch(), scratch()];
-  const start = (index) => spawnWorker({ ...rig.env, TEMPEH_WORK_DIR: workDirs[index] }, ['--concurrency', '2']);
-  const workers = await Promise.all(workDirs.map((_, index) => start(index)));
-  let victim = 0;
+  const [oldKey, newKey] = [generateKey(), generateKey()];
+  const env = { TEMPEH_KEY: oldKey, TEMPEH_LEASE_SECONDS: String(LEASE_SECONDS) };
+  const rig = await startRig({ env, s3: true, worker: false, concurrency: 2 });
+  // Only the operator and the final count go straight to the store.
+  const relay = await startRelay(rig.env);
+  const relayed = { TEMPEH_STORE_ENDPOINT: relay.url };
+  /** @param {string} dir @param {number} tries @returns {Promise<import('./rig.mjs').Worker>} */
+  const start = (dir, tries) =>
+    rig
+      .startWorker({ ...relayed, TEMPEH_WORK_DIR: dir })
+      .catch((error) => (tries ? start(dir, tries - 1) : Promise.reject(error)));
+  const hosts = [scratch(), scratch(), scratch()].map((dir) => ({ dir, worker: start(dir, 0) }));
+  const workers = () => Promise.all(hosts.map(({ worker }) => worker));
+  await workers();
+  let kills = 0;
   return {
     rig,
     relay,
-    operator: await direct(`${newKey},${oldKey}`),
-    withNewKeyOnly: () => direct(newKey),
-    /** Returns once the worker is dead, with a promise of its successor on the same work directory. */
+    workers,
+    tempeh: await Tempeh.connect({ env: { ...rig.env, ...relayed } }),
+    operator: await Tempeh.connect({ env: { ...rig.env, TEMPEH_KEY: `${newKey},${oldKey}` } }),
+    withNewKeyOnly: () => Tempeh.connect({ env: { ...rig.env, TEMPEH_KEY: newKey } }),
+    /** Returns once the next worker in turn is dead, while its successor starts on the same work directory. */
     async killWorker() {
-      const index = victim++ % workers.length;
-      await (await workers[index]).kill();
-      const restart = async (tries) =>
-        start(index).catch((error) => (tries ? restart(tries - 1) : Promise.reject(error)));
-      workers[index] = restart(TRIES);
-      return { restarted: workers[index] };
+      const host = hosts[kills++ % hosts.length];
+      if (!host) return;
+      await (await host.worker).kill();
+      host.worker = start(host.dir, TRIES);
     },
     workdirs: () =>
-      workDirs
-        .flatMap((dir) => [join(dir, 'instances'), join(dir, 'runs')])
+      hosts
+        .flatMap(({ dir }) => [join(dir, 'instances'), join(dir, 'runs')])
         .flatMap((dir) => (existsSync(dir) ? readdirSync(dir) : [])),
-    strays: () => processesOf(rig.env.HOME).filter((pid) => !workers.some((worker) => worker.pid === Number(pid))),
-    async settle() {
-      workers.splice(0, workers.length, ...(await Promise.all(workers)));
-    },
-    async stop() {
-      await Promise.all(workers.map((worker) => worker.kill()));
-      await Promise.all([rig.stop(), s3.stop()]);
+    async strays() {
+      const own = (await workers()).map(({ pid }) => String(pid));
+      return processesOf(rig.env).filter((pid) => !own.includes(pid));
     },
   };
 }
 
+/** @param {{ instances: number, kills: number, outage: number }} sizes */
 async function soak({ instances, kills, outage }) {
   const [api, fleet] = await Promise.all([startApi(), startFleet()]);
   const { operator } = fleet;
   const names = Array.from({ length: instances }, (_, index) => `n${index}`);
+  /** @type {string[][]} */
   const rows = [];
+  /** @type {string[]} */
   const problems = [];
+  /** @type {(what: string) => (error: unknown) => void} */
+  const noteAs = (what) => (error) => problems.push(`${what}: ${messageOf(error)}`);
+  /** @param {string} what @param {string[]} found */
   const expectNone = (what, found) => found.length > 0 && problems.push(`${what}: ${found.join(', ')}`);
 
+  /**
+   * @param {string} title
+   * @param {string} method
+   * @param {'ready' | 'destroyed'} status
+   * @param {Work} work
+   * @param {() => Promise<unknown>} [chore]
+   */
   async function phase(title, method, status, work, chore) {
     const tally = { kills: 0, outages: 0, retried: 0, recovered: 0 };
+    /** @type {Promise<unknown>[]} */
     const lasting = [];
-    const kill = async () => {
+    const kill = () => {
       tally.kills += 1;
-      lasting.push((await fleet.killWorker()).restarted);
+      return fleet.killWorker();
     };
     const cut = () => {
       tally.outages += 1;
       lasting.push(fleet.relay.cut(outage * 1000));
     };
+    /** @type {(() => unknown)[]} */
     const faults = Array.from({ length: kills }, () => kill);
     if (outage > 0) faults.splice(Math.ceil(kills / 2), 0, cut);
     if (chore) faults.unshift(() => void lasting.push(chore()));
@@ -132,18 +162,17 @@ async function soak({ instances, kills, outage }) {
     let [calls, struck] = [0, 0];
     api.onCall = async (called) => {
       if (called === method) calls += 1;
-      if (struck < faults.length && calls >= (struck + 1) * gap) await faults[struck++]();
+      if (struck < faults.length && calls >= (struck + 1) * gap) await faults[struck++]?.();
     };
     const waiting = names.values();
     const client = async () => {
       for (const name of waiting) {
-        const failed = (error) => problems.push(`${title} of ${name}: ${error.message}`);
-        await persist(fleet.rig.tempeh.instance(name), work, tally).catch(failed);
+        await persist(fleet.tempeh.instance(name), work, tally).catch(noteAs(`${title} of ${name}`));
       }
     };
     const took = await seconds(() => Promise.all(Array.from({ length: CLIENTS }, client)));
     await Promise.all(lasting);
-    await fleet.settle();
+    await fleet.workers();
     const settled = (await operator.list({ status })).map(({ name }) => name);
     expectNone(
       `Not ${status} after ${title}`,
@@ -153,21 +182,16 @@ async function soak({ instances, kills, outage }) {
   }
 
   async function compareWithWorld() {
-    const outputs = await Promise.all(
-      names.map((name) =>
-        operator
-          .instance(name)
-          .outputs()
-          .catch(() => ({})),
-      ),
-    );
-    const known = new Set(outputs.flatMap(({ ids }) => ids?.value ?? []));
+    const outputs = await Promise.allSettled(names.map((name) => operator.instance(name).outputs()));
+    const ids = outputs.flatMap((read) => (read.status === 'fulfilled' && read.value.ids?.value) || []);
+    const known = new Set(ids.map(String));
     const lost = [...api.objects.values()].filter(({ id }) => !known.has(id)).map(({ name }) => name);
     const phantoms = [...known].filter((id) => !api.objects.has(id));
     expectNone('In the world and in no state', lost);
     expectNone('In a state and not in the world', phantoms);
   }
 
+  /** @param {Instance} instance */
   const spec = ({ name }) => ({ module: moduleDir('soak'), inputs: { url: api.url, name } });
   const [rotate, gc] = [() => operator.rotateKey(), () => operator.gc({ retention: '5s' })];
   await phase('apply', 'POST', 'ready', (one, watch) => one.apply({ ...spec(one), ...watch }), rotate);
@@ -179,21 +203,25 @@ async function soak({ instances, kills, outage }) {
   const twice = api.made.filter((name, index) => api.made.indexOf(name) !== index);
   expectNone('Made twice', twice);
   expectNone('Left in the world', [...api.objects.keys()]);
-  const isTidy = () => fleet.workdirs().length + fleet.strays().length === 0;
-  for (const deadline = Date.now() + 90_000; !isTidy() && Date.now() < deadline; ) await sleep(250);
+  const isTidy = async () => fleet.workdirs().length + (await fleet.strays()).length === 0;
+  for (const deadline = Date.now() + 90_000; !(await isTidy()) && Date.now() < deadline; ) await sleep(250);
   expectNone('Workdirs left', fleet.workdirs());
-  expectNone('Processes left', fleet.strays());
+  expectNone('Processes left', await fleet.strays());
   await operator.rotateKey({ retire: true });
   const reader = await fleet.withNewKeyOnly();
-  const unreadable = (name) => (error) => problems.push(`The history of ${name}: ${error.message}`);
-  for (const name of names) await reader.instance(name).history().catch(unreadable(name));
-  await fleet.stop();
+  for (const name of names)
+    await reader
+      .instance(name)
+      .history()
+      .catch(noteAs(`The history of ${name}`));
+  await fleet.rig.kill();
 
   const header = ['Phase', 'Seconds', 'Kills', 'Outages', 'Retried', 'Recovered', 'Settled', 'Objects in the world'];
   return { title: `${instances} instances on three workers and S3`, header, rows, made: api.made.length, problems };
 }
 
-const number = (fallback) => ({ type: 'string', default: String(fallback) });
+/** @param {number} fallback */
+const number = (fallback) => /** @type {const} */ ({ type: 'string', default: String(fallback) });
 const { values } = parseArgs({
   options: { instances: number(100), kills: number(3), outage: number(1.5 * LEASE_SECONDS), json: { type: 'boolean' } },
 });

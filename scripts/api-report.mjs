@@ -4,10 +4,15 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { buildProgram } from '../dist/cli/program.js';
+import { buildProgram } from '#dist/cli/program.js';
+import { ROOT } from '../bench/support.mjs';
 
-const ROOT = fileURLToPath(new URL('..', import.meta.url));
+/**
+ * What a declaration file declares, takes from other files, and exports.
+ * @typedef {{ own: Map<string, string>, links: Map<string, { file: string, name?: string }>, exported: Set<string>,
+ *   wildcard?: string }} Module
+ */
+
 const REPORT = join(ROOT, 'docs/api-report.txt');
 const DECLARATION = /^(?:export )?(?:declare )?(?:abstract )?(?:class|interface|type|const|function|enum) (\w+)/;
 const LINK = /^(?:import|export) (?:type )?(?:\{([^}]*)\}|\* as (\w+)|\*) from ['"](.+)['"]/;
@@ -18,10 +23,15 @@ const flags = ['--emitDeclarationOnly', '--stripInternal', '--removeComments', '
 if (spawnSync(join(ROOT, 'node_modules/.bin/tsc'), flags, { cwd: ROOT, stdio: 'inherit' }).status !== 0)
   process.exit(1);
 
+/** @param {string} file @param {string} specifier */
 const beside = (file, specifier) => join(dirname(file), specifier.replace(/\.js$/, '.d.ts'));
 
-/** The compiler starts each statement of a declaration file on a new line, and indents or closes all other lines. */
+/**
+ * The compiler starts each statement of a declaration file on a new line, and indents or closes all other lines.
+ * @param {string} file
+ */
 function parse(file) {
+  /** @type {Module} */
   const module = { own: new Map(), links: new Map(), exported: new Set() };
   for (const statement of readFileSync(file, 'utf8').split(/\n(?=[a-z])/)) {
     const declared = DECLARATION.exec(statement)?.[1];
@@ -36,31 +46,42 @@ function parse(file) {
     if (from?.startsWith('.')) {
       if (!list && !namespace) module.wildcard = from;
       if (namespace) module.links.set(namespace, { file: beside(file, from) });
-      for (const [name, alias = name] of named) module.links.set(alias, { file: beside(file, from), name });
+      for (const [name = '', alias = name] of named) module.links.set(alias, { file: beside(file, from), name });
     }
-    const names = declared ? [declared] : named.map((pair) => pair.at(-1));
+    const names = declared ? [declared] : named.flatMap((pair) => pair.slice(-1));
     if (statement.startsWith('export ')) for (const name of names) module.exported.add(name);
   }
   return module;
 }
 
+/** @type {Map<string, Module>} */
 const modules = new Map();
-const moduleOf = (file) => modules.get(file) ?? modules.set(file, parse(file)).get(file);
+/** @type {Map<string, string>} */
 const reached = new Map();
 
+/** @param {string} file */
+function moduleOf(file) {
+  const module = modules.get(file) ?? parse(file);
+  modules.set(file, module);
+  return module;
+}
+
+/** @param {string} file @param {string} name @param {string} [member] @returns {void} */
 function reach(file, name, member) {
   const { own, links } = moduleOf(file);
   const link = links.get(name);
-  if (link) return reach(link.file, link.name ?? member);
-  if (!own.has(name) || reached.has(`${name} ${file}`)) return;
-  const text = own.get(name).replace(/^ +(#private|private .*|protected .*);\n/gm, '');
+  if (link) return reach(link.file, link.name ?? member ?? '');
+  const text = own.get(name)?.replace(/^ +(#private|private .*|protected .*);\n/gm, '');
+  if (text === undefined || reached.has(`${name} ${file}`)) return;
   reached.set(`${name} ${file}`, text.replace(/^(export )?(declare )?|import\(.+?\)\.|\bT\./gm, ''));
-  for (const [, from, imported] of text.matchAll(/import\(['"](\..+?)['"]\)\.(\w+)/g))
+  for (const [, from = '', imported = ''] of text.matchAll(/import\(['"](\..+?)['"]\)\.(\w+)/g))
     reach(beside(file, from), imported);
   const code = text.replace(/'.*?'|".*?"/g, '');
-  for (const [, word, next] of code.matchAll(/\b([A-Za-z]\w*)\b(?![?]?[:(])(?:\.(\w+))?/g)) reach(file, word, next);
+  for (const [, word = '', next] of code.matchAll(/\b([A-Za-z]\w*)\b(?![?]?[:(])(?:\.(\w+))?/g))
+    reach(file, word, next);
 }
 
+/** @param {string} name @param {string} file */
 function describeEntry(name, file) {
   const { exported, wildcard } = moduleOf(file);
   if (wildcard)
@@ -69,7 +90,9 @@ function describeEntry(name, file) {
   return [`## Exports of ${name}`, '', ...[...exported].sort(), ''];
 }
 
+/** @param {import('commander').Command} command @param {string} path @returns {string[]} */
 function describeCommand(command, path) {
+  /** @param {import('commander').Option} option */
   const choices = ({ argChoices }) => (argChoices ? ` (${argChoices.join('|')})` : '');
   const options = command.options.map(
     (option) => `  ${option.flags}${choices(option)}${option.mandatory ? ' required' : ''}`,
@@ -99,8 +122,8 @@ function describeMessages() {
   return ['## Workflow messages, and the webhook', '', ...names, 'Notice', ''];
 }
 
+/** @type {{ name: string, exports: Record<string, string | { types: string }> }} */
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
-const entries = Object.entries(manifest.exports).filter(([, entry]) => entry.types);
 const report = [
   'Written by `node scripts/api-report.mjs`. A line that goes or changes here may break a user.',
   '',
@@ -108,7 +131,9 @@ const report = [
   '',
   ...describeCommand(buildProgram(), 'tempeh'),
   '',
-  ...entries.flatMap(([path, entry]) => describeEntry(join(manifest.name, path), entry.types.replace('./dist', types))),
+  ...Object.entries(manifest.exports).flatMap(([path, entry]) =>
+    typeof entry === 'string' ? [] : describeEntry(join(manifest.name, path), entry.types.replace('./dist', types)),
+  ),
   ...describeMessages(),
   '## Declarations',
   '',

@@ -12,6 +12,7 @@ const DIST = join(ROOT, 'dist');
 const BUNDLE = join(DIST, 'workflow-bundle.js');
 const BIN = join(DIST, 'cli', 'main.js');
 
+/** @param {string} folder */
 function filesUnder(folder) {
   if (!existsSync(folder)) return [];
   return readdirSync(folder, { recursive: true, withFileTypes: true })
@@ -20,7 +21,10 @@ function filesUnder(folder) {
     .sort();
 }
 
-/** Tests may be running from dist/, so a file is replaced whole, and only if it differs. */
+/**
+ * Tests may be running from dist/, so a file is replaced whole, and only if it differs.
+ * @param {string} path @param {string | Uint8Array} content
+ */
 function publish(path, content) {
   if (existsSync(path) && readFileSync(path).equals(Buffer.from(content))) return;
   mkdirSync(dirname(path), { recursive: true });
@@ -51,20 +55,25 @@ async function transpile() {
   const { transform } = await import('esbuild');
   const tsconfigRaw = readFileSync(join(ROOT, 'tsconfig.json'), 'utf8');
   const sources = filesUnder(SRC).filter((file) => /(?<!\.d)\.ts$/.test(file));
+  /** @param {string} file */
   const transpileOne = async (file) => {
     const name = relative(SRC, file);
     try {
+      /** @type {import('esbuild').TransformOptions} */
       const options = { loader: 'ts', target: 'node20', sourcefile: `src/${name}`, tsconfigRaw };
       publish(join(DIST, name.replace(/\.ts$/, '.js')), (await transform(readFileSync(file), options)).code);
     } catch (error) {
-      console.error(error.message);
+      console.error(error instanceof Error ? error.message : error);
       process.exitCode = 1;
     }
   };
   await Promise.all(sources.map(transpileOne));
 }
 
-/** A worker that is given a bundle starts in half the time, and never loads webpack. */
+/**
+ * A worker that is given a bundle starts in half the time, and never loads webpack.
+ * @param {{ reuse: boolean }} options
+ */
 async function bundleWorkflows({ reuse }) {
   const inputs = [...filesUnder(join(SRC, 'workflows')), ...filesUnder(join(SRC, 'model'))];
   const hash = createHash('sha256');

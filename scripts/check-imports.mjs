@@ -5,6 +5,10 @@ import { isBuiltin } from 'node:module';
 import { join, posix } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
+/**
+ * @typedef {{ folders: string[], types?: string[], lazily?: string[], temporal?: string[], sandboxed?: boolean }} Rule
+ */
+
 const CLIENT_SDK = ['client', 'common', 'envconfig', 'proto'];
 const WORKER_SDK = [...CLIENT_SDK, 'activity', 'worker', 'workflow'];
 const BELOW_ACTIVITIES = ['model', 'formats', 'store', 'engine', 'supervisor', 'service'];
@@ -32,28 +36,34 @@ const RULES = {
 const STATIC = /^[ \t]*(?:import|export)\s+(type\s+)?(?:[\w$*\s,]*(?:\{[^}]*\})?\s*from\s*)?['"]([^'"\n]+)['"]/gm;
 const CALLED = /(typeof\s+)?\b(import|require)\(\s*['"`]([^'"`\n]+)['"`]/g;
 
-/** `import { type A }` still loads its module, so only `import type` counts as a type import. */
+/** `import { type A }` still loads its module, so only `import type` counts as a type import. @param {string} source */
 function importsOf(source) {
   const code = source.replace(/^[ \t]*(\/\/.*|\/\*[\s\S]*?\*\/)/gm, (comment) => comment.replace(/[^\n]/g, ''));
+  /** @param {RegExpExecArray} match */
   const lineOf = (match) => code.slice(0, match.index).split('\n').length;
   return [
-    ...[...code.matchAll(STATIC)].map((m) => ({ line: lineOf(m), target: m[2], kind: m[1] ? 'type' : 'static' })),
+    ...[...code.matchAll(STATIC)].map((m) => ({ line: lineOf(m), target: m[2] ?? '', kind: m[1] ? 'type' : 'static' })),
     ...[...code.matchAll(CALLED)].map((m) => ({
       line: lineOf(m),
-      target: m[3],
+      target: m[3] ?? '',
       kind: m[1] ? 'type' : m[2] === 'import' ? 'lazy' : 'static',
     })),
   ];
 }
 
+/** @param {string} path */
 function folderOf(path) {
-  return path.includes('/') ? path.split('/')[0] : '';
+  return path.includes('/') ? path.slice(0, path.indexOf('/')) : '';
 }
 
-/** What is wrong with one import, if anything. */
+/**
+ * What is wrong with one import, if anything.
+ * @param {string} file @param {{ target: string, kind: string }} found
+ */
 function faultOf(file, { target, kind }) {
   const own = folderOf(file);
-  const { folders, types = [], lazily = [], temporal = [], sandboxed } = RULES[own];
+  /** @type {Rule} */
+  const { folders, types = [], lazily = [], temporal = [], sandboxed } = RULES[/** @type {keyof typeof RULES} */ (own)];
   if (target.startsWith('.')) {
     const folder = folderOf(posix.join(posix.dirname(file), target));
     if (folder === own || folders.includes(folder)) return undefined;
@@ -62,14 +72,14 @@ function faultOf(file, { target, kind }) {
     return `may not import ${folder}/`;
   }
   if (target.startsWith('@temporalio/')) {
-    return temporal.includes(target.split('/')[1]) ? undefined : `may not import ${target}`;
+    return temporal.includes(target.split('/')[1] ?? '') ? undefined : `may not import ${target}`;
   }
   if (!sandboxed || kind === 'type') return undefined;
   return `runs in the workflow sandbox, and may not import ${isBuiltin(target) ? 'Node modules' : 'other packages'}`;
 }
 
 const root = process.argv[2] ?? fileURLToPath(new URL('../src', import.meta.url));
-const faults = readdirSync(root, { recursive: true })
+const faults = readdirSync(root, { recursive: true, encoding: 'utf8' })
   .filter((file) => /\.[cm]?[jt]s$/.test(file))
   .sort()
   .flatMap((file) => {

@@ -3,10 +3,13 @@
 import { equal, ok, rejects } from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { freeze, partsUnder, signalAll, supervisorOf } from '../bench/chaos/processes.mjs';
-import { run, scratch, spawnWorker, startRig } from '../bench/support.mjs';
-import { until } from './recording.mjs';
+import { partsUnder, signalAll, supervisorOf } from '../bench/chaos/processes.mjs';
+import { run, scratch, startRig } from '../bench/rig.mjs';
+import { until } from '../bench/support.mjs';
 import { MODULE } from './release-scenario.mjs';
+
+/** @import { Instance, SettingsOptions, Status } from '#dist/index.js' */
+/** @import { Env, Rig } from '../bench/rig.mjs' */
 
 const FILE = `variable "path" {}
 resource "local_file" "note" {
@@ -17,10 +20,13 @@ const SLEEPER = 'resource "time_sleep" "long" { create_duration = "1h" }';
 const REPLACED = 'variable "value" {}\nresource "terraform_data" "db" { triggers_replace = var.value }';
 
 const dir = scratch();
+/** @param {Promise<unknown>} work */
 const whatever = (work) => work.catch(() => undefined);
+/** @param {Instance} instance @param {Status} status */
 const becomes = (instance, status) =>
   until(`${instance.name} is ${status}`, async () => (await instance.status()).status === status);
 
+/** @param {string} name @param {string} text */
 function moduleOf(name, text) {
   mkdirSync(join(dir, name), { recursive: true });
   writeFileSync(join(dir, name, 'main.tf'), text);
@@ -28,7 +34,7 @@ function moduleOf(name, text) {
 }
 const module = moduleOf('module', MODULE);
 
-/** A file that keeps a provisioner, or the policy command, waiting. */
+/** A file that keeps a provisioner, or the policy command, waiting. @param {string} name */
 function hold(name) {
   const path = join(dir, name);
   writeFileSync(path, '');
@@ -36,6 +42,7 @@ function hold(name) {
   return { path, reached, release: () => rmSync(path) };
 }
 
+/** @param {Instance} instance @param {SettingsOptions} [settings] */
 async function heldApply(instance, settings) {
   const held = hold(`${instance.name}.apply`);
   await instance.apply({ module, inputs: { hold: held.path }, settings, detach: true });
@@ -43,6 +50,7 @@ async function heldApply(instance, settings) {
   return held;
 }
 
+/** @param {Rig} rig @param {string} instance @param {number} round */
 async function sweep({ tempeh, temporal }, instance, round) {
   await tempeh.schedules.set(instance, { every: '300d', instance });
   const workflowId = `sweep-${instance}-${round}`;
@@ -53,12 +61,14 @@ async function sweep({ tempeh, temporal }, instance, round) {
   });
 }
 
+/** @type {Record<string, (instance: Instance, rig: Rig) => Promise<void>>} */
 const LIVES = {
   async adopted(instance, { env }) {
     const root = moduleOf('plain', MODULE);
     await run('tofu', ['apply', '-auto-approve'], env, root);
     const state = readFileSync(join(root, 'terraform.tfstate'));
     const { plan } = await instance.adopt({ module: root, state, inputs: { value: 'two' } });
+    ok(plan.planId);
     await instance.approve(plan.planId);
   },
 
@@ -147,33 +157,32 @@ const LIVES = {
   async paused(_, { tempeh }) {
     const labels = { paused: 'yes' };
     for (const name of ['wave-1', 'wave-2']) await tempeh.instance(name).apply({ module, settings: { labels } });
-    for (const end of ['resume', 'cancel']) {
+    for (const end of /** @type {const} */ (['resume', 'cancel'])) {
       const held = hold(`paused.${end}`);
       const change = { labels, inputs: { hold: held.path }, replace: ['terraform_data.step'] };
       const rollout = tempeh.run((await tempeh.rollout({ ...change, detach: true })).id);
       await held.reached();
       await rollout.pause();
       held.release();
-      await until('its first wave is done', async () => (await rollout.status()).instances[0].outcome === 'applied');
+      await until('its first wave is done', async () => (await rollout.status()).instances[0]?.outcome === 'applied');
       await rollout[end]();
       await rollout.watch();
     }
   },
 };
 
-/** Loses the worker with all that runs under it, while three instances apply and one plans. */
+/** Loses the worker with all that runs under it, while three instances apply and one plans. @param {Rig} rig */
 async function loseHost(rig) {
-  const [waits, retries, dismissed, plans] = ['waits', 'retries', 'dismissed', 'plans'].map((name) =>
-    rig.tempeh.instance(name),
-  );
+  const [waits, retries] = [rig.tempeh.instance('waits'), rig.tempeh.instance('retries')];
+  const [dismissed, plans] = [rig.tempeh.instance('dismissed'), rig.tempeh.instance('plans')];
   const held = [await heldApply(waits), await heldApply(retries, { onDoubt: 'retry' }), await heldApply(dismissed)];
   const planning = hold('plans.plan');
   await plans.apply({ module, detach: true });
   await planning.reached();
-  signalAll(freeze([rig.worker.pid]), 'SIGKILL');
+  await rig.worker.killHost();
   for (const each of [...held, planning]) each.release();
 
-  rig.worker = await spawnWorker(rig.env);
+  await rig.startWorker();
   await Promise.all([waits, dismissed].map((instance) => becomes(instance, 'interrupted')));
   await rejects(waits.recover(), { code: 'invalid-input' });
   await waits.recover({ retry: true, confirm: async () => true });
@@ -181,7 +190,8 @@ async function loseHost(rig) {
   await Promise.all([retries, plans].map((instance) => becomes(instance, 'ready')));
 }
 
-async function loseEngine({ tempeh, home }) {
+/** @param {Rig} rig */
+async function loseEngine({ tempeh, workDir }) {
   const instance = tempeh.instance('imported');
   const text = `resource "random_integer" "n" {\n  min = 1\n  max = 9\n  provisioner "local-exec" { command = "${join(dir, 'wait')}" }\n}`;
   const held = hold('imported.apply');
@@ -189,15 +199,20 @@ async function loseEngine({ tempeh, home }) {
   writeFileSync(join(dir, 'wait'), script, { mode: 0o755 });
   await instance.apply({ module: moduleOf('random', text), detach: true });
   await held.reached();
-  signalAll(partsUnder(supervisorOf(join(home, 'work'), 'imported')).engines, 'SIGKILL');
+  const supervisor = supervisorOf(workDir, 'imported');
+  ok(supervisor);
+  signalAll(partsUnder(supervisor).engines, 'SIGKILL');
   await becomes(instance, 'interrupted');
   held.release();
   await instance.recover({ imports: { 'random_integer.n': '5,1,9' }, confirm: async () => true });
 }
 
-/** A second Temporal on the same store takes up an apply of the first's, which then gives way. */
+/**
+ * A second Temporal on the same store takes up an apply of the first's, which then gives way.
+ * @param {Rig} first @param {Rig} second
+ */
 async function takeOver(first, second) {
-  const [here, there] = [first, second].map(({ tempeh }) => tempeh.instance('taken'));
+  const [here, there] = [first.tempeh.instance('taken'), second.tempeh.instance('taken')];
   const held = await heldApply(here);
   const { operationId } = await there.apply({ module, inputs: { value: 'two' }, detach: true });
   held.release();
@@ -206,7 +221,7 @@ async function takeOver(first, second) {
   await there.set({ labels: { from: 'there' } });
 }
 
-/** Returns its rigs, whose Temporals have the histories. */
+/** Returns its rigs, whose Temporals have the histories. @param {Env} given */
 export async function playFaults(given) {
   const gate = `${dir}/$TEMPEH_INSTANCE.plan`;
   const policy = `cat >/dev/null; while [ -f ${gate} ]; do touch ${gate}.reached; sleep 0.1; done`;
@@ -215,8 +230,9 @@ export async function playFaults(given) {
   for (const [name, live] of Object.entries(LIVES)) await live(rig.tempeh.instance(name), rig);
   await loseEngine(rig);
   await loseHost(rig);
-  const rigs = [rig, await startRig({ env: { ...env, TEMPEH_HOME: rig.home, TEMPEH_WORK_DIR: scratch() } })];
-  await takeOver(...rigs);
+  const second = await startRig({ env: { ...env, TEMPEH_HOME: rig.home, TEMPEH_WORK_DIR: scratch() } });
+  await takeOver(rig, second);
+  const rigs = [rig, second];
   for (const { worker } of rigs) await worker.kill('SIGTERM');
   return rigs;
 }

@@ -5,22 +5,22 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { historiesOf, newFixture, recorderEnv, requireAnonymous } from './recording.mjs';
 
-const [saveHistories, saveStore, saveExpected] = ['histories.json.gz', 'store.json.gz', 'expected.json'].map(
-  newFixture,
-);
-const { scratch, startRig } = await import('../bench/support.mjs');
-const { readSettings } = await import('../dist/model/settings.js');
-const { openStore } = await import('../dist/store/open.js');
+const saveHistories = newFixture('histories.json.gz');
+const saveStore = newFixture('store.json.gz');
+const saveExpected = newFixture('expected.json');
+const { scratch, startRig } = await import('../bench/rig.mjs');
+const { readSettings } = await import('#dist/model/settings.js');
+const { openStore } = await import('#dist/store/open.js');
 const { playScenario, readEverything } = await import('./release-scenario.mjs');
 
 const rig = await startRig({ env: await recorderEnv() });
-await playScenario({ tempeh: rig.tempeh, temporal: rig.temporal, dir: scratch() });
+await playScenario(rig, scratch());
 await rig.worker.kill('SIGTERM');
 const runs = await historiesOf(rig.temporal);
 
 const store = await openStore(readSettings(rig.env));
 for (const { key } of await store.list('')) requireAnonymous(`The store's ${key}`, await store.get(key));
-const files = readdirSync(store.location, { recursive: true })
+const files = readdirSync(store.location, { recursive: true, encoding: 'utf8' })
   .filter((path) => statSync(join(store.location, path)).isFile())
   .map((path) => [path, readFileSync(join(store.location, path), 'base64')]);
 const seen = await readEverything(rig.tempeh);

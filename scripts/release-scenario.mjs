@@ -3,7 +3,9 @@ import { ok, rejects } from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '../bench/support.mjs';
+
+/** @import { Instance, Tempeh } from '#dist/index.js' */
 
 /** It needs no provider, so its pins hold on every platform. It waits only while the file `hold` exists. */
 export const MODULE = `variable "value" { default = "one" }
@@ -22,17 +24,13 @@ resource "terraform_data" "step" {
 output "value" { value = terraform_data.value.output }
 `;
 
-async function until(what, holds) {
-  for (const deadline = Date.now() + 180_000; !(await holds()); await sleep(100)) {
-    if (Date.now() > deadline) throw new Error(`Gave up waiting until ${what}.`);
-  }
-}
-
-export async function playScenario({ tempeh, temporal, dir }) {
+/** @param {import('../bench/rig.mjs').Rig} rig @param {string} dir */
+export async function playScenario({ tempeh, temporal }, dir) {
   const module = join(dir, 'module');
   mkdirSync(module);
   writeFileSync(join(module, 'main.tf'), MODULE);
 
+  /** @param {Instance} instance */
   async function kept(instance) {
     const { planId } = await instance.plan({ module, settings: { labels: { tier: 'prod' } } });
     await instance.approve(planId);
@@ -45,6 +43,7 @@ export async function playScenario({ tempeh, temporal, dir }) {
     await instance.plan({ inputs: { value: 'pending' } });
   }
 
+  /** @param {Instance} instance */
   async function interrupt(instance) {
     const hold = join(dir, instance.name);
     writeFileSync(hold, '');
@@ -54,6 +53,7 @@ export async function playScenario({ tempeh, temporal, dir }) {
     rmSync(hold);
   }
 
+  /** @param {Instance} instance */
   async function recovered(instance) {
     await interrupt(instance);
     await instance.recover({ retry: true });
@@ -61,11 +61,13 @@ export async function playScenario({ tempeh, temporal, dir }) {
     await until('it has expired', async () => (await instance.status()).status === 'destroyed');
   }
 
+  /** @param {Instance} instance */
   async function failed(instance) {
     await rejects(instance.apply({ module, inputs: { script: 'exit 1' } }), { code: 'engine' });
     await instance.forget();
   }
 
+  /** @param {Instance} instance */
   async function rolled(instance) {
     const labels = { rolled: 'yes' };
     await instance.apply({ module, settings: { labels } });
@@ -80,8 +82,9 @@ export async function playScenario({ tempeh, temporal, dir }) {
   await temporal.workflow.execute('whichStore', { taskQueue: 'tempeh', workflowId: 'tempeh-which-store/recorded' });
 }
 
-/** What a store tells through the library, as plain data. */
+/** What a store tells through the library, as plain data. @param {Tempeh} tempeh */
 export async function readEverything(tempeh) {
+  /** @type {Record<string, object>} */
   const instances = {};
   for (const { name } of await tempeh.list()) {
     const instance = tempeh.instance(name);

@@ -5,6 +5,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
+/** @type {Record<string, { tools: string, command: string[] }>} */
 const TASKS = {
   test: { tools: 'test', command: ['node_modules/vitest/vitest.mjs', 'run'] },
   demo: { tools: 'demo', command: ['examples/demo.mjs'] },
@@ -13,6 +14,7 @@ const TASKS = {
   soak: { tools: 'test', command: ['bench/soak.mjs'] },
 };
 
+/** @param {string} program @param {string[]} args */
 function step(program, ...args) {
   const { status, error } = spawnSync(program, args, { stdio: ['ignore', 2, 2] });
   if (error) console.error(`Could not run ${program}: ${error.message}`);
@@ -23,6 +25,7 @@ function step(program, ...args) {
 function dependenciesAreCurrent() {
   const record = 'node_modules/.package-lock.json';
   if (!existsSync(record)) return false;
+  /** @param {string} file @returns {Record<string, { version?: string, optional?: boolean }>} */
   const packagesOf = (file) => JSON.parse(readFileSync(file, 'utf8')).packages;
   const installed = packagesOf(record);
   return Object.entries(packagesOf('package-lock.json')).every(
@@ -31,8 +34,9 @@ function dependenciesAreCurrent() {
   );
 }
 
-const [name, ...args] = process.argv.slice(2);
-if (!Object.hasOwn(TASKS, name)) {
+const [name = '', ...args] = process.argv.slice(2);
+const chosen = Object.hasOwn(TASKS, name) && TASKS[name];
+if (!chosen) {
   console.error(`Name a task: ${Object.keys(TASKS).join(', ')}.`);
   process.exit(1);
 }
@@ -40,11 +44,11 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 // No dependency needs its install script, and this package's own would build a second time.
 if (!dependenciesAreCurrent()) step('npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
-step(process.execPath, 'scripts/tools.mjs', TASKS[name].tools);
+step(process.execPath, 'scripts/tools.mjs', chosen.tools);
 step(process.execPath, 'scripts/build.mjs');
 
-const task = spawn(process.execPath, [...TASKS[name].command, ...args], { stdio: 'inherit' });
+const task = spawn(process.execPath, [...chosen.command, ...args], { stdio: 'inherit' });
 // The terminal sends Ctrl-C to the task too. Staying lets it clean up before the prompt returns.
 process.on('SIGINT', () => {});
 process.on('SIGTERM', () => task.kill('SIGTERM'));
-task.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));
+task.on('exit', (code, signal) => process.exit(code ?? 128 + (signal ? constants.signals[signal] : 0)));

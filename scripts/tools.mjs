@@ -27,13 +27,16 @@ const test = [
   'docker-compose',
 ];
 const bench = [...test, 'terragrunt=1.0.6', 'moto=5.1.22', 'flask', 'flask-cors', 'terraform-provider-aws=6.46.0'];
+/** @type {Record<string, string[]>} */
 const GROUPS = { demo, test, bench };
 
+/** @param {string} message @returns {never} */
 function fail(message) {
   console.error(message);
   process.exit(1);
 }
 
+/** @param {string} spec */
 function isInstalled(spec) {
   const records = join(PREFIX, 'conda-meta');
   const [name, version] = spec.split('=');
@@ -41,11 +44,12 @@ function isInstalled(spec) {
     existsSync(records) &&
     readdirSync(records).some((file) => {
       const record = /^(.+)-([^-]+)-[^-]+\.json$/.exec(file);
-      return record?.[1] === name && (version === undefined || record[2] === version);
+      return record?.[1] === name && (version === undefined || record?.[2] === version);
     })
   );
 }
 
+/** @param {string[]} specs */
 function install(specs) {
   const manager = ['micromamba', 'mamba', 'conda'].find((name) => spawnSync(name, ['--version']).status === 0);
   if (!manager) {
@@ -94,8 +98,9 @@ provider_installation {
 }
 
 const group = process.argv[2] ?? 'test';
-if (!Object.hasOwn(GROUPS, group)) fail(`There is no group "${group}". Choose ${Object.keys(GROUPS).join(', ')}.`);
+const specs = Object.hasOwn(GROUPS, group) && GROUPS[group];
+if (!specs) fail(`There is no group "${group}". Choose ${Object.keys(GROUPS).join(', ')}.`);
 mkdirSync(TOOLS, { recursive: true });
-if (!GROUPS[group].every(isInstalled)) install(GROUPS[group]);
+if (!specs.every(isInstalled)) install(specs);
 mirrorProviders();
 writeCliConfig();

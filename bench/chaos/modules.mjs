@@ -3,10 +3,15 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { actionAddressOf, addressOf } from './scenarios.mjs';
 
+/** @import { Planned, Scenario } from './types.js' */
+/** @typedef {string | false | undefined} Line */
+
 const ACTION_SECONDS = 0.08;
 
+/** @param {string} head @param {Line[]} lines */
 const block = (head, ...lines) => `${head} {\n${lines.filter(Boolean).join('\n')}\n}`;
 
+/** @param {Scenario} scenario @param {number} generation */
 function preamble({ actions, replaceBy }, generation) {
   const providers = ['restapi', ...(actions ? ['local'] : [])];
   return [
@@ -21,6 +26,11 @@ function preamble({ actions, replaceBy }, generation) {
   ];
 }
 
+/**
+ * @param {Scenario} scenario
+ * @param {Omit<Planned, 'fate'>} object
+ * @param {{ label?: (name: string) => string, trigger?: Line }} options
+ */
 function resource({ replaceBy, createFirst }, { name, value, dependency }, { label = (same) => same, trigger }) {
   return block(
     `resource "restapi_object" "${label(name)}"`,
@@ -37,27 +47,33 @@ function resource({ replaceBy, createFirst }, { name, value, dependency }, { lab
   );
 }
 
+/** @param {Planned} object */
 function action({ name }) {
   const script = `echo began $0 >> $1; sleep ${ACTION_SECONDS}; echo ended $0 >> $1`;
   const config = block('config', 'command = "sh"', `arguments = ["-c", "${script}", "${name}", var.action_log]`);
   return block(`action "local_command" "${name}"`, config);
 }
 
+/** @param {Planned} object */
 const triggerOf = ({ name, fate }) =>
   block('action_trigger', `events = [after_${fate}]`, `actions = [${actionAddressOf(name)}]`);
 
+/** @param {string} name */
 const oldLabel = (name) => `old_${name}`;
+/** @param {Planned} object */
 const move = ({ name }) => block('moved', `from = ${addressOf(oldLabel(name))}`, `to = ${addressOf(name)}`);
 
+/** @param {Scenario} scenario */
 function before(scenario) {
   const { existing, moves } = scenario;
   const resources = existing.map(({ name, dependency }) => {
     const object = { name, value: 1, dependency: existing.find((other) => other.name === dependency)?.name };
-    return resource(scenario, object, { label: moves && oldLabel });
+    return resource(scenario, object, { label: moves ? oldLabel : undefined });
   });
   return [...preamble(scenario, 1), ...resources];
 }
 
+/** @param {Scenario} scenario */
 function after(scenario) {
   const { objects, existing, moves, actions } = scenario;
   return [
@@ -68,8 +84,12 @@ function after(scenario) {
   ];
 }
 
-/** Returns the folders, as `{ before, after }`. A destroy has one module for both. */
+/**
+ * Returns the folders. A destroy has one module for both.
+ * @param {string} dir @param {Scenario} scenario
+ */
 export function writeModules(dir, scenario) {
+  /** @param {string} stage @param {Line[]} blocks */
   const write = (stage, blocks) => {
     mkdirSync(join(dir, stage), { recursive: true });
     writeFileSync(join(dir, stage, 'main.tf'), `${blocks.filter(Boolean).join('\n\n')}\n`);

@@ -1,9 +1,9 @@
 // The same operation and the same kill with the stock engine and a state file, and then the same command again.
-import { execFile, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { run } from '../rig.mjs';
 import { audit } from './audit.mjs';
 import { startCloud } from './cloud.mjs';
 import { strikeAt } from './kills.mjs';
@@ -13,42 +13,57 @@ import { freeze, partsUnder, signalAll } from './processes.mjs';
 import { SCENARIOS } from './scenarios.mjs';
 import { recordedIn } from './state.mjs';
 
+/** @import { Cloud, Kill, Result, Scenario } from './types.js' */
+/** @import { Env } from '../rig.mjs' */
+/** @typedef {Awaited<ReturnType<typeof prepare>>} Place */
+
 /** A plain engine names nothing as in doubt, so there is nothing to import. */
 const TOLD = { inDoubt: [], imported: [] };
 
+/** @param {string} file */
 const textOf = (file) => (existsSync(file) ? readFileSync(file, 'utf8') : '');
+/** @param {string} stateFile @param {Cloud} cloud */
 const applyArguments = (stateFile, cloud) => [
   ...['apply', '-auto-approve', '-json', `-state=${stateFile}`, '-backup=-'],
   ...Object.entries(cloud.inputs).map(([name, value]) => `-var=${name}=${value}`),
 ];
 
-/** Returns a function that runs one trial. It gives nothing for `import`, since a plain apply has no such flag. */
+/**
+ * Returns a function that runs one trial. It gives nothing for `import`, since a plain apply has no such flag.
+ * @param {string} root @param {Env} env
+ */
 export function plainTrials(root, env) {
+  /** @type {Map<string, Promise<Place>>} */
   const places = new Map();
+  /** @param {Kill} kill @returns {Promise<Result | undefined>} */
   return async function trial(kill) {
     const scenario = SCENARIOS[kill.scenario];
     if (scenario.imports) return undefined;
     const key = `${kill.engine}-${kill.scenario}`;
-    if (!places.has(key)) places.set(key, prepare(join(root, key), env, kill.engine, scenario));
-    const result = await attempt(await places.get(key), scenario, kill);
+    const place = places.get(key) ?? prepare(join(root, key), env, kill.engine, scenario);
+    places.set(key, place);
+    const result = await attempt(await place, scenario, kill);
     // Where the engine ends before the kill's moment, the delay is halved.
     return result.landed || kill.delayMs === 0 ? result : trial({ ...kill, delayMs: kill.delayMs >> 1 });
   };
 }
 
-/** Makes the starting point once. Every trial gets a copy of its state and its objects. */
+/**
+ * Makes the starting point once. Every trial gets a copy of its state and its objects.
+ * @param {string} dir @param {Env} env @param {string} engine @param {Scenario} scenario
+ */
 async function prepare(dir, env, engine, scenario) {
   const { before, after } = writeModules(dir, scenario);
-  const run = (cwd, args) => promisify(execFile)(engine, args, { cwd, env });
-  for (const module of new Set([before, after])) await run(module, ['init']);
+  for (const module of new Set([before, after])) await run(engine, ['init'], env, module);
   const stateFile = join(dir, 'start.tfstate');
   const cloud = await startCloud(join(dir, 'start.actions'));
-  await run(before, applyArguments(stateFile, cloud));
+  await run(engine, applyArguments(stateFile, cloud), env, before);
   const objects = cloud.world().live;
   cloud.close();
   return { dir, cwd: after, env, objects, state: textOf(stateFile) };
 }
 
+/** @param {Place} place @param {Scenario} scenario @param {Kill} kill */
 async function attempt({ dir, cwd, env, objects, state }, scenario, kill) {
   const stateFile = join(dir, `seed-${kill.seed}.tfstate`);
   if (state) writeFileSync(stateFile, state);
@@ -63,13 +78,15 @@ async function attempt({ dir, cwd, env, objects, state }, scenario, kill) {
   };
 
   const engine = apply();
+  const { pid } = engine;
+  if (pid === undefined) throw new Error(`${kill.engine} could not be started.`);
   const exited = once(engine, 'exit');
   let planned = false;
   engine.stdout.on('data', (chunk) => {
     planned ||= chunk.includes('change_summary');
   });
   // Here one process is the command, the worker, the coordinator, the supervisor and the engine.
-  const victims = () => (kill.part === 'provider' ? partsUnder(engine.pid).providers : freeze([engine.pid]));
+  const victims = () => (kill.part === 'provider' ? partsUnder(pid).providers : freeze([pid]));
   const struck = await strikeAt(kill, {
     steps: cloud.steps,
     reached: (step) => step < 0 || planned,

@@ -2,6 +2,10 @@
 import { ENGINES, PARTS, RECOVERIES } from './kills.mjs';
 import { SCENARIOS } from './scenarios.mjs';
 
+/** @import { Result, Trial } from './types.js' */
+/** @typedef {[title: string, key: keyof Trial, values: string[]]} Group */
+/** @typedef {keyof typeof LABELS} Kind */
+
 const LABELS = {
   finishedLost: 'Finished, then made twice',
   unnamed: 'Duplicates not named',
@@ -17,8 +21,11 @@ const LABELS = {
   commands: 'Further commands',
   stuck: 'Stuck',
 };
+/** @type {Kind[]} */
 const TEMPEH_COLUMNS = ['finishedLost', 'unnamed', 'duplicates', 'inDoubt', 'imported', 'approvals', 'wrong', 'stuck'];
+/** @type {Kind[]} */
 const PLAIN_COLUMNS = ['finishedLost', 'duplicates', 'wrong', 'actionsLost', 'stuck'];
+/** @type {Group[]} */
 const GROUPS = [
   ['Scenario', 'scenario', Object.keys(SCENARIOS)],
   ['Engine', 'engine', ENGINES],
@@ -26,14 +33,20 @@ const GROUPS = [
   ['Victim', 'part', PARTS],
 ];
 
+/** @param {Trial[]} trials @param {'tempeh' | 'plain'} tool */
 const resultsOf = (trials, tool) => trials.flatMap((trial) => trial[tool] ?? []);
+/** @param {Result[]} results */
 const kills = (results) => results.filter(({ landed }) => landed).length;
+/** @param {Result[]} results @param {string} kind */
 const count = (results, kind) => results.reduce((sum, { findings }) => sum + (findings[kind]?.length ?? 0), 0);
+/** @param {Trial[]} trials */
 const brokenOf = (trials) => trials.filter(({ broken }) => broken.length > 0);
 
+/** @param {string[]} header @param {(string | number)[][]} rows */
 const table = (header, rows) =>
   [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
+/** @param {Trial[]} trials @param {boolean} withPlain */
 function totals(trials, withPlain) {
   const paired = trials.filter(({ plain }) => plain?.landed);
   const columns = Object.entries({
@@ -43,6 +56,7 @@ function totals(trials, withPlain) {
       'Plain engine': resultsOf(paired, 'plain'),
     }),
   });
+  /** @param {string} label @param {(results: Result[]) => number} measure */
   const row = (label, measure) => [label, ...columns.map(([, results]) => measure(results))];
   return table(
     ['Totals', ...columns.map(([title]) => title)],
@@ -54,6 +68,7 @@ function totals(trials, withPlain) {
   );
 }
 
+/** @param {Trial[]} trials @param {Group} group @param {'tempeh' | 'plain'} tool @param {Kind[]} kinds */
 function grouped(trials, [title, key, values], tool, kinds) {
   const judged = tool === 'tempeh';
   const rows = values.flatMap((value) => {
@@ -65,8 +80,9 @@ function grouped(trials, [title, key, values], tool, kinds) {
   return table([title, 'Kills', ...(judged ? ['Broke the promise'] : []), ...kinds.map((kind) => LABELS[kind])], rows);
 }
 
+/** @param {Trial} trial */
 export function lineOf({ seed, scenario, engine, recovery, part, step, delayMs, seconds, tempeh, broken }) {
-  const { commands = [], stuck } = tempeh.findings;
+  const { commands = [], stuck = [] } = tempeh.findings;
   const lastError = stuck.length > 0 ? tempeh.errors.slice(-1).map((error) => error.split('\n')[0]) : [];
   const what = `${scenario}, ${engine}, ${recovery}, ${part} ${delayMs} ms after step ${step}`;
   const verdict = broken.length > 0 ? `BROKEN: ${[...broken, ...lastError].join('; ')}` : 'ok';
@@ -74,6 +90,7 @@ export function lineOf({ seed, scenario, engine, recovery, part, step, delayMs, 
   return `seed ${seed}: ${what} (${notes.join(', ')}): ${verdict}`;
 }
 
+/** @param {Trial[]} trials */
 export function reportOf(trials) {
   const paired = trials.filter(({ plain }) => plain?.landed);
   const broken = brokenOf(trials).sort((one, other) => one.seed - other.seed);

@@ -1,7 +1,10 @@
 // Reads a state file without Tempeh's own code, which is under test.
 
-/** The objects that a state records. `label` is the resource's name, and `sound` is false if tainted or deposed. */
+/** @typedef {{ attributes: { id: string, data?: string }, status?: string, deposed?: string }} Entry */
+
+/** @param {string} stateText @returns {import('./types.js').Recorded[]} */
 export function recordedIn(stateText) {
+  /** @type {{ resources?: { type: string, name: string, instances: Entry[] }[] }} */
   const { resources = [] } = JSON.parse(stateText || '{}');
   return resources
     .filter(({ type }) => type === 'restapi_object')

@@ -1,5 +1,7 @@
 // Which of a trial's findings break a promise.
 
+/** @import { Kill, Result } from './types.js' */
+
 /** After these the run must go on to its end, once, with no help. */
 const HARMLESS = ['cli', 'worker', 'temporal'];
 
@@ -15,7 +17,7 @@ const NEVER = {
 const NOT_WITH_IMPORTS = { duplicates: 'duplicate in spite of imports' };
 const NOT_WHEN_HARMLESS = { commands: 'needed help', extraSteps: 'did not run just once' };
 
-/** One sentence for each promise that the trial broke. */
+/** One sentence for each promise that the trial broke. @param {Kill & { tempeh: Result }} trial */
 export function brokenPromises({ part, recovery, tempeh: { landed, findings } }) {
   const forbidden = {
     ...NEVER,
@@ -23,6 +25,6 @@ export function brokenPromises({ part, recovery, tempeh: { landed, findings } })
     ...((HARMLESS.includes(part) || !landed) && NOT_WHEN_HARMLESS),
   };
   return Object.entries(forbidden)
-    .filter(([kind]) => findings[kind]?.length > 0)
-    .map(([kind, label]) => `${label}: ${findings[kind].join(', ')}`);
+    .filter(([kind]) => findings[kind]?.length)
+    .map(([kind, label]) => `${label}: ${findings[kind]?.join(', ')}`);
 }
