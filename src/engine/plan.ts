@@ -2,7 +2,7 @@ import type { EngineContext } from './engine.js';
 import { refuseUnplanned } from './proxy/gate.js';
 import { type EngineExit, type RunOptions, runEngine } from './run.js';
 
-export interface PlanOptions extends Pick<RunOptions, 'state' | 'onEvent'> {
+export interface EnginePlanOptions extends Pick<RunOptions, 'state' | 'onEvent'> {
   mode: 'normal' | 'refresh-only' | 'destroy';
   planFile: string;
   varFiles: string[];
@@ -15,7 +15,7 @@ export interface PlanOptions extends Pick<RunOptions, 'state' | 'onEvent'> {
 }
 
 /** Exit code 0 means that the plan was saved, with or without changes. */
-export function runPlan(ctx: EngineContext, options: PlanOptions): Promise<EngineExit> {
+export function runPlan(ctx: EngineContext, options: EnginePlanOptions): Promise<EngineExit> {
   const args = ['plan', '-json', '-input=false', '-lock=false', `-out=${options.planFile}`];
   if (options.mode !== 'normal') args.push(`-${options.mode}`);
   if (options.refresh === false) args.push('-refresh=false');

@@ -8,7 +8,8 @@ import { folderName, nameOfFolder } from '../model/names.js';
 const CLAIM = '.tempeh-run';
 const OWNER = 'owner.json';
 /** A supervisor's unwritten journal records, encrypted. While this exists, the run holds state that the store lacks. */
-export const ASIDE_FILE = 'aside';
+/** Holds the records that a supervisor could not write to its journal. A later release must find it by this name. */
+export const UNWRITTEN_FILE = 'aside';
 
 /** Kept in a run's scratch. Other releases read it, and remove a run whose owner they cannot, so only add to it. */
 export interface Owner {
@@ -74,7 +75,7 @@ export class Workdir {
   /** Removes the clear text that a kept run no longer needs. */
   shred(): void {
     for (const name of orAbsent(() => readdirSync(this.scratch)) ?? []) {
-      const keep = name === OWNER || name === ASIDE_FILE || name.startsWith('workdir-');
+      const keep = name === OWNER || name === UNWRITTEN_FILE || name.startsWith('workdir-');
       if (!keep) rmSync(join(this.scratch, name), { recursive: true, force: true });
     }
   }

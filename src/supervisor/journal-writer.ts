@@ -12,7 +12,7 @@ interface Hooks {
   /** No further change may start. */
   onCutoff(why: Cutoff): void;
   /** Keeps what the journal lacks somewhere else. */
-  keepAside(aside: Aside): Promise<void>;
+  keepUnwritten(unwritten: Aside): Promise<void>;
 }
 
 /** A supervisor's side of its journal: records in order, each retried until it is durable or the journal is sealed. */
@@ -72,7 +72,7 @@ export class JournalWriter {
     if (this.#queue.length === 0 && now - this.#writtenAt > this.leaseMs / 4) void this.append({ kind: 'alive' });
   }
 
-  /** Resolves once the record is durable or, after a cut-off, once it is kept aside. */
+  /** Resolves once the record is durable or, after a cut-off, once it is kept elsewhere. */
   async append(fields: Omit<JournalRecord, 'writer'>): Promise<void> {
     const record = { ...fields, writer: this.#writer, started: this.#started, completed: this.#completed };
     [this.#started, this.#completed] = [[], []];
@@ -82,7 +82,7 @@ export class JournalWriter {
       tail.completed?.push(...record.completed);
     } else if (this.#queue.push(record) === 1) void this.#drain();
     await this.#settled();
-    if (this.cutoff && this.#queue.length > 0) await this.#keepAside();
+    if (this.cutoff && this.#queue.length > 0) await this.#keepUnwritten();
   }
 
   /** Waits, however long, until the journal has everything or is sealed. */
@@ -99,8 +99,8 @@ export class JournalWriter {
     return this.#until(() => this.#slot >= goal || this.cutoff !== undefined);
   }
 
-  #keepAside(): Promise<void> {
-    this.#keeping = this.#keeping.then(() => this.hooks.keepAside(this.unwritten()));
+  #keepUnwritten(): Promise<void> {
+    this.#keeping = this.#keeping.then(() => this.hooks.keepUnwritten(this.unwritten()));
     return this.#keeping;
   }
 

@@ -93,8 +93,8 @@ function evidenceOf({ base, steps }: Replay, deltas: StateDelta[], state: Uint8A
       const objects = listObjects(joinState(pieces) as Uint8Array);
       const current = new Set(objects.flatMap(({ address, deposed }) => (deposed ? [] : keyOf(address))));
       const newlyDeposed = objects.filter(({ address, deposed }) => deposed && !first().has(keyOf(address, deposed)));
-      const aside = new Set(newlyDeposed.map(({ address }) => keyOf(address)));
-      for (const key of first().keys()) if (current.has(key) === aside.has(key)) keys.add(key);
+      const deposedKeys = new Set(newlyDeposed.map(({ address }) => keyOf(address)));
+      for (const key of first().keys()) if (current.has(key) === deposedKeys.has(key)) keys.add(key);
     }
     return keys;
   });

@@ -16,11 +16,11 @@ import { Journal } from '../store/journal.js';
 import { LogWriter } from '../store/log.js';
 import { openStoreWith } from '../store/open.js';
 import type { Store } from '../store/store.js';
-import { keepLocally } from './aside.js';
+import { ChangeTracker } from './change-tracker.js';
 import type { Job } from './job.js';
 import { JournalWriter } from './journal-writer.js';
 import { Narrator } from './narrator.js';
-import { Witness } from './witness.js';
+import { keepLocally } from './unwritten.js';
 
 /** How much a state may grow with nothing added to it, as when the engine writes it in another layout. */
 const SLACK_BYTES = 1024 * 1024;
@@ -43,7 +43,7 @@ class Supervision {
   readonly #log: LogWriter;
   readonly #narrator: Narrator;
   readonly #secrets: Secrets;
-  readonly #witness = new Witness();
+  readonly #tracker = new ChangeTracker();
   /** By type: changes announced by the engine, less those that it has sent to a provider. */
   readonly #announced = new Map<string, number>();
   #engine: EngineRun | undefined;
@@ -64,9 +64,9 @@ class Supervision {
     this.#writer = new JournalWriter(this.#journal, base, job.leaseMs, {
       onCutoff: () => this.#stop('store'),
       // With neither a store nor a disk, the records are still in memory, and this process stays until they are safe.
-      keepAside: async (aside) => {
-        await keepLocally(store, this.#workdir, aside).catch(() => undefined);
-        if (this.#writer.sealed) await this.#journal.putAside(aside).catch(() => undefined);
+      keepUnwritten: async (unwritten) => {
+        await keepLocally(store, this.#workdir, unwritten).catch(() => undefined);
+        if (this.#writer.sealed) await this.#journal.putAside(unwritten).catch(() => undefined);
       },
     });
   }
@@ -135,7 +135,7 @@ class Supervision {
     if (this.#stopped) this.#stop(this.#stopped);
 
     const exit = await engine.done;
-    const { killed, providerLost, unanswered, cutShort } = this.#witness.judge(exit, engine.proxied);
+    const { killed, providerLost, unanswered, cutShort } = this.#tracker.judge(exit, engine.proxied);
     // After these stops the run may carry on by itself, and must not make again what a provider gave up half-way.
     if (this.#stoppedUnasked()) unanswered.push(...cutShort);
     const what = `The ${plan.destroy ? 'destroy' : 'apply'} of ${job.instance}`;
@@ -163,8 +163,8 @@ class Supervision {
 
   #onEvent(event: EngineEvent): void {
     this.#narrator.tell(event);
-    this.#witness.see(event);
-    if (this.#witness.interrupted) this.#stopped ??= 'signal';
+    this.#tracker.see(event);
+    if (this.#tracker.interrupted) this.#stopped ??= 'signal';
     const milestone = milestoneOf(event);
     if (!milestone || milestone.action === 'read') return;
     const { phase, address, action, type } = milestone;
@@ -184,7 +184,7 @@ class Supervision {
       // Its event is missing, as on a full disk, so it could be any change of this type.
       for (const { address, action } of this.steps.filter((step) => step.type === type)) {
         this.#writer.started({ address, action });
-        if (!this.#writer.cutoff) this.#witness.suspect(address);
+        if (!this.#writer.cutoff) this.#tracker.suspect(address);
       }
     }
     return this.#writer.intend();
@@ -220,7 +220,7 @@ class Supervision {
     if (!this.#stopped || why === 'kill' || why === 'stop') this.#stopped = why;
     if (why === 'kill') this.#engine?.kill();
     else if (this.#engine) {
-      this.#witness.stopping();
+      this.#tracker.stopping();
       this.#engine.interrupt();
     }
     // Nobody can reach a supervisor that is cut off, so it must not wait on a hung provider for ever.

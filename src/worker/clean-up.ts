@@ -1,9 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { ASIDE_FILE, isAlive, removeTree, Workdir } from '../engine/workdir.js';
+import { isAlive, removeTree, UNWRITTEN_FILE, Workdir } from '../engine/workdir.js';
 import { errnoOf, messageOf } from '../model/errors.js';
 import type { Store } from '../store/store.js';
-import { handOver } from '../supervisor/aside.js';
+import { handOver } from '../supervisor/unwritten.js';
 import type { Log } from './runtime.js';
 
 /** A run is given its owner as it is made, so one that has had none for this long never will. */
@@ -22,11 +22,12 @@ export async function cleanUp(workDir: string, store: Store, log: Log): Promise<
     for (const { scratch, workdir, owner } of Workdir.list(workDir)) {
       await attempt(scratch, async () => {
         if (!owner || !workdir) {
-          if (existsSync(join(scratch, ASIDE_FILE))) throw new Error('It holds state, and its owner cannot be read.');
+          if (existsSync(join(scratch, UNWRITTEN_FILE)))
+            throw new Error('It holds state, and its owner cannot be read.');
           if (Date.now() - statSync(scratch).mtimeMs > OWNERLESS_MS) await removeTree(scratch);
         } else if (!isAlive(owner)) {
           // Only a worker of its own store can take that in.
-          if (owner.store !== store.id && existsSync(join(scratch, ASIDE_FILE))) return;
+          if (owner.store !== store.id && existsSync(join(scratch, UNWRITTEN_FILE))) return;
           if (owner.journal && (await handOver(store, workdir, owner.journal))) {
             log('warn', 'State that a dead supervisor could not store is now in the store', {
               instance: owner.instance,

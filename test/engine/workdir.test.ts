@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { ASIDE_FILE, Workdir } from '../../src/engine/workdir.js';
+import { UNWRITTEN_FILE, Workdir } from '../../src/engine/workdir.js';
 import { readSettings } from '../../src/model/settings.js';
 import { openStore } from '../../src/store/open.js';
 import { cleanUp } from '../../src/worker/clean-up.js';
@@ -28,8 +28,8 @@ it("takes neither the workdir nor the unsaved state of another store's instance"
   expect(() => new Workdir(root, 'acme', 'ours').create('prod')).toThrow("another store's acme");
 
   theirs.own({ pid: 2 ** 30, store: 'staging', instance: 'acme', journal: 'j' });
-  writeFileSync(join(theirs.scratch, ASIDE_FILE), 'state');
+  writeFileSync(join(theirs.scratch, UNWRITTEN_FILE), 'state');
   const warnings = [];
   await cleanUp(root, await openStore(readSettings({ TEMPEH_HOME: scratch() })), (...line) => warnings.push(line));
-  expect([existsSync(join(theirs.scratch, ASIDE_FILE)), warnings]).toEqual([true, []]);
+  expect([existsSync(join(theirs.scratch, UNWRITTEN_FILE)), warnings]).toEqual([true, []]);
 });

@@ -5,7 +5,7 @@ import { type ApplyOptions, startApply } from '../../src/engine/apply.js';
 import { describeEngine, type EngineContext } from '../../src/engine/engine.js';
 import { engineEnvironment } from '../../src/engine/environment.js';
 import { resolvePins } from '../../src/engine/init.js';
-import { type PlanOptions, runPlan } from '../../src/engine/plan.js';
+import { type EnginePlanOptions, runPlan } from '../../src/engine/plan.js';
 import type { EngineExit, EngineRun } from '../../src/engine/run.js';
 import type { EngineName } from '../../src/model/spec.js';
 import { scratch, tools } from '../support/tools.js';
@@ -59,7 +59,7 @@ export function succeeded(exit: EngineExit): EngineExit {
   return exit;
 }
 
-export async function plan(ctx: Workdir, state?: State, options: Partial<PlanOptions> = {}): Promise<EngineExit> {
+export async function plan(ctx: Workdir, state?: State, options: Partial<EnginePlanOptions> = {}): Promise<EngineExit> {
   return succeeded(await runPlan(ctx, { mode: 'normal', state, planFile: ctx.planFile, varFiles: [], ...options }));
 }
 

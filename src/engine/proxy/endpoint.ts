@@ -123,12 +123,12 @@ export class Endpoint {
   async #forward(stream: ServerHttp2Stream, provider: ProviderProcess, path: string, body?: Buffer): Promise<boolean> {
     if (stream.closed || stream.destroyed) return true;
     const reachable = !provider.session.destroyed && !provider.session.closed;
-    const outcome = reachable ? await relay(stream, provider.session, path, body) : undefined;
-    if (outcome) finish(stream, outcome);
+    const trailers = reachable ? await relay(stream, provider.session, path, body) : undefined;
+    if (trailers) finish(stream, trailers);
     else if (!stream.destroyed) {
       this.#lose();
       fail(stream, STATUS.unknown, await provider.explainSilence());
     }
-    return !reachable || outcome?.['grpc-status'] === STATUS.ok;
+    return !reachable || trailers?.['grpc-status'] === STATUS.ok;
   }
 }

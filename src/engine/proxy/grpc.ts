@@ -32,14 +32,14 @@ export function openCall(session: ClientHttp2Session, path: string): ClientHttp2
 }
 
 /** Resolves when the call has closed, with its status headers unless it was cut off. */
-function outcomeOf(call: ClientHttp2Stream): Promise<OutgoingHttpHeaders | undefined> {
-  let outcome: OutgoingHttpHeaders | undefined;
+function trailersOf(call: ClientHttp2Stream): Promise<OutgoingHttpHeaders | undefined> {
+  let trailers: OutgoingHttpHeaders | undefined;
   const note = (headers: IncomingHttpHeaders) => {
     if (headers['grpc-status'] === undefined) return;
-    outcome = Object.fromEntries(Object.entries(headers).filter(([name]) => name.startsWith('grpc-')));
+    trailers = Object.fromEntries(Object.entries(headers).filter(([name]) => name.startsWith('grpc-')));
   };
   call.on('response', note).on('trailers', note);
-  return new Promise((resolve) => call.on('close', () => resolve(outcome)));
+  return new Promise((resolve) => call.on('close', () => resolve(trailers)));
 }
 
 /** Makes a call that takes no arguments. There is a message when the status is `ok`. */
@@ -47,7 +47,7 @@ export async function ask(session: ClientHttp2Session, path: string): Promise<{ 
   const call = openCall(session, path);
   const chunks: Buffer[] = [];
   call.on('data', (chunk: Buffer) => chunks.push(chunk)).end(frame());
-  const status = (await outcomeOf(call))?.['grpc-status']?.toString();
+  const status = (await trailersOf(call))?.['grpc-status']?.toString();
   return { status, message: status === STATUS.ok ? unframe(Buffer.concat(chunks)) : undefined };
 }
 
@@ -68,7 +68,7 @@ export function relay(
     if (begin(from)) from.write(chunk);
   });
   from.on('close', () => call.close(constants.NGHTTP2_CANCEL));
-  return outcomeOf(call);
+  return trailersOf(call);
 }
 
 export function reply(stream: ServerHttp2Stream, message?: Buffer): void {

@@ -10,7 +10,7 @@ interface Failed {
   cutShort: boolean;
 }
 
-export interface Testimony {
+export interface ExitAssessment {
   /** The engine had no chance to save all that it did. */
   killed: boolean;
   providerLost: boolean;
@@ -21,7 +21,7 @@ export interface Testimony {
 }
 
 /** Follows the engine's events, to say at the end how far its exit can be taken at its word. */
-export class Witness {
+export class ChangeTracker {
   /** The engine said that it had been sent a signal, by whomever. */
   interrupted = false;
   readonly #open = new Set<string>();
@@ -59,7 +59,7 @@ export class Witness {
     });
   }
 
-  judge(exit: EngineExit, proxied: boolean): Testimony {
+  judge(exit: EngineExit, proxied: boolean): ExitAssessment {
     const { diagnostics } = exit;
     const refused = new Set(
       diagnostics.filter(({ detail }) => detail?.includes(REFUSED)).map(({ address }) => address),
