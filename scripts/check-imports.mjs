@@ -1,4 +1,4 @@
-// Checks that each folder of src/ imports only what the architecture allows.
+// Checks that each folder of src/ imports only what the architecture allows, and that no imports form a cycle.
 // Usage: node scripts/check-imports.mjs [SOURCE_FOLDER]
 import { readdirSync, readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
@@ -78,17 +78,40 @@ function faultOf(file, { target, kind }) {
   return `runs in the workflow sandbox, and may not import ${isBuiltin(target) ? 'Node modules' : 'other packages'}`;
 }
 
-const root = process.argv[2] ?? fileURLToPath(new URL('../src', import.meta.url));
-const faults = readdirSync(root, { recursive: true, encoding: 'utf8' })
-  .filter((file) => /\.[cm]?[jt]s$/.test(file))
-  .sort()
-  .flatMap((file) => {
-    if (!Object.hasOwn(RULES, folderOf(file))) return [`${file}: its folder has no rule in scripts/check-imports.mjs`];
-    return importsOf(readFileSync(join(root, file), 'utf8')).flatMap((found) => {
-      const fault = faultOf(file, found);
-      return fault ? [`${file}:${found.line}: ${fault} ('${found.target}')`] : [];
+/**
+ * One line for each import that closes a cycle. Types and `import()` count too: they tie files together as firmly.
+ * @param {Map<string, { line: number, target: string }[]>} imports By file.
+ */
+function cyclesIn(imports) {
+  /** @type {Set<string>} */
+  const visited = new Set();
+  /** @param {string} file @param {string[]} importers @returns {string[]} */
+  function visit(file, importers) {
+    if (visited.has(file)) return [];
+    visited.add(file);
+    const path = [...importers, file];
+    return (imports.get(file) ?? []).flatMap(({ line, target }) => {
+      if (!target.startsWith('.')) return [];
+      const named = posix.join(posix.dirname(file), target);
+      const next = imports.has(named) ? named : named.replace(/js$/, 'ts');
+      if (!path.includes(next)) return visit(next, path);
+      return [`${file}:${line}: closes an import cycle: ${[...path.slice(path.indexOf(next)), next].join(' -> ')}`];
     });
+  }
+  return [...imports.keys()].flatMap((file) => visit(file, []));
+}
+
+const root = process.argv[2] ?? fileURLToPath(new URL('../src', import.meta.url));
+const files = readdirSync(root, { recursive: true, encoding: 'utf8' }).filter((file) => /\.[cm]?[jt]s$/.test(file));
+const imports = new Map(files.sort().map((file) => [file, importsOf(readFileSync(join(root, file), 'utf8'))]));
+const faults = [...imports].flatMap(([file, all]) => {
+  if (!Object.hasOwn(RULES, folderOf(file))) return [`${file}: its folder has no rule in scripts/check-imports.mjs`];
+  return all.flatMap((found) => {
+    const fault = faultOf(file, found);
+    return fault ? [`${file}:${found.line}: ${fault} ('${found.target}')`] : [];
   });
+});
+faults.push(...cyclesIn(imports));
 
 console.log(faults.length > 0 ? faults.join('\n') : 'Imports follow the rules.');
 process.exitCode = faults.length > 0 ? 1 : 0;
