@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import type { ApplyResult, Instance, RefreshResult } from '../../index.js';
-import { countChanges, type Verb, verbsOf } from '../../model/changes.js';
+import type { ApplyResult, Instance } from '../../index.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import { asking } from '../asking.js';
 import {
@@ -15,7 +14,8 @@ import {
   withCredentialFlags,
   withPlanFlags,
 } from '../flags.js';
-import { renderDoubts, renderDriftText, renderOutputs, renderStatus } from '../render/instance.js';
+import { renderDoubts, renderStatus } from '../render/instance.js';
+import { renderApplied, renderRefreshed } from '../render/result.js';
 import { canAsk, needsConsent, print, printJson, report, say } from '../terminal.js';
 import { watching } from '../watch.js';
 
@@ -27,31 +27,20 @@ interface Flags {
 
 type RefreshFlags = Flags & CredentialFlags & { target?: string[]; label?: string[] };
 
-const DONE: Record<Verb, string> = {
-  create: 'created',
-  update: 'updated',
-  replace: 'replaced',
-  delete: 'deleted',
-  read: 'read',
-  import: 'imported',
-  move: 'moved',
-  forget: 'forgotten',
-  invoke: 'invoked',
-};
-const YES = ['-y, --yes', 'do not ask'] as const;
+const YES = ['-y, --yes', 'go ahead without asking'] as const;
 
 export function addChangeCommands(program: Command): void {
-  withPlanFlags(command(program, 'plan <name>', 'save a plan and print its id'))
+  withPlanFlags(command(program, 'plan <name>', 'show what would change, and save that plan for `approve`'))
     .option('--preview', 'show the plan and save nothing')
     .option('--detailed-exitcode', 'exit 2 if there are changes')
     .action(plan);
-  withPlanFlags(command(program, 'apply <name>', 'plan, ask, and apply'))
+  withPlanFlags(command(program, 'apply <name>', 'create or change an instance: plan, ask, and apply'))
     .option(...YES)
-    .option('--detach', 'return once a worker has it')
+    .option('--detach', 'return once a worker has taken it, and do not wait for the end')
     .action(apply);
   command(program, 'approve <name> <plan-id>', 'apply a saved plan').action(approve);
   command(program, 'reject <name> <plan-id>', 'drop a saved plan').action(reject);
-  withCredentialFlags(command(program, 'refresh [name]', 'read the world, save what it finds, and report drift'))
+  withCredentialFlags(command(program, 'refresh [name]', 'read the real resources into the state, and report drift'))
     .option('--label <key=value>', 'refresh every instance with this label, in place of a name', many)
     .option('--target <address>', 'refresh only this and what it needs', many)
     .option('--detailed-exitcode', 'exit 2 if there is drift')
@@ -59,9 +48,9 @@ export function addChangeCommands(program: Command): void {
       if ((name === undefined) === (flags.label === undefined)) throw invalid('Give refresh either a name or --label.');
       return name === undefined ? refreshLabelled(flags) : refresh(name, flags);
     });
-  withCredentialFlags(command(program, 'destroy <name>', 'destroy all its resources'))
+  withCredentialFlags(command(program, 'destroy <name>', "destroy all of an instance's resources"))
     .option(...YES)
-    .option('--no-refresh', 'plan without reading the world first')
+    .option('--no-refresh', 'plan without reading the real resources first')
     .action(destroy);
   withCredentialFlags(
     command(
@@ -70,7 +59,7 @@ export function addChangeCommands(program: Command): void {
       'show what a crash left in doubt and finish the run, or restore a damaged record',
     ),
   )
-    .option('--retry', 'make again what is in doubt and not imported')
+    .option('--retry', 'repeat the changes that are in doubt and not imported')
     .option('--import <address=id>', 'take in an object that turned out to exist', many)
     .option('--dismiss', 'only clear the interruption, and finish nothing')
     .option('-y, --yes', 'do not ask, even if the rest goes beyond the approved plan')
@@ -93,7 +82,7 @@ function apply(name: string, flags: Flags & PlanFlags & { detach?: boolean }): P
     const options = { ...asked, confirm: flags.yes ? undefined : atPrompt };
     if (!flags.yes && !canAsk()) {
       const preview = await instance.plan({ ...asked, preview: true });
-      if (preview.changed) throw needsConsent('This apply');
+      if (preview.changed) throw needsConsent(`Applying ${name}`);
       if (flags.json) await printJson({ changed: false, plan: preview });
     } else if (flags.detach) {
       const started = await instance.apply({ ...options, detach: true });
@@ -122,7 +111,7 @@ function reject(name: string, planId: string, flags: Flags): Promise<void> {
 function refresh(name: string, flags: RefreshFlags): Promise<void> {
   return watching(name, flags, async (instance, watch) => {
     const result = await instance.refresh({ ...(await credentialsOf(flags)), ...watch, targets: flags.target });
-    await report(flags, result, () => describeRefresh(name, result));
+    await report(flags, result, () => renderRefreshed(name, result));
     if (flags.detailedExitcode && result.drift.length > 0) process.exitCode = 2;
   });
 }
@@ -132,26 +121,12 @@ function refreshLabelled(flags: RefreshFlags): Promise<void> {
     const options = { ...(await credentialsOf(flags)), labels: pairs('--label', flags.label), targets: flags.target };
     const results = await tempeh.refresh(options);
     const describe = (one: (typeof results)[number]) =>
-      'error' in one ? `${one.name} failed: ${one.error.message}` : describeRefresh(one.name, one);
+      'error' in one ? `${one.name} failed: ${one.error.message}` : renderRefreshed(one.name, one);
     await report(flags, results, async () => (await Promise.all(results.map(describe))).join('\n'));
     if (results.some((one) => 'error' in one)) process.exitCode = 1;
     else if (flags.detailedExitcode && results.some((one) => 'drift' in one && one.drift.length > 0))
       process.exitCode = 2;
   });
-}
-
-async function describeRefresh(
-  name: string,
-  { drift, outputsChanged, changed, stateVersion, partial }: RefreshResult,
-): Promise<string> {
-  const saved = changed ? ` Saved state version ${stateVersion}.` : '';
-  const scope = partial ? ' This refresh was partial: it read only its targets.' : '';
-  return [
-    drift.length > 0
-      ? `${await renderDriftText(drift)}\n\n${name} has drifted.${saved}${scope}`
-      : `${name} has not drifted.${saved}${scope}`,
-    ...(outputsChanged.length > 0 ? [`Outputs changed: ${outputsChanged.join(', ')}.`] : []),
-  ].join('\n');
 }
 
 function destroy(name: string, flags: Flags & CredentialFlags & { refresh: boolean }): Promise<void> {
@@ -215,20 +190,6 @@ function recover(
 
 async function reportApplied(instance: Instance, result: ApplyResult, flags: Flags): Promise<void> {
   const { name } = instance;
-  const { plan, stateVersion, partial } = result;
   const outputs = await instance.outputs();
-  await report(flags, { name, ...result, outputs }, async () => {
-    if (!plan) return `${name} has nothing to destroy.`;
-    const done = plan.destroy
-      ? `Destroyed ${name}`
-      : plan.changed
-        ? `Applied ${name}${partial ? ' in part' : ''}`
-        : `${name} is up to date`;
-    const tally = Object.entries(countChanges(verbsOf(plan))).map(
-      ([action, count]) => `${count} ${DONE[action as Verb]}`,
-    );
-    const counts = tally.length > 0 ? `: ${tally.join(', ')}` : '';
-    const summary = `\n${done}${counts}. State version ${stateVersion ?? 'none'}.`;
-    return Object.keys(outputs).length > 0 ? `${summary}\n\nOutputs:\n${await renderOutputs(outputs)}` : summary;
-  });
+  await report(flags, { name, ...result, outputs }, () => renderApplied(name, result, outputs));
 }

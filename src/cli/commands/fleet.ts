@@ -2,15 +2,23 @@ import type { Command } from 'commander';
 import type { RunOptions } from '../../client/fleet/types.js';
 import type { Plan, Review, RunEvent, RunReport, Tempeh } from '../../index.js';
 import { invalid, TempehError } from '../../model/errors.js';
+import type { RunKind } from '../../model/fleet/run.js';
 import { withTempeh } from '../connect.js';
 import { command, many, pairs, type SpecFlags, specOf, wholeNumber, withSpecFlags } from '../flags.js';
-import { renderOutcome, renderReport, renderReview, renderRuns } from '../render/fleet.js';
 import { renderPlan } from '../render/plan.js';
+import { renderQuestion, renderReview } from '../render/review.js';
+import { nameRun, renderReport, renderRunStatus, renderRuns } from '../render/run.js';
+import { RunProgress } from '../render/run-progress.js';
 import { ask, canAsk, needsConsent, print, report, say } from '../terminal.js';
 
 /** Of more groups than this, the plans in full would bury the summary. */
 const PLANS_SHOWN = 10;
 const UNDER_WAY = ['planning', 'awaiting-approval', 'applying', 'paused', 'cancelling'];
+const NEEDS_CONSENT: Record<RunKind, string> = {
+  up: 'Applying the manifest',
+  down: "Destroying the manifest's instances",
+  rollout: 'This rollout',
+};
 
 interface Flags {
   json?: boolean;
@@ -31,9 +39,9 @@ interface RolloutFlags extends Flags, SpecFlags {
 
 function withRunFlags(run: Command): Command {
   return run
-    .option('-y, --yes', 'do not ask')
-    .option('--dry-run', 'only plan')
-    .option('--detach', 'return once it is approved')
+    .option('-y, --yes', 'go ahead without asking')
+    .option('--dry-run', 'show the plans, and change nothing')
+    .option('--detach', 'return once the run is approved, and leave it to the workers')
     .option('--concurrency <n>', 'how many instances are under way at once (default: 16)', wholeNumber);
 }
 
@@ -52,11 +60,11 @@ export function addFleetCommands(program: Command): void {
 
   const rollout = command(program, 'rollout', 'apply one change to many instances, in waves')
     .option('--label <key=value>', 'select the live instances with this label', many)
-    .option('--waves <totals>', 'how many are done after each wave (default: 1,10%,100%)')
-    .option('--max-failures <n>', 'stop once more than this many have failed (default: 0)', wholeNumber);
+    .option('--waves <totals>', 'how many instances in all are done after each wave (default: 1,10%,100%)')
+    .option('--max-failures <n>', 'stop once more than this many instances have failed (default: 0)', wholeNumber);
   withRunFlags(withSpecFlags(rollout))
-    .option('--replace <address>', 'replace this object in each', many)
-    .option('--upgrade', 'move the pins to the newest allowed versions')
+    .option('--replace <address>', 'replace this object in each instance', many)
+    .option('--upgrade', 'move modules and providers to the newest allowed versions')
     .option('--take-over', 'give --module even to instances that run another module')
     .action((flags: RolloutFlags) =>
       start('rollout', flags, async (tempeh, run) => {
@@ -74,10 +82,14 @@ export function addFleetCommands(program: Command): void {
         });
       }),
     );
+  rollout.addHelpText(
+    'after',
+    '\nThese commands serve runs of `up` and `down` too. Without an id they take the run\nunder way, or else the latest.',
+  );
   const moduleFlag = rollout.options.find(({ long }) => long === '--module');
-  if (moduleFlag) moduleFlag.description = 'a new module for each; their own inputs are kept';
+  if (moduleFlag) moduleFlag.description = 'a new module for the instances, which keep their own inputs';
 
-  command(rollout, 'list', 'list the runs of up, down and rollout').action((flags: Flags) =>
+  command(rollout, 'list', 'list the runs of `up`, `down` and `rollout`').action((flags: Flags) =>
     withTempeh(async (tempeh) => {
       const runs = await tempeh.runs();
       await report(flags, runs, () => renderRuns(runs));
@@ -100,7 +112,7 @@ export function addFleetCommands(program: Command): void {
         const run = await findRun(tempeh, id);
         await run[verb]();
         const now = await run.status();
-        await report(flags, now, () => `The ${now.kind} ${now.id} ${controls[verb][1]}.`);
+        await report(flags, now, () => `${nameRun(now)} ${controls[verb][1]}.`);
       }),
     );
   }
@@ -114,7 +126,7 @@ async function findRun(tempeh: Tempeh, id: string | undefined) {
   if (open.length > 1)
     throw invalid(`Several runs are under way. Name one of ${open.map((run) => run.id).join(', ')}.`);
   const found = open[0] ?? runs.at(-1);
-  if (!found) throw invalid('There has been no up, down or rollout yet.');
+  if (!found) throw invalid('There are no runs yet. `tempeh up`, `down` and `rollout` each start one.');
   return tempeh.run(found.id);
 }
 
@@ -123,22 +135,23 @@ function status(id: string | undefined, flags: Flags & { plan?: string }): Promi
     const run = await findRun(tempeh, id);
     const now = await run.status();
     if (flags.plan === undefined) {
-      return report(flags, now, () => (now.review ? `${renderReview(now.review)}\n\n` : '') + renderReport(now));
+      return report(flags, now, () => renderRunStatus(now));
     }
     const plan = await run.plan(flags.plan);
-    if (!plan) throw invalid(`The ${now.kind} ${now.id} has no plan for ${flags.plan}.`);
+    if (!plan) throw invalid(`${nameRun(now)} has no plan for ${flags.plan}.`);
     await report(flags, plan, () => renderPlan(plan));
   });
 }
 
-function start(kind: string, flags: Flags, begin: (tempeh: Tempeh, options: RunOptions) => Promise<RunReport>) {
+function start(kind: RunKind, flags: Flags, begin: (tempeh: Tempeh, options: RunOptions) => Promise<RunReport>) {
   const { yes, dryRun, detach, concurrency } = flags;
-  const confirm = async ({ deferred }: Review) => {
-    if (!canAsk()) throw needsConsent(`This ${kind}`);
-    const later = deferred.length > 0 ? ' A plan that is made later is asked about then, unless it only creates.' : '';
-    return ask(`Go ahead with this ${kind}?${later}`);
+  let declined = false;
+  const confirm = async (review: Review) => {
+    if (!canAsk()) throw needsConsent(NEEDS_CONSENT[kind]);
+    declined = !(await ask(renderQuestion(kind, review)));
+    return !declined;
   };
-  return watching({ ...flags, plans: dryRun || !yes }, (tempeh, watch) =>
+  return watching({ ...flags, plans: dryRun || !yes, declined: () => declined }, (tempeh, watch) =>
     begin(tempeh, {
       ...watch,
       dryRun,
@@ -155,28 +168,25 @@ function aborted(signal: AbortSignal): Promise<never> {
 
 /** Shows a run as it goes and then its result, and makes Ctrl-C safe. */
 function watching(
-  flags: Flags & { plans?: boolean },
+  flags: Flags & { plans?: boolean; declined?: () => boolean },
   work: (tempeh: Tempeh, watch: { onEvent: RunOptions['onEvent']; signal: AbortSignal }) => Promise<RunReport>,
 ): Promise<void> {
   return withTempeh(async (tempeh) => {
     const leave = new AbortController();
     for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => leave.abort());
     const show = flags.json ? say : print;
+    const progress = new RunProgress({ reasons: Boolean(flags.json) });
     let id = '';
     let applying = Boolean(flags.yes && !flags.dryRun);
     const onEvent = async (event: RunEvent) => {
       applying ||= event.type === 'wave';
-      if (event.type === 'started') {
-        id = event.id;
-        say(`Run ${id}`);
-      } else if (event.type === 'review') {
+      if (event.type === 'started') id = event.id;
+      if (event.type === 'review') {
         if (flags.plans) await showPlans(event.review, (name) => tempeh.run(id).plan(name), show);
-        show(`\n${renderReview(event.review)}\n`);
-      } else if (event.type === 'planned') say(`${event.name}: planned`);
-      else if (event.type === 'outcome') say(renderOutcome(event));
-      else if (event.type !== 'wave')
-        say(event.type === 'paused' ? `Paused. To go on: tempeh rollout resume ${id}` : 'Resumed.');
-      else if (event.waves > 1) say(`Wave ${event.wave} of ${event.waves}`);
+        show(`\n${renderReview(event.review)}`);
+      }
+      const line = progress.describe(event);
+      if (line !== undefined) say(line);
     };
     const result = await work(tempeh, { onEvent, signal: leave.signal }).catch((error) => {
       if (!leave.signal.aborted) throw error;
@@ -184,7 +194,9 @@ function watching(
     });
     const goesOn = UNDER_WAY.includes(result.status);
     await report(flags, result, () =>
-      goesOn ? `Started. Follow it with: tempeh rollout watch ${result.id}` : `\n${renderReport(result)}`,
+      goesOn
+        ? `\nStarted. Follow it with: tempeh rollout watch ${result.id}`
+        : `\n${renderReport(result, { declined: flags.declined?.() })}`,
     );
     if (!result.ok && !goesOn) process.exitCode = 1;
   });
@@ -210,7 +222,7 @@ async function whatRemains(tempeh: Tempeh, id: string, applying: boolean): Promi
   throw new TempehError(
     'cancelled',
     goesOn
-      ? `Stopped watching. The ${now.kind} carries on without this command.\nFollow it with \`tempeh rollout watch ${id}\`, or end it with \`tempeh rollout cancel ${id}\`.`
+      ? `Stopped watching. The run carries on without this command.\nFollow it with \`tempeh rollout watch ${id}\`, or end it with \`tempeh rollout cancel ${id}\`.`
       : 'Stopped. No more instances start, and applies under way will finish. Running it again skips what is done.',
   );
 }

@@ -25,7 +25,9 @@ export function addInspectCommands(program: Command): void {
           needsAttention: flags.needsAttention,
           labels: pairs('--label', flags.label),
         });
-        await report(flags, instances, () => renderList(instances));
+        await report(flags, instances, () =>
+          renderList(instances, Boolean(flags.label || flags.status || flags.needsAttention)),
+        );
       }),
     );
   command(program, 'status <name>', 'show what an instance is doing, and what it needs').action(
@@ -35,7 +37,7 @@ export function addInspectCommands(program: Command): void {
         const status = await instance.status();
         await report(flags, status, async () => {
           const plan = status.pendingPlan && (await unlessDamaged(instance.pendingPlan()));
-          return (await renderStatus(status)) + (plan ? `\n\n${renderPlan(plan)}` : '');
+          return (await renderStatus(status)) + (plan ? `\n\nThe pending plan:\n\n${renderPlan(plan)}` : '');
         });
       }),
   );
@@ -48,8 +50,8 @@ export function addInspectCommands(program: Command): void {
       }),
     );
   command(program, 'logs <name>', 'show the log of the latest operation')
-    .option('-f, --follow', 'wait for it to end')
-    .option('--operation <id>', 'of this operation instead')
+    .option('-f, --follow', 'keep printing until the operation ends')
+    .option('--operation <id>', 'show the log of this operation instead')
     .action((name: string, flags: Flags & { follow?: boolean; operation?: string }) =>
       withTempeh(async (tempeh) => {
         const onLog = flags.json ? undefined : (event: LogEvent) => print(describeEvent(event));
@@ -57,7 +59,7 @@ export function addInspectCommands(program: Command): void {
         if (flags.json) await printJson(events);
       }),
     );
-  command(program, 'history <name>', 'list its state versions: who, when, why and what').action(
+  command(program, 'history <name>', "list an instance's state versions: who, when, why and what").action(
     (name: string, flags: Flags) =>
       withTempeh(async (tempeh) => {
         const entries = await tempeh.instance(name).history();

@@ -44,7 +44,7 @@ async function dev(flags: { port?: number; uiPort?: number; concurrency?: number
   };
   const running = await (await import('../../worker/dev.js')).startDev({ ...flags, log, notice: say });
   print(
-    `Temporal: ${running.address}\nUI:       ${running.uiUrl}\nCommands of this home use it by themselves. Ctrl-C stops it.`,
+    `Temporal: ${running.address}\nUI:       ${running.uiUrl}\nOther tempeh commands use it, unless they set another TEMPEH_HOME or Temporal. Ctrl-C stops it.`,
   );
   await serve(running);
 }

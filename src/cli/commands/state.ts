@@ -27,7 +27,7 @@ export async function readGiven(file: string, what: string): Promise<Uint8Array>
 }
 
 export function addStateCommands(program: Command): void {
-  const state = program.command('state').description('show, pull, push or restore its state');
+  const state = program.command('state').description("show, pull, push or restore an instance's state");
   command(state, 'show <name>', 'show resources and outputs, with secrets masked')
     .option(...VERSION)
     .action((name: string, flags: Flags) =>
@@ -55,7 +55,7 @@ export function addStateCommands(program: Command): void {
         process.stdout.write(await tempeh.instance(name).state.pull({ version: flags.stateVersion }));
       }),
     );
-  command(state, 'push <name> <file>', 'check a state in; - reads standard input')
+  command(state, 'push <name> <file>', 'store a state file as the newest version; - reads standard input')
     .option(...FORCE)
     .action((name: string, file: string, flags: Flags) =>
       asking(name, async (tempeh) => {
@@ -63,7 +63,7 @@ export function addStateCommands(program: Command): void {
         await reportVersion(name, await instance.state.push(await readStateFile(file), { force: flags.force }), flags);
       }),
     );
-  command(state, 'restore <name>', 'commit an earlier version again, as the newest')
+  command(state, 'restore <name>', 'store an earlier version again, as the newest')
     .argument('<version>', 'its number, from `tempeh history`', wholeNumber)
     .option(...FORCE)
     .action((name: string, version: number, flags: Flags) =>

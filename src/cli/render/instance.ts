@@ -2,6 +2,8 @@ import type { OutputValue } from '../../client/types.js';
 import type { Drift, HistoryEntry, InstanceStatus, InstanceSummary } from '../../index.js';
 import { MASKED } from '../../model/changes.js';
 import type { Doubt } from '../../model/doubt.js';
+import { formatDuration } from '../../model/duration.js';
+import { DEFAULT_TIMEOUT_MS } from '../../model/instance-settings.js';
 import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
 import { table } from '../terminal.js';
 import { colourMarks } from './plan.js';
@@ -15,8 +17,9 @@ const labelsOf = (labels: Record<string, string>) =>
 export const isHeldBack = ({ protect, expiresAt }: InstanceStatus): boolean =>
   protect && expiresAt !== null && Date.parse(expiresAt) <= Date.now();
 
-export function renderList(instances: InstanceSummary[]): string {
-  if (instances.length === 0) return 'No instances.';
+export function renderList(instances: InstanceSummary[], filtered: boolean): string {
+  if (instances.length === 0)
+    return filtered ? 'No instance matches.' : 'No instances. To create one: tempeh apply NAME --module SOURCE';
   const rows = instances.map((one) => [
     one.name,
     one.outOfDate.length > 0 ? `${one.status}, out of date` : one.status,
@@ -26,7 +29,9 @@ export function renderList(instances: InstanceSummary[]): string {
     one.nextStep ?? '',
   ]);
   const damage = instances.flatMap(({ name, damage }) => (damage ? `${name}: ${damage}` : []));
-  return [table([['NAME', 'STATUS', 'STATE', 'MODULE', 'LABELS', 'NEXT STEP'], ...rows]), ...damage].join('\n\n');
+  return [table([['NAME', 'STATUS', 'STATE VERSION', 'MODULE', 'LABELS', 'NEXT STEP'], ...rows]), ...damage].join(
+    '\n\n',
+  );
 }
 
 export async function renderStatus(status: InstanceStatus): Promise<string> {
@@ -51,7 +56,8 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
     ['State version', status.stateVersion !== null && `${status.stateVersion}${status.partial ? ' (partial)' : ''}`],
     [
       'Last good check',
-      status.lastGoodCheck ?? (status.stateVersion !== null && status.status !== 'destroyed' && 'never'),
+      status.lastGoodCheck ??
+        (status.stateVersion !== null && !['destroyed', 'forgotten'].includes(status.status) && 'never'),
     ],
     ['Labels', labelsOf(status.labels)],
     ['Protected', status.protect && 'yes'],
@@ -60,6 +66,7 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
       status.expiresAt &&
         status.expiresAt + (isHeldBack(status) ? ', overdue: lifting its protection destroys it' : ''),
     ],
+    ['Timeout', status.timeout !== formatDuration(DEFAULT_TIMEOUT_MS) && status.timeout],
     ['Pool', status.pool],
     ['On drift', status.onDrift !== 'report' && status.onDrift],
     ['On doubt', status.onDoubt !== 'wait' && status.onDoubt],
@@ -67,7 +74,7 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
   ];
   const text = table(rows.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : [])));
   const unsettled = interruption ? '' : status.doubts.map(describeUnsettled).join('\n');
-  return [text, unsettled, status.drift.length > 0 && (await renderDriftText(status.drift))]
+  return [text, unsettled, status.drift.length > 0 && `Drift:\n${await renderDriftText(status.drift)}`]
     .filter(Boolean)
     .join('\n\n');
 }

@@ -158,7 +158,7 @@ describe('a module that changes', () => {
       'local_file.b',
       '-y',
     );
-    expect(shown).toContain('Applied app in part: 2 created');
+    expect(shown).toContain('Applied the targets of app: 2 created');
     expect((await app.state.show()).resources.map(({ address }) => address)).toEqual([
       'local_file.b',
       'random_password.a',

@@ -20,7 +20,9 @@ beforeAll(async () => {
 
 it('groups the plans, and stops a bad release at its first wave', async () => {
   const run = await world.cli(['rollout', '--label', 'app=shop', '--var', 'release=bad', '--waves', '1,100%', '--yes']);
-  expect(run.stdout).toMatch(/2 replace terraform_data.app\n +a, b\n1 also replace terraform_data.extra\[0\]\n +c\n/);
+  expect(run.stdout).toMatch(
+    /2 instances \(a, b\) will:\n +replace terraform_data.app\n1 instance \(c\) .* and also:\n +replace terraform_data.extra\[0\]\n/,
+  );
   expect(run.stdout).toMatch(/a +failed.*\nb +not-run\nc +not-run/);
   expect(run.exitCode).toBe(1);
   expect(released('bad')).toEqual(['a@bad']);

@@ -19,8 +19,8 @@ describe('a manifest whose instances pass outputs', () => {
   it('changes nothing without consent, and says what cannot be planned yet', async () => {
     const run = await world.cli(['up'], { cwd: fleet.dir });
     expect(run.exitCode).toBe(1);
-    expect(run.stderr).toContain('needs consent');
-    expect(run.stdout).toMatch(/1 cannot be planned yet: net.id.*\n +web/);
+    expect(run.stderr).toContain('Applying the manifest needs consent');
+    expect(run.stdout).toContain('1 instance (web) cannot be planned yet, and is waiting for net.id');
     expect(await world.tempeh.list()).toEqual([]);
     expect(fleet.ledger()).toEqual([]);
   });

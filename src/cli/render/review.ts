@@ -1,0 +1,78 @@
+import type { InstanceOutcome, PlanGroup, Review } from '../../service/fleet/types.js';
+import { beyond, describeEffect, type Effect } from '../../model/fleet/groups.js';
+import type { RunKind } from '../../model/fleet/run.js';
+import { paint } from '../terminal.js';
+import { countInstances, groupBy, indent, some } from './words.js';
+
+const EFFECTS_SHOWN = 20;
+
+const isHarsh = ({ action }: Effect) => ['delete', 'replace', 'invoke'].includes(action);
+const subject = (names: string[]) => `${countInstances(names.length)} (${some(names)})`;
+
+/** What one approval of a fleet run covers. */
+export function renderReview(review: Review): string {
+  const { groups, waves, deferred, problems, orphans } = review;
+  const restated = new Set(review.restated);
+  const unchanged = review.unchanged.filter((name) => !restated.has(name));
+  const sentence = (names: string[], text: (is: string) => string) =>
+    names.length > 0 ? [`${subject(names)} ${text(names.length === 1 ? 'is' : 'are')}`] : [];
+  const changes = [
+    ...groups.map((group) => renderGroup(group, groups[0] as PlanGroup)),
+    ...groupBy(deferred, ({ waitsFor }) => some(waitsFor)).flatMap((alike) =>
+      sentence(
+        alike.map(({ name }) => name),
+        (is) => `cannot be planned yet, and ${is} waiting for ${some(alike[0].waitsFor)}.`,
+      ),
+    ),
+    ...sentence(review.restated, () => 'will store a new spec or settings, and change no resource.'),
+    ...sentence(unchanged, (is) => `${is} unchanged.`),
+    ...sentence(review.protected, (is) => `${is} protected, and will wait for \`tempeh approve\`.`),
+    ...sentence(
+      orphans,
+      (is) => `${is} no longer in the manifest, and will be left alone. To remove one: tempeh destroy NAME`,
+    ),
+  ];
+  const parts = [changes.join('\n'), renderReasons(problems), waves.length > 1 && renderWaves(waves)];
+  return parts.filter(Boolean).join('\n\n') || 'No instances.';
+}
+
+export function renderQuestion(kind: RunKind, { deferred }: Review): string {
+  const later = 'What cannot be planned yet is planned later. You are asked again if that does more than create.\n';
+  return (deferred.length > 0 ? later : '') + (kind === 'down' ? 'Destroy these instances?' : 'Apply these changes?');
+}
+
+/** A group that does all that the largest does is told by what it does besides, which is what makes it odd. */
+function renderGroup({ effects, instances }: PlanGroup, largest: PlanGroup): string {
+  const more = beyond(effects, largest.effects);
+  const also = more.length > 0 && beyond(largest.effects, effects).length === 0;
+  const shown = also ? more : effects;
+  // Nothing that is deleted, replaced or invoked is ever left out.
+  const listed = shown.filter((effect, index) => isHarsh(effect) || index < EFFECTS_SHOWN);
+  const lines = listed.map((effect) => {
+    const line = describeEffect(effect);
+    return isHarsh(effect) ? paint('red', line) : line;
+  });
+  if (listed.length < shown.length) lines.push(`and ${shown.length - listed.length} more`);
+  const will = also ? `will do the same as ${largest.instances[0]}, and also` : 'will';
+  return `${subject(instances)} ${will}:\n${indent(lines.join('\n'))}`;
+}
+
+/** `--waves` takes running totals, so each wave shows its total beside its size. */
+function renderWaves(waves: string[][]): string {
+  let total = 0;
+  const lines = waves.map((names, index) => {
+    total += names.length;
+    const size = index === 0 ? countInstances(total) : `${names.length} more, ${total} in all`;
+    return `Wave ${index + 1}: ${size} (${some(names)})`;
+  });
+  return lines.join('\n');
+}
+
+/** Each reason in full, and once for all the instances that share it. */
+export function renderReasons(outcomes: InstanceOutcome[]): string {
+  const blocks = groupBy(outcomes, ({ outcome, reason }) => `${outcome} ${reason}`).map((alike) => {
+    const [{ outcome, reason }] = alike;
+    return `${alike.map(({ name }) => name).join(', ')}: ${outcome}${reason ? `\n${indent(reason)}` : ''}`;
+  });
+  return blocks.join('\n\n');
+}
