@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { command, wholeNumber } from '../flags.js';
+import { nounOf } from '../render/words.js';
 import { print, report, say, table } from '../terminal.js';
 
 /** How long a worker that is told to leave at once may take to say goodbye to Temporal. */
@@ -39,7 +40,7 @@ async function dev(flags: { port?: number; uiPort?: number; concurrency?: number
   const log = (_level: string, message: string, fields: Record<string, unknown> = {}) => {
     const { instance, kind, outcome, cause } = fields;
     if (instance && 'host' in fields) return;
-    const text = instance && kind ? `${instance}: ${kind} ${outcome}` : message;
+    const text = instance && kind ? `${instance}: ${nounOf(String(kind))} ${outcome}` : message;
     say(`${new Date().toISOString().slice(11, 19)} ${text}${cause ? `: ${cause}` : ''}`);
   };
   const running = await (await import('../../worker/dev.js')).startDev({ ...flags, log, notice: say });

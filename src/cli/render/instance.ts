@@ -7,6 +7,7 @@ import { DEFAULT_TIMEOUT_MS } from '../../model/instance-settings.js';
 import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
 import { table } from '../terminal.js';
 import { colourMarks } from './plan.js';
+import { nounOf } from './words.js';
 
 const labelsOf = (labels: Record<string, string>) =>
   Object.entries(labels)
@@ -40,7 +41,7 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
     ['Name', status.name],
     ['Status', status.status],
     ['Damage', status.damage],
-    ['Running', operation && `${operation.kind} ${operation.id}, by ${operation.by} since ${operation.since}`],
+    ['Running', operation && `${nounOf(operation.kind)} ${operation.id}, by ${operation.by} since ${operation.since}`],
     ['Waiting for', operation?.waitingFor],
     [
       'Pending plan',

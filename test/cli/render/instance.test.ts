@@ -43,6 +43,15 @@ test('a status shows a timeout that was set', async () => {
   expect(await renderStatus({ ...READY, timeout: '1h' })).toMatch(/Timeout: +1h/);
 });
 
+test.each([
+  ['approve', 'apply'],
+  ['recover', 'recovery'],
+  ['from-a-later-release', 'from-a-later-release'],
+])('a status calls a running %s "%s"', async (kind, noun) => {
+  const operation = { id: 'op', kind, by: 'ada', since: 'noon', waitingFor: null } as InstanceStatus['operation'];
+  expect(await renderStatus({ ...READY, operation })).toContain(`  ${noun} op, by ada`);
+});
+
 test('a status puts drift under a heading', async () => {
   const status = await renderStatus({ ...READY, drift: [{ address: 'a.b', kind: 'vanished', attributes: [] }] });
   expect(status).toContain('\n\nDrift:\n  - a.b has vanished');
