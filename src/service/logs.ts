@@ -40,5 +40,7 @@ export async function readLog(
 async function describeEnd(session: Session, { kind, outcome, healed, error }: OperationResult): Promise<string> {
   if (error) return (await errorOf(session.store, error)).message;
   if (healed) return 'The check found drift, and healed it.';
-  return `The ${traitsOf(kind).noun} ${outcome === 'awaiting-approval' ? 'awaits approval' : outcome}.`;
+  // A log is read later too, when its plan may no longer be pending.
+  if (outcome === 'awaiting-approval') return 'The plan was saved for approval.';
+  return `The ${traitsOf(kind).noun} ${outcome === 'skipped' ? 'was skipped' : outcome}.`;
 }

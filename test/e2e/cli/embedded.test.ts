@@ -68,10 +68,12 @@ it('asks on a terminal, and applies only after yes', async () => {
   };
   expect(await answer('no')).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('was not approved') });
   expect(await statusOf('asked')).toBe('new');
+  expect((await cli('logs', 'asked')).stdout).toContain('The plan was saved for approval.');
   expect(await answer('yes')).toMatchObject({
     exitCode: 0,
     stdout: expect.stringMatching(/✓\S* time_sleep.a: created/),
   });
+  expect((await cli('logs', 'asked')).stdout).toContain('The apply succeeded.');
   expect(await statusOf('asked')).toBe('ready');
 });
 
