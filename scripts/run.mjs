@@ -1,5 +1,5 @@
 // Does all the set-up that a task needs on a bare clone, then runs it.
-// Usage: node scripts/run.mjs test|demo|bench|chaos|soak [arguments for the task]
+// Usage: node scripts/run.mjs test|test:full|demo|bench|chaos|soak [arguments for the task]
 import { spawn, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
@@ -7,7 +7,8 @@ import { fileURLToPath } from 'node:url';
 
 /** @type {Record<string, { tools: string, command: string[] }>} */
 const TASKS = {
-  test: { tools: 'test', command: ['node_modules/vitest/vitest.mjs', 'run'] },
+  test: { tools: 'test', command: ['node_modules/vitest/vitest.mjs', 'run', '--mode', 'quick'] },
+  'test:full': { tools: 'test', command: ['node_modules/vitest/vitest.mjs', 'run', '--mode', 'full'] },
   demo: { tools: 'demo', command: ['examples/demo.mjs'] },
   bench: { tools: 'bench', command: ['bench/run.mjs'] },
   chaos: { tools: 'test', command: ['bench/chaos.mjs'] },

@@ -6,7 +6,8 @@ import { fetchModule } from '../../src/engine/fetch-module.js';
 import { resolvePins, restorePins } from '../../src/engine/init.js';
 import { pinnedFiles, pinnedVersions } from '../../src/formats/pins.js';
 import { startGitServer, startRegistry } from '../support/module-servers.js';
-import { converge, ENGINES, parsed, workdir } from './workdir.js';
+import { ENGINES } from '../support/tools.js';
+import { converge, parsed, workdir } from './workdir.js';
 
 const git = await startGitServer({ password: 'open-sesame' });
 const registry = await startRegistry({ token: 'registry-token' });

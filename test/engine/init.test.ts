@@ -9,12 +9,11 @@ import { ProviderCache } from '../../src/engine/providers/cache.js';
 import { readLock } from '../../src/engine/providers/install.js';
 import { hashPackage, listPackage, PLATFORM, packagePath } from '../../src/engine/providers/package.js';
 import { packPins, pinnedVersions, pinsFromLock, unpackPins } from '../../src/formats/pins.js';
-import { scratch, tools } from '../support/tools.js';
+import { ENGINES, scratch, tools } from '../support/tools.js';
 import { spyingMirror, startNetworkMirror } from './mirror.js';
 import {
   apply,
   converge,
-  ENGINES,
   initialised,
   plan,
   resourceNames,

@@ -4,7 +4,8 @@ import { describe, expect, it, vi } from 'vitest';
 import { EngineFailure } from '../../src/engine/failure.js';
 import { savesEveryChange } from '../../src/engine/probe.js';
 import { showPlan } from '../../src/engine/show.js';
-import { apply, ENGINES, initialised, isRunning, parsed, pidIn, plan, resourceNames, succeeded } from './workdir.js';
+import { ENGINES } from '../support/tools.js';
+import { apply, initialised, isRunning, parsed, pidIn, plan, resourceNames, succeeded } from './workdir.js';
 
 const WAIT = { timeout: 60_000 };
 const CHAIN = `

@@ -10,8 +10,6 @@ import type { EngineExit, EngineRun } from '../../src/engine/run.js';
 import type { EngineName } from '../../src/model/spec.js';
 import { scratch, tools } from '../support/tools.js';
 
-export const ENGINES = ['tofu', 'terraform'] as const;
-
 export type Workdir = EngineContext & { notices: string[]; planFile: string };
 type State = Uint8Array | undefined;
 

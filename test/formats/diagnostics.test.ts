@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { renderDiagnostics } from '../../src/formats/diagnostics.js';
 import { Secrets } from '../../src/model/secrets.js';
-import { ENGINES, MODULE_DIR, Sandbox } from './plan/sandbox.js';
+import { ENGINES } from '../support/tools.js';
+import { MODULE_DIR, Sandbox } from './plan/sandbox.js';
 
 async function diagnosticsOf(box: Sandbox, ...args: string[]) {
   return (await box.events('apply', '-auto-approve', ...args)).flatMap(({ diagnostic }) => diagnostic ?? []);

@@ -2,7 +2,8 @@ import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { afterAll } from 'vitest';
+import { afterAll, inject } from 'vitest';
+import type { EngineName } from '../../src/model/spec.js';
 
 const TOOLS = fileURLToPath(new URL('../../.tools', import.meta.url));
 const BIN = join(TOOLS, 'env', 'bin');
@@ -11,6 +12,15 @@ function installed(path: string): string {
   if (!existsSync(path)) throw new Error(`${path} is missing. Run \`node scripts/tools.mjs\`, or \`npm test\`.`);
   return path;
 }
+
+declare module 'vitest' {
+  interface ProvidedContext {
+    engines?: EngineName[];
+  }
+}
+
+/** The engines to test with. vitest.config.ts narrows them to one for some files, which it runs once for each. */
+export const ENGINES: EngineName[] = inject('engines') ?? ['tofu', 'terraform'];
 
 const made: string[] = [];
 

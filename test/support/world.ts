@@ -1,19 +1,20 @@
 import { spawn } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import { execa } from 'execa';
-import { afterAll } from 'vitest';
+import { afterAll, inject } from 'vitest';
 import { Tempeh } from '../../dist/index.js';
-import { startTemporal } from '../../dist/worker/embedded/server.js';
+import { startTemporal, type TemporalServer } from '../../dist/worker/embedded/server.js';
+import { NODE_FLAGS } from './node-flags.js';
 import { scratch, tools } from './tools.js';
 
 // End-to-end tests run the built product, since workers and supervisors are processes of their own.
 
 export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-export const ENGINES = ['tofu', 'terraform'] as const;
 
 const cleanups: (() => unknown)[] = [];
 afterAll(async () => {
@@ -52,7 +53,7 @@ export function bytesUnder(dir: string): string {
 }
 
 export function runCli(args: string[], env: NodeJS.ProcessEnv, options: { input?: string; cwd?: string } = {}) {
-  return execa(process.execPath, [CLI, ...args], {
+  return execa(process.execPath, [...NODE_FLAGS, CLI, ...args], {
     env,
     extendEnv: false,
     reject: false,
@@ -64,7 +65,10 @@ export function runCli(args: string[], env: NodeJS.ProcessEnv, options: { input?
 
 /** Starts `tempeh worker` as a process, and waits until it polls. */
 export async function spawnWorker(env: NodeJS.ProcessEnv, args: string[] = []) {
-  const child = spawn(process.execPath, [CLI, 'worker', ...args], { env, stdio: ['ignore', 'ignore', 'pipe'] });
+  const child = spawn(process.execPath, [...NODE_FLAGS, CLI, 'worker', ...args], {
+    env,
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
   let log = '';
   child.stderr.on('data', (chunk) => {
     log += chunk;
@@ -82,20 +86,55 @@ export async function spawnWorker(env: NodeJS.ProcessEnv, args: string[] = []) {
   return { pid: child.pid as number, log: () => log, exited, kill };
 }
 
-/** A Temporal server, a home and a worker of their own, ended with the test file. Share one among a file's tests. */
-export async function startWorld(
-  options: { env?: NodeJS.ProcessEnv; worker?: false; dbFile?: string; partitions?: number } = {},
-) {
-  const home = scratch();
-  const server = await startTemporal({
-    binary: tools.temporal,
-    dbFile: options.dbFile,
-    partitions: options.partitions,
-  });
+interface WorldOptions {
+  env?: NodeJS.ProcessEnv;
+  worker?: false;
+  /** Starts a Temporal server for this world alone, which the test may stop. Its namespace is `default`. */
+  ownServer?: true | { dbFile?: string; partitions?: number };
+}
+
+type Place = { server: TemporalServer; namespace: string };
+
+async function onOwnServer(options: NonNullable<WorldOptions['ownServer']>): Promise<Place> {
+  const server = await startTemporal({ binary: tools.temporal, ...(options === true ? {} : options) });
   cleanups.push(() => server.stop());
-  const env: NodeJS.ProcessEnv = { ...tools.env, TEMPEH_HOME: home, TEMPORAL_ADDRESS: server.address, ...options.env };
+  return { server, namespace: 'default' };
+}
+
+async function onSharedServer(): Promise<Place> {
+  const [address, namespace] = [inject('sharedTemporal'), `world-${randomUUID()}`];
+  const connection = Connection.lazy({ address });
+  await connection.workflowService
+    .registerNamespace({ namespace, workflowExecutionRetentionPeriod: { seconds: 86_400 } })
+    .finally(() => connection.close());
+  const refuse = () => {
+    throw new Error('Other test files use this Temporal server. Start the world with `ownServer: true`.');
+  };
+  return { server: Object.defineProperty({ address, stop: refuse }, 'pid', { get: refuse }), namespace };
+}
+
+/** A new home that spares its worker from asking each engine for its version and probing it again. */
+function newHome(): string {
+  const home = scratch();
+  const cache = join(home, 'work', 'cache');
+  mkdirSync(cache, { recursive: true, mode: 0o700 });
+  symlinkSync(inject('sharedEngineFacts'), join(cache, 'engines'));
+  return home;
+}
+
+/** A Temporal namespace, a home and a worker of their own, ended with the test file. Share one among a file's tests. */
+export async function startWorld(options: WorldOptions = {}) {
+  const home = newHome();
+  const { server, namespace } = await (options.ownServer ? onOwnServer(options.ownServer) : onSharedServer());
+  const env: NodeJS.ProcessEnv = {
+    ...tools.env,
+    TEMPEH_HOME: home,
+    TEMPORAL_ADDRESS: server.address,
+    TEMPORAL_NAMESPACE: namespace,
+    ...options.env,
+  };
   const tempeh = await Tempeh.connect({ env });
-  const temporal = new Client({ connection: Connection.lazy({ address: server.address }) });
+  const temporal = new Client({ connection: Connection.lazy({ address: server.address }), namespace });
   cleanups.push(() => Promise.all([tempeh.close(), temporal.connection.close()]));
   const startWorker = (more: NodeJS.ProcessEnv = {}, args: string[] = []) => spawnWorker({ ...env, ...more }, args);
 
@@ -103,6 +142,7 @@ export async function startWorld(
     home,
     env,
     server,
+    namespace,
     tempeh,
     temporal,
     worker: options.worker === false ? undefined : await startWorker(),

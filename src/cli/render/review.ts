@@ -1,6 +1,6 @@
-import type { InstanceOutcome, PlanGroup, Review } from '../../service/fleet/types.js';
 import { beyond, describeEffect, type Effect } from '../../model/fleet/groups.js';
 import type { RunKind } from '../../model/fleet/run.js';
+import type { InstanceOutcome, PlanGroup, Review } from '../../service/fleet/types.js';
 import { paint } from '../terminal.js';
 import { countInstances, groupBy, indent, some } from './words.js';
 

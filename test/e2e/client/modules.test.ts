@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { startGitServer, startRegistry } from '../../support/module-servers.js';
-import { scratch, tools } from '../../support/tools.js';
-import { bytesUnder, ENGINES, folderWith, startWorld, textOf, type World } from '../../support/world.js';
+import { ENGINES, scratch, tools } from '../../support/tools.js';
+import { bytesUnder, folderWith, startWorld, textOf, type World } from '../../support/world.js';
 
 const PASSWORD = 'git-pass-93ab7e';
 let world: World;

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { gone, kill, runOf, signalAll } from '../../support/processes.js';
-import { scratch } from '../../support/tools.js';
-import { ENGINES, fixture, folderWith, startWorld, textOf, until, type World } from '../../support/world.js';
+import { ENGINES, scratch } from '../../support/tools.js';
+import { fixture, folderWith, startWorld, textOf, until, type World } from '../../support/world.js';
 import { after, begun, LEASE, object, PRELUDE, SLEEPER, scene } from './scene.js';
 
 let world: World;

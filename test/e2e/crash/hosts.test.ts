@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { startTemporal } from '../../../dist/worker/embedded/server.js';
 import { freeze, gone, isRunning, kill, signalAll } from '../../support/processes.js';
-import { scratch, tools } from '../../support/tools.js';
-import { ENGINES, fixture, startWorld, textOf, until, type World } from '../../support/world.js';
+import { ENGINES, scratch, tools } from '../../support/tools.js';
+import { fixture, startWorld, textOf, until, type World } from '../../support/world.js';
 import { begun, CHAIN, LEASE, scene } from './scene.js';
 
 let world: World;
@@ -13,7 +13,7 @@ let restarted: World['server'] | undefined;
 const dbFile = join(scratch(), 'temporal.db');
 
 beforeAll(async () => {
-  world = await startWorld({ env: LEASE, worker: false, dbFile });
+  world = await startWorld({ env: LEASE, worker: false, ownServer: { dbFile } });
 });
 beforeEach(async () => {
   if (!worker || !isRunning(worker.pid)) worker = await world.startWorker();

@@ -3,7 +3,8 @@ import { readSettings } from '../../../dist/model/settings.js';
 import { openStore } from '../../../dist/store/open.js';
 import { readRecord } from '../../../dist/store/records.js';
 import { kill } from '../../support/processes.js';
-import { ENGINES, startWorld, textOf, until, type World } from '../../support/world.js';
+import { ENGINES } from '../../support/tools.js';
+import { startWorld, textOf, until, type World } from '../../support/world.js';
 import { begun, journalOf, LEASE, object, PRELUDE, SLEEPER, scene } from './scene.js';
 
 const A = 'restapi_object.a';

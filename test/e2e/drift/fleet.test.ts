@@ -14,7 +14,7 @@ import { onDemand, watched } from './support.js';
 let world: World;
 let store: Store;
 beforeAll(async () => {
-  world = await startWorld();
+  world = await startWorld({ ownServer: true });
   store = await openStore(readSettings(world.env));
 });
 

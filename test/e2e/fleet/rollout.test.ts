@@ -34,7 +34,7 @@ it('finishes after its worker was killed, applying each instance once, and is jo
   const options = { labels, inputs: { release: '2' }, waves: [1] };
   const { id } = await world.tempeh.rollout({ ...options, detach: true });
   await until('the first wave is applying', () => released('2').length > 0);
-  await expect(world.tempeh.rollout({ labels, inputs: { release: '9' } })).rejects.toThrow(`${id} by`);
+  await expect(world.tempeh.rollout({ labels, inputs: { release: '9' } })).rejects.toThrow(`Run ${id} (`);
   await world.worker?.kill();
   rmSync(hold);
   await world.startWorker();

@@ -12,7 +12,8 @@ import { folderWith, startWorld, textOf, until, type World } from '../../support
 const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 let world: World;
 beforeAll(async () => {
-  world = await startWorld();
+  // The saga example's own workflow runs in the namespace `default`.
+  world = await startWorld({ ownServer: true });
 });
 const example = async (name: string) =>
   (await execa(process.execPath, [join(ROOT, 'examples', name, 'main.mjs')], { env: world.env, extendEnv: false }))

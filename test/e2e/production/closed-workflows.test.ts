@@ -9,7 +9,7 @@ import { fleetOf, outcomesOf } from '../fleet/support.js';
 
 let world: World;
 beforeAll(async () => {
-  world = await startWorld({ env: LEASE, partitions: 4 });
+  world = await startWorld({ env: LEASE, ownServer: { partitions: 4 } });
 });
 
 const becomes = (name: string, status: string) =>

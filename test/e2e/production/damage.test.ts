@@ -67,7 +67,7 @@ test('one damaged record stops only its own instance, and recover restores it wh
 });
 
 test('with Temporal lost too, others still expire, and the record is rebuilt with the run that it had under way', async () => {
-  const first = await startWorld({ env: LEASE });
+  const first = await startWorld({ env: LEASE, ownServer: true });
   const held = heldModule();
   await first.tempeh.instance('expiring').apply({ module: plainModule() });
   await first.tempeh.instance('lost').apply({ module: held.module, detach: true });

@@ -19,7 +19,7 @@ test('a host and Temporal are lost in mid-apply, and a worker that was never res
     TEMPEH_STORE_ENDPOINT: s3.endpoint,
     TEMPEH_KEY: generateKey(),
   };
-  const world = await startWorld({ env: { ...s3.env, ...store, ...LEASE } });
+  const world = await startWorld({ env: { ...s3.env, ...store, ...LEASE }, ownServer: true });
   const { tempeh } = world;
   const labels = { tier: 'prod' };
   await tempeh.instance('idle').apply({ module: plainModule(), settings: { labels } });

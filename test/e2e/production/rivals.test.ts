@@ -14,7 +14,7 @@ beforeAll(async () => {
   // A plan of the first's waits for as long as a file has its instance's name.
   const policy = `while [ -e ${gate}/$TEMPEH_INSTANCE ]; do touch ${gate}/reached; sleep 0.1; [ -e ${gate}/go ] && break; done`;
   first = await startWorld({ env: { TEMPEH_POLICY_COMMAND: `cat >/dev/null; ${policy}; true` } });
-  second = await startWorld({ env: { TEMPEH_HOME: first.home, TEMPEH_WORK_DIR: scratch() } });
+  second = await startWorld({ env: { TEMPEH_HOME: first.home, TEMPEH_WORK_DIR: scratch() }, ownServer: true });
 });
 const both = (name: string) => [first.tempeh.instance(name), second.tempeh.instance(name)] as const;
 
@@ -85,7 +85,7 @@ test('a client that falls back on its embedded server is told of the workers tha
 
 test('a Temporal that is restored from a backup goes on from the store', async () => {
   const [live, backup] = [scratch(), scratch()];
-  const world = await startWorld({ dbFile: join(live, 'temporal.db') });
+  const world = await startWorld({ ownServer: { dbFile: join(live, 'temporal.db') } });
   const instance = world.tempeh.instance('rewound');
   await instance.apply({ module });
   await world.worker?.kill('SIGTERM');
@@ -96,7 +96,10 @@ test('a Temporal that is restored from a backup goes on from the store', async (
     [live, 'two', 2],
     [backup, 'three', 3],
   ] as const) {
-    const next = await startWorld({ dbFile: join(dir, 'temporal.db'), env: { TEMPEH_HOME: world.home } });
+    const next = await startWorld({
+      ownServer: { dbFile: join(dir, 'temporal.db') },
+      env: { TEMPEH_HOME: world.home },
+    });
     expect(await next.tempeh.instance('rewound').apply({ inputs: { value } })).toMatchObject({ stateVersion });
     await next.worker?.kill();
     await next.server.stop();

@@ -121,7 +121,7 @@ test('a worker set up by variables and a client by profile meet over mTLS, with 
 });
 
 test('on a new, empty Temporal every instance carries on from the store, one in mid-apply too', async () => {
-  const [lost, module, held] = [await startWorld(), plainModule(), heldModule()];
+  const [lost, module, held] = [await startWorld({ ownServer: true }), plainModule(), heldModule()];
   const settings = { labels: { tier: 'prod' }, protect: true };
   await Promise.all([
     lost.tempeh.instance('kept').apply({ module, settings }),

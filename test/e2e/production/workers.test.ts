@@ -18,7 +18,10 @@ const module = plainModule();
 let world: World;
 let worker: NonNullable<World['worker']>;
 beforeAll(async () => {
-  world = await startWorld({ env: { TEMPEH_KEY: OLD_KEY, TEMPEH_STORE_ACCESS_KEY_ID: 'for-the-store-alone' } });
+  world = await startWorld({
+    env: { TEMPEH_KEY: OLD_KEY, TEMPEH_STORE_ACCESS_KEY_ID: 'for-the-store-alone' },
+    ownServer: true,
+  });
   worker = world.worker as typeof worker;
 });
 

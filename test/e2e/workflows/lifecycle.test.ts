@@ -1,11 +1,10 @@
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { scratch } from '../../support/tools.js';
+import { ENGINES, scratch } from '../../support/tools.js';
 import {
   activitiesIn,
   bytesUnder,
-  ENGINES,
   fixture,
   folderWith,
   startWorld,

@@ -21,9 +21,9 @@ const stored = async () => JSON.parse(Buffer.from(await instance().state.pull())
 
 beforeAll(async () => {
   world = await startWorld({ worker: false });
-  // With this name taken for another type, Tempeh cannot have its search attributes on this server.
+  // With this name taken for another type, Tempeh cannot have its search attributes in this namespace.
   await world.temporal.connection.operatorService.addSearchAttributes({
-    namespace: 'default',
+    namespace: world.namespace,
     searchAttributes: { TempehStatus: 3 },
   });
   world.worker = await world.startWorker();
@@ -111,6 +111,7 @@ it('blocks the next operation until newState comes, and commits the state that i
   const facts = { storeId: store.id, leaseMs: 30_000, searchable: false, webhook: false };
   const withholding = await Worker.create({
     connection,
+    namespace: world.namespace,
     taskQueue: 'tempeh',
     workflowBundle: { codePath: fileURLToPath(new URL('../../../dist/workflow-bundle.js', import.meta.url)) },
     activities: { ...bookkeepingActivities(store, facts), pullState: async () => ({ signal: 'never-sent' }) },

@@ -7,7 +7,8 @@ import { afterAll, describe, expect, it } from 'vitest';
 import { resolvePins } from '../../../src/engine/init.js';
 import { showPlan } from '../../../src/engine/show.js';
 import type { EngineName } from '../../../src/model/spec.js';
-import { apply, converge, ENGINES, initialised, parsed, plan, succeeded, workdir } from '../workdir.js';
+import { ENGINES } from '../../support/tools.js';
+import { apply, converge, initialised, parsed, plan, succeeded, workdir } from '../workdir.js';
 
 const fixture = (path: string) => readFileSync(new URL(`../../fixtures/engine/${path}`, import.meta.url), 'utf8');
 

@@ -3,18 +3,9 @@ import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { runEngine } from '../../../src/engine/run.js';
 import { showPlan } from '../../../src/engine/show.js';
+import { ENGINES } from '../../support/tools.js';
 import { spyingMirror } from '../mirror.js';
-import {
-  apply,
-  converge,
-  ENGINES,
-  initialised,
-  isRunning,
-  parsed,
-  plan,
-  resourceNames,
-  type Workdir,
-} from '../workdir.js';
+import { apply, converge, initialised, isRunning, parsed, plan, resourceNames, type Workdir } from '../workdir.js';
 
 const WAIT = { timeout: 60_000 };
 const FILE = { 'main.tf': 'resource "local_file" "a" {\n filename = "a.txt"\n content = "a"\n}' };

@@ -7,7 +7,8 @@ import { healObjection } from '../../../src/formats/plan/heal.js';
 import { viewPlan } from '../../../src/formats/plan/view.js';
 import type { Drift } from '../../../src/model/changes.js';
 import { startRestApi } from '../../support/rest-api.js';
-import { ENGINES, Sandbox } from './sandbox.js';
+import { ENGINES } from '../../support/tools.js';
+import { Sandbox } from './sandbox.js';
 
 /** One check, as a schedule makes it. `save` keeps the refreshed state. */
 async function check(box: Sandbox, { earlier = [] as Drift[], save = false } = {}) {

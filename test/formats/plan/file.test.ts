@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { refreshedState } from '../../../src/formats/plan/file.js';
 import { diffStates, sameState } from '../../../src/formats/state/diff.js';
-import { ENGINES, Sandbox } from './sandbox.js';
+import { ENGINES } from '../../support/tools.js';
+import { Sandbox } from './sandbox.js';
 
 const BASE = `
 resource "local_file" "page" {

@@ -7,7 +7,6 @@ import { Secrets } from '../../../src/model/secrets.js';
 import type { EngineName } from '../../../src/model/spec.js';
 import { scratch, tools } from '../../support/tools.js';
 
-export const ENGINES = ['tofu', 'terraform'] as const;
 export const MODULE_DIR = '_/module';
 
 const WRAPPER = {

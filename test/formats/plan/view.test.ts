@@ -3,7 +3,8 @@ import { plannedAddresses, plannedSteps, sensitiveAttributes } from '../../../sr
 import { viewPlan } from '../../../src/formats/plan/view.js';
 import { readOutputs } from '../../../src/formats/state/outputs.js';
 import { MASKED, type PlanView, UNKNOWN } from '../../../src/model/changes.js';
-import { ENGINES, Sandbox } from './sandbox.js';
+import { ENGINES } from '../../support/tools.js';
+import { Sandbox } from './sandbox.js';
 
 const source = (v: 1 | 2) => `
 resource "random_password" "db" { length = 20 }

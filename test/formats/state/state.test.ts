@@ -12,7 +12,8 @@ import { renderState, viewState } from '../../../src/formats/state/view.js';
 import { MASKED } from '../../../src/model/changes.js';
 import { LIMITS } from '../../../src/model/limits.js';
 import { textOf } from '../../../src/model/text.js';
-import { ENGINES, MODULE_DIR, Sandbox } from '../plan/sandbox.js';
+import { ENGINES } from '../../support/tools.js';
+import { MODULE_DIR, Sandbox } from '../plan/sandbox.js';
 
 const source = (v: number) => String.raw`
 resource "random_password" "db" {
