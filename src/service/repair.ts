@@ -1,7 +1,7 @@
 import { displayModule } from '../formats/module/source.js';
 import type { SavedPlan } from '../model/deployment.js';
 import { NewerFormat, unlessDamaged } from '../model/errors.js';
-import { type InstanceRecord, newRecord, type PlanRef, type Running } from '../model/record.js';
+import { type InstanceRecord, newRecord, originOf, type PlanRef, type Running } from '../model/record.js';
 import { Journal } from '../store/journal.js';
 import { keys, lastSegment } from '../store/layout.js';
 import { readResult } from '../store/operations.js';
@@ -52,7 +52,7 @@ async function rebuild(store: Store, name: string, protect: boolean): Promise<In
     `and it is protected in case it was. Check it with \`tempeh plan ${name}\`, and set them again.`;
   return {
     ...newRecord(name, store.id),
-    life: !head ? 'new' : head.state.blank && head.why === 'destroy' ? 'destroyed' : 'live',
+    life: !head ? 'new' : head.state.blank && originOf(head).cause === 'destroy' ? 'destroyed' : 'live',
     settings: { labels: {}, protect },
     module: deployment ? displayModule(deployment) : undefined,
     deployment: head?.deployment,

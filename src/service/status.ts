@@ -4,6 +4,7 @@ import type { DoubtReport } from '../model/doubt.js';
 import { NewerFormat, TempehError, unlessDamaged } from '../model/errors.js';
 import { shownSettings } from '../model/instance-settings.js';
 import { type InstanceRecord, newRecord, unseenDoubts } from '../model/record.js';
+import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
 import { nextStep, statusOf } from '../model/status.js';
 import { maskDoubts, NOTHING_UNSETTLED, shownDoubts, type Unsettled } from '../model/unsettled.js';
@@ -72,16 +73,19 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
   ]);
   // Without its plan's secrets a report cannot be masked. The record has the first addresses, masked already.
   const interrupted = report && plan ? maskDoubts(report.inDoubt, plan.secrets) : [];
-  const earlier = shownDoubts(unsettled ?? NOTHING_UNSETTLED).filter(
-    ({ address }) => !interrupted.some((own) => own.address === address),
-  );
+  // Doubts are told apart before they are masked, since two secret keys are masked alike.
+  const own = new Set(plan && report?.inDoubt.map(({ address }) => address));
+  const { doubts: open, secrets } = unsettled ?? NOTHING_UNSETTLED;
+  const earlier = shownDoubts({ doubts: open.filter(({ doubt }) => !own.has(doubt.address)), secrets });
   const doubts = [...interrupted, ...earlier];
+  const mask = new Secrets(plan?.secrets ?? []);
+  const addresses = [...[...own].map((address) => mask.scrubKeys(address)), ...earlier.map(({ address }) => address)];
   const listed = [interruption?.doubt, unseenDoubts(record)].flatMap((listing) => listing?.first ?? []);
   const failed = failure ?? (check?.error ? { at: check.at, message: check.error } : undefined);
   return {
     ...summaryOf(record, (await outOfDate(store, [record])).get(name)),
     ...(damage.length > 0 && { damage: damage.join(' ') }),
-    inDoubt: [...new Set(damage.length > 0 || report?.unknown ? listed : doubts.map(({ address }) => address))],
+    inDoubt: damage.length > 0 || report?.unknown ? [...new Set(listed)] : addresses,
     doubts,
     drift,
     operation: running

@@ -1,6 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import { moduleName } from '../../formats/module/source.js';
-import { TempehError } from '../../model/errors.js';
 import { effectsOf } from '../../model/fleet/groups.js';
 import { describeLink, linksOf } from '../../model/fleet/links.js';
 import type { Halt, Planned, Step } from '../../model/fleet/run.js';
@@ -8,10 +6,11 @@ import { changesSomething, summarise } from '../../model/fleet/summary.js';
 import { changeSettings } from '../../model/instance-settings.js';
 import { type InstanceRecord, isDestructive, type PlanRef } from '../../model/record.js';
 import { hasDependants } from '../../model/rules.js';
-import { readDeployment, readPlan } from '../../service/reading.js';
+import { readPlan } from '../../service/reading.js';
 import { liveDependants, readRecord } from '../../store/records.js';
 import type { Documents } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
+import { refuseAnotherModule } from './another-module.js';
 import { type Driver, failed } from './driver.js';
 import { inputOf } from './step-input.js';
 
@@ -102,34 +101,6 @@ export async function describePlan(
     stores: current ? (sameSettings ? undefined : 'settings') : 'spec',
     guarded: Boolean((before.protect || after.protect) && isDestructive(plan)),
   };
-}
-
-/**
- * A label may select instances of several modules. A module of another name counts as a version of an instance's own
- * only if it still has all its resources, and replaces none for lack of an input.
- */
-async function refuseAnotherModule(
-  store: Store,
-  { name, module, deployment }: InstanceRecord,
-  plan: PlanRef,
-): Promise<void> {
-  if (!module || !deployment || moduleName(module) === moduleName(plan.module)) return;
-  const [{ changes }, before, after] = await Promise.all([
-    readPlan(store, plan.blob),
-    readDeployment(store, deployment),
-    readDeployment(store, plan.deployment),
-  ]);
-  const dropsInput = Object.keys(before.spec.inputs).some((key) => !Object.hasOwn(after.spec.inputs, key));
-  const lost = changes.find(
-    ({ action, reason }) =>
-      action === 'forget' || /^delete_because_no_/.test(reason ?? '') || (dropsInput && action === 'replace'),
-  );
-  if (!lost) return;
-  throw new TempehError(
-    'refused',
-    `${name} runs another module (${module}), and this one would ${lost.action} ${lost.address}. ` +
-      'Select it out with a narrower --label, or add --take-over to change its module.',
-  );
 }
 
 /** The instance's workflow would refuse too, but only after its dependants in the manifest had been destroyed. */

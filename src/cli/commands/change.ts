@@ -14,7 +14,7 @@ import {
   withCredentialFlags,
   withPlanFlags,
 } from '../flags.js';
-import { renderDoubts, renderStatus } from '../render/instance.js';
+import { renderDoubts, renderRecoveryHint, renderStatus } from '../render/instance.js';
 import { renderApplied, renderRefreshed } from '../render/result.js';
 import { canAsk, needsConsent, print, printJson, report, say } from '../terminal.js';
 import { watching } from '../watch.js';
@@ -161,8 +161,7 @@ function recover(
       );
     }
     if (status.interruption && !retry && !dismiss && !flags.import && !yes) {
-      const next = `Then run: tempeh recover ${name} [--import ADDRESS=ID]... [--retry]`;
-      return report(flags, status, () => `${renderDoubts(status)}\n\n${next}`);
+      return report(flags, status, () => `${renderDoubts(status)}\n\n${renderRecoveryHint(status)}`);
     }
     if (status.interruption) say(`${renderDoubts(status)}\n`);
     const unasked = async ({ planId }: { planId: string | null }) => {

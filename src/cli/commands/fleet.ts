@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { RunOptions } from '../../client/fleet/types.js';
-import type { Plan, Review, RunEvent, RunReport, Tempeh } from '../../index.js';
+import type { FleetRun, Plan, Review, RunEvent, RunReport, Tempeh } from '../../index.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import type { RunKind } from '../../model/fleet/run.js';
 import { withTempeh } from '../connect.js';
@@ -14,6 +14,7 @@ import { ask, canAsk, needsConsent, print, report, say } from '../terminal.js';
 /** Of more groups than this, the plans in full would bury the summary. */
 const PLANS_SHOWN = 10;
 const UNDER_WAY = ['planning', 'awaiting-approval', 'applying', 'paused', 'cancelling'];
+const NOTHING_CHANGED = 'Stopped. Nothing was changed.';
 const NEEDS_CONSENT: Record<RunKind, string> = {
   up: 'Applying the manifest',
   down: "Destroying the manifest's instances",
@@ -35,6 +36,13 @@ interface RolloutFlags extends Flags, SpecFlags {
   replace?: string[];
   upgrade?: boolean;
   takeOver?: boolean;
+}
+
+/** A run that this command asks for, and what its user has said so far. */
+interface OwnRun {
+  showsPlans: boolean;
+  approved: boolean;
+  declined: boolean;
 }
 
 function withRunFlags(run: Command): Command {
@@ -145,13 +153,14 @@ function status(id: string | undefined, flags: Flags & { plan?: string }): Promi
 
 function start(kind: RunKind, flags: Flags, begin: (tempeh: Tempeh, options: RunOptions) => Promise<RunReport>) {
   const { yes, dryRun, detach, concurrency } = flags;
-  let declined = false;
+  const own: OwnRun = { showsPlans: Boolean(dryRun || !yes), approved: Boolean(yes && !dryRun), declined: false };
   const confirm = async (review: Review) => {
     if (!canAsk()) throw needsConsent(NEEDS_CONSENT[kind]);
-    declined = !(await ask(renderQuestion(kind, review)));
-    return !declined;
+    own.declined = !(await ask(renderQuestion(kind, review)));
+    own.approved ||= !own.declined;
+    return !own.declined;
   };
-  return watching({ ...flags, plans: dryRun || !yes, declined: () => declined }, (tempeh, watch) =>
+  return watching({ ...flags, own }, (tempeh, watch) =>
     begin(tempeh, {
       ...watch,
       dryRun,
@@ -168,7 +177,7 @@ function aborted(signal: AbortSignal): Promise<never> {
 
 /** Shows a run as it goes and then its result, and makes Ctrl-C safe. */
 function watching(
-  flags: Flags & { plans?: boolean; declined?: () => boolean },
+  flags: Flags & { own?: OwnRun },
   work: (tempeh: Tempeh, watch: { onEvent: RunOptions['onEvent']; signal: AbortSignal }) => Promise<RunReport>,
 ): Promise<void> {
   return withTempeh(async (tempeh) => {
@@ -177,26 +186,27 @@ function watching(
     const show = flags.json ? say : print;
     const progress = new RunProgress({ reasons: Boolean(flags.json) });
     let id = '';
-    let applying = Boolean(flags.yes && !flags.dryRun);
+    let joined = false;
     const onEvent = async (event: RunEvent) => {
-      applying ||= event.type === 'wave';
-      if (event.type === 'started') id = event.id;
+      if (event.type === 'started') [id, joined] = [event.id, Boolean(event.joined)];
       if (event.type === 'review') {
-        if (flags.plans) await showPlans(event.review, (name) => tempeh.run(id).plan(name), show);
+        if (flags.own?.showsPlans) await showPlans(event.review, (name) => tempeh.run(id).plan(name), show);
         show(`\n${renderReview(event.review)}`);
       }
       const line = progress.describe(event);
       if (line !== undefined) say(line);
     };
-    const result = await work(tempeh, { onEvent, signal: leave.signal }).catch((error) => {
-      if (!leave.signal.aborted) throw error;
-      return whatRemains(tempeh, id, applying);
+    const result = await work(tempeh, { onEvent, signal: leave.signal }).catch(async (error) => {
+      // Such an error may say that the run could not be called off.
+      if (!leave.signal.aborted || (error instanceof TempehError && error.code === 'unavailable')) throw error;
+      const remains = id ? await stopWatching(tempeh.run(id), joined ? undefined : flags.own) : NOTHING_CHANGED;
+      throw new TempehError('cancelled', remains);
     });
     const goesOn = UNDER_WAY.includes(result.status);
     await report(flags, result, () =>
       goesOn
         ? `\nStarted. Follow it with: tempeh rollout watch ${result.id}`
-        : `\n${renderReport(result, { declined: flags.declined?.() })}`,
+        : `\n${renderReport(result, { declined: flags.own?.declined })}`,
     );
     if (!result.ok && !goesOn) process.exitCode = 1;
   });
@@ -215,14 +225,13 @@ async function showPlans(
   if (groups.length > PLANS_SHOWN) show('\nFor any other plan: tempeh rollout status --plan NAME');
 }
 
-async function whatRemains(tempeh: Tempeh, id: string, applying: boolean): Promise<never> {
-  const now = id ? await tempeh.run(id).status() : undefined;
-  const goesOn = now && UNDER_WAY.includes(now.status) && now.status !== 'cancelling';
-  if (!goesOn && !applying) throw new TempehError('cancelled', 'Stopped. Nothing was changed.');
-  throw new TempehError(
-    'cancelled',
-    goesOn
-      ? `Stopped watching. The run carries on without this command.\nFollow it with \`tempeh rollout watch ${id}\`, or end it with \`tempeh rollout cancel ${id}\`.`
-      : 'Stopped. No more instances start, and applies under way will finish. Running it again skips what is done.',
-  );
+/** Cancels the command's own run if that has yet to begin applying, and says what remains. */
+async function stopWatching(run: FleetRun, own: OwnRun | undefined): Promise<string> {
+  if (own && (await run.status()).status === 'planning') await run.cancel();
+  const { id, status, review } = await run.status();
+  if (UNDER_WAY.includes(status) && status !== 'cancelling') {
+    return `Stopped watching. The run carries on without this command.\nFollow it with \`tempeh rollout watch ${id}\`, or end it with \`tempeh rollout cancel ${id}\`.`;
+  }
+  if (!review || (own && !own.approved)) return NOTHING_CHANGED;
+  return 'Stopped. No more instances start, and applies under way will finish. Running it again skips what is done.';
 }

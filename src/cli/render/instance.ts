@@ -1,7 +1,7 @@
 import type { OutputValue } from '../../client/types.js';
 import type { Drift, HistoryEntry, InstanceStatus, InstanceSummary } from '../../index.js';
 import { MASKED } from '../../model/changes.js';
-import type { Doubt } from '../../model/doubt.js';
+import { type Doubt, mayBeUnrecorded } from '../../model/doubt.js';
 import { formatDuration } from '../../model/duration.js';
 import { DEFAULT_TIMEOUT_MS } from '../../model/instance-settings.js';
 import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
@@ -118,7 +118,7 @@ function advice({ action, provisioner, recorded }: Doubt): string {
       ? 'Its provisioner may have run, and --retry runs it again.'
       : 'Nothing to check: the next plan reads it again.';
   }
-  const check = 'Check whether it exists. If so, --import it; if not, --retry.';
+  const check = `Check whether ${action === 'replace' ? 'the new object' : 'it'} exists. If so, --import it; if not, --retry.`;
   return provisioner ? `${check} Its provisioner may have run, and will run again.` : check;
 }
 
@@ -136,4 +136,9 @@ export function renderDoubts({ name, interruption, inDoubt }: InstanceStatus): s
       ? ['Its supervisor has since reported what it knew. Recovery takes that in first, so less may be in doubt.']
       : []),
   ].join('\n\n');
+}
+
+export function renderRecoveryHint({ name, doubts }: InstanceStatus): string {
+  const imports = doubts.some(mayBeUnrecorded) ? ' [--import ADDRESS=ID]... [--retry]' : ' --retry';
+  return `Then run: tempeh recover ${name}${imports}\nTo leave the run unfinished: tempeh recover ${name} --dismiss`;
 }

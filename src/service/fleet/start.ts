@@ -67,6 +67,7 @@ export async function startRun(
         onEvent: call.events ? emit : undefined,
         onQuestion: consent ? undefined : emit,
         detach,
+        joined: Boolean(joined),
         signal,
       });
     } catch (error) {

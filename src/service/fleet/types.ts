@@ -56,7 +56,8 @@ export interface RunReport extends RunSummary {
 }
 
 export type RunEvent =
-  | { type: 'started'; id: string }
+  /** With `joined`, the same request was under way already, and that run is followed. */
+  | { type: 'started'; id: string; joined?: true }
   | { type: 'planned'; name: string }
   | { type: 'review'; review: Review }
   | { type: 'wave'; wave: number; waves: number }

@@ -84,12 +84,13 @@ interface RunWatcher {
   onQuestion?: Emit<RunQuestion> | undefined;
   /** Return once the run is approved. */
   detach?: boolean | undefined;
+  joined?: boolean | undefined;
   signal?: AbortSignal | undefined;
 }
 
 /** Follows a run in the store to its end, so the wait outlasts a restart of Temporal or of any worker. */
 export async function follow(session: Session, folder: RunFolder, watcher: RunWatcher): Promise<void> {
-  const { onEvent, onQuestion, detach, signal } = watcher;
+  const { onEvent, onQuestion, detach, joined, signal } = watcher;
   const { store } = session;
   const { id } = folder;
   const [run, { WORKER_WAIT_MS }] = await Promise.all([folder.run(), import('../temporal.js')]);
@@ -142,7 +143,7 @@ export async function follow(session: Session, folder: RunFolder, watcher: RunWa
     return Boolean(detach && progress && !run.dryRun && (run.consent || progress.approved));
   };
 
-  await onEvent?.({ type: 'started', id });
+  await onEvent?.({ type: 'started', id, ...(joined && { joined }) });
   for (let lost = false; ; ) {
     signal?.throwIfAborted();
     const [lookedAt, askedBefore] = [Date.now(), asked];

@@ -144,18 +144,22 @@ test('a run that was marked abandoned applies nothing', async () => {
 test('a rollout gives its module to an instance of another one only with takeOver', async () => {
   const dir = folderWith({
     'network/main.tf': 'resource "terraform_data" "vpc" {}',
-    'tenant/main.tf': 'resource "terraform_data" "app" {}',
+    'tenant/main.tf': 'resource "terraform_data" "app" {}\nresource "terraform_data" "kept" {}',
+    'namesake/tenant/main.tf': 'resource "terraform_data" "database" {}',
   });
   const labels = { env: 'mixed' };
   for (const name of ['network', 'tenant'])
     await world.tempeh.instance(name).apply({ module: join(dir, name), settings: { labels } });
-  const module = join(folderWith({ 'tenant/main.tf': 'resource "terraform_data" "renamed" {}' }), 'tenant');
+  await world.tempeh.instance('same-name').apply({ module: join(dir, 'namesake/tenant'), settings: { labels } });
+  const next = 'resource "terraform_data" "renamed" {}\nresource "terraform_data" "kept" {}';
+  const module = join(folderWith({ 'tenant/main.tf': next }), 'tenant');
 
   const refused = await world.tempeh.rollout({ labels, module });
-  expect(outcomesOf(refused)).toEqual({ network: 'failed', tenant: 'not-run' });
+  expect(outcomesOf(refused)).toEqual({ network: 'failed', 'same-name': 'failed', tenant: 'not-run' });
+  expect(refused.instances[1]?.reason).toMatch(/runs another module.*delete terraform_data\.database/);
   expect(refused.instances[0]?.reason).toMatch(/runs another module.*delete terraform_data\.vpc.*--take-over/);
   const taken = await world.cli(['rollout', '--label', 'env=mixed', '--module', module, '--take-over', '--yes']);
-  expect(taken.stdout, taken.all).toContain('2 applied');
+  expect(taken.stdout, taken.all).toContain('3 applied');
 });
 
 test('a run does not ask again for an operation that a person cancelled', async () => {

@@ -2,11 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
 import { heldModule, plainModule } from '../../support/modules.js';
 import { scratch } from '../../support/tools.js';
 import { CLI, startWorld, until, type World } from '../../support/world.js';
+import { fleetOf } from '../fleet/support.js';
 
 const gates = scratch();
 const POLICY = `cat >/dev/null; gate=${gates}/$TEMPEH_INSTANCE; while [ -e $gate ]; do touch $gate.reached; sleep 0.05; done`;
@@ -21,12 +21,16 @@ beforeAll(async () => {
 /** Starts a command. `stop` is Ctrl-C, and gives what it then says. */
 function start(...args: string[]) {
   const child = spawn(process.execPath, [CLI, ...args], { env: world.env, stdio: ['ignore', 'ignore', 'pipe'] });
-  const said = text(child.stderr);
-  const exited = once(child, 'exit');
+  let said = '';
+  child.stderr.on('data', (chunk) => {
+    said += chunk;
+  });
+  const exited = once(child, 'close');
   return {
+    says: (words: string) => until(`it says "${words}"`, () => said.includes(words)),
     async stop() {
       child.kill('SIGINT');
-      expect((await exited)[0], await said).toBe(1);
+      expect((await exited)[0], said).toBe(1);
       return said;
     },
   };
@@ -61,6 +65,24 @@ test('a destroy that is stopped while it plans never runs', async () => {
   expect(await command.stop()).toContain('Nothing of this command is running, and planning is ready.');
   rmSync(join(gates, 'planning'));
   await expectUntouched('planning');
+});
+
+test('an `up --yes` that is stopped while it plans never applies', async () => {
+  const fleet = fleetOf({ unapplied: '' });
+  writeFileSync(join(gates, 'unapplied'), '');
+  const command = start('up', '--file', fleet.file, '--yes');
+  await until('it has planned', () => existsSync(join(gates, 'unapplied.reached')));
+  const { id } = (await world.tempeh.runs()).at(-1);
+
+  // A command that only joined the run leaves it alone.
+  const follower = start('up', '--file', fleet.file, '--yes');
+  await follower.says(`Run id: ${id}`);
+  expect(await follower.stop()).toContain('The run carries on');
+  expect((await world.tempeh.run(id).status()).status).toBe('planning');
+
+  expect(await command.stop()).toContain('Stopped. Nothing was changed.');
+  rmSync(join(gates, 'unapplied'));
+  expect([(await world.tempeh.run(id).watch()).status, fleet.ledger()]).toEqual(['cancelled', []]);
 });
 
 test('an apply that has begun carries on, and the command says so', async () => {

@@ -143,6 +143,22 @@ test('a secret in a key shows in no log, status or recovery, and still names its
   expect(textOf([shown, await instance.logs(), await world.events('tempeh/keyed')])).not.toMatch(/top .{1,4}secret/);
 });
 
+test('two doubts whose keys are masked alike stay two, and an import must name the real key', async () => {
+  const source = `${PRELUDE}variable "keys" { type = set(string) }\n${object('a', 'for_each = var.keys', '{ name = substr(each.key, 0, 1) }')}`;
+  const { instance, spec, cloud, holdAt } = await scene(world, 'twice-keyed', source);
+  const env = { TF_VAR_keys: '["a-secret-key", "b-secret-key"]', FIRST: 'a-secret-key', SECOND: 'b-secret-key' };
+  const second = cloud.hold('POST b');
+  const run = await holdAt('POST a', () => instance.apply({ ...spec, env }));
+  await second.reached();
+  await kill(...run.engines);
+  const masked = `${A}["(redacted)"]`;
+  expect((await run.ended)?.message).toContain(`${masked}, ${masked}`);
+  expect((await instance.status()).inDoubt).toEqual([masked, masked]);
+  await expect(instance.recover({ imports: { [masked]: `/objects/${cloud.idOf('a')}` } })).rejects.toThrow(
+    'Write the address with the secret itself',
+  );
+});
+
 test('an import whose apply never starts leaves the state as it was', async () => {
   const { instance, oldId, addresses } = await cutOffReplacement('unstarted', replacing(true), 'tofu', 'engines');
   const before = await addresses();
