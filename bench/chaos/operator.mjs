@@ -5,6 +5,18 @@ import { recordedIn } from './state.mjs';
 /** @import { Cloud, CloudObject, Kill, Recorded, Scenario, Told, World } from './types.js' */
 /** @import { Instance, InstanceStatus } from '#dist/index.js' */
 /** @typedef {InstanceStatus['doubts'][number]} Doubt */
+/** @typedef {Pick<InstanceStatus, Seen>} Standing */
+/** @typedef {'status' | 'stateVersion' | 'operation' | 'pendingPlan' | 'interruption' | 'inDoubt'} Seen */
+
+/** @type {Standing} */
+const UNKNOWN = {
+  status: 'new',
+  stateVersion: null,
+  operation: null,
+  pendingPlan: null,
+  interruption: null,
+  inDoubt: [],
+};
 
 /** A recovery, an approval and a repeated apply, with one to spare. */
 const MOST_COMMANDS = 4;
@@ -16,9 +28,16 @@ const creates = ({ action }) => action === 'create' || action === 'replace';
 /** A refresh settles the other doubts. @param {Doubt} doubt */
 const needsDecision = (doubt) => creates(doubt) || doubt.action === 'invoke';
 
+/**
+ * There is no instance until its first operation is recorded, nor after a first plan that was cut off.
+ * @param {Instance} instance @returns {Promise<Standing>}
+ */
+export const standingOf = (instance) =>
+  instance.status().catch((error) => (error.code === 'unknown-instance' ? UNKNOWN : Promise.reject(error)));
+
 /** An instance that has saved nothing has no state to pull. @param {Instance} instance */
 export async function recordedBy(instance) {
-  const { stateVersion } = await instance.status();
+  const { stateVersion } = await standingOf(instance);
   return recordedIn(stateVersion === null ? '' : Buffer.from(await instance.state.pull()).toString());
 }
 
@@ -51,7 +70,7 @@ function unrecorded(doubts, { live }, recorded) {
 /**
  * Gives commands until the status `isDone`, and returns what was seen and done. The recovery `retry`
  * looks for nothing, which is the worst that an operator can do: whatever was in doubt and exists is made twice.
- * @param {{ instance: Instance, cloud: Cloud, recovery: Kill['recovery'], isDone(status: InstanceStatus): boolean,
+ * @param {{ instance: Instance, cloud: Cloud, recovery: Kill['recovery'], isDone(status: Standing): boolean,
  *   runAgain(): Promise<unknown>, signal: AbortSignal, onError(error: unknown): void }} situation
  */
 export async function operate({ instance, cloud, recovery, isDone, runAgain, signal, onError }) {
@@ -78,7 +97,7 @@ export async function operate({ instance, cloud, recovery, isDone, runAgain, sig
     told.commands.push('approve');
     await instance.approve(id, { signal });
   }
-  /** @param {InstanceStatus} status */
+  /** @param {Standing} status */
   function next({ pendingPlan, interruption, inDoubt }) {
     // An interruption that outlasts a command has still named its doubts only once.
     if (interruption && !seen.has(interruption.at)) told.inDoubt.push(...inDoubt);
@@ -89,10 +108,10 @@ export async function operate({ instance, cloud, recovery, isDone, runAgain, sig
     return runAgain();
   }
 
-  let status = await instance.status();
+  let status = await standingOf(instance);
   for (let tries = 0; !isDone(status) && tries < MOST_COMMANDS && !signal.aborted; tries += 1) {
     await next(status).catch(onError);
-    status = await instance.status();
+    status = await standingOf(instance);
   }
   return {
     ...told,

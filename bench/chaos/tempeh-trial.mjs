@@ -9,7 +9,7 @@ import { codeOf } from '../support.mjs';
 import { audit } from './audit.mjs';
 import { startCloud } from './cloud.mjs';
 import { strikeAt } from './kills.mjs';
-import { flagsFor, operate, recordedBy } from './operator.mjs';
+import { flagsFor, operate, recordedBy, standingOf } from './operator.mjs';
 import { partsUnder, signalAll, supervisorOf } from './processes.mjs';
 import { SCENARIOS } from './scenarios.mjs';
 
@@ -64,7 +64,7 @@ export async function tempehTrial(rig, modules, kill) {
 
     const goal = scenario.destroys ? 'destroyed' : 'ready';
     // An apply that fails before its plan leaves the instance ready, as it was.
-    /** @param {InstanceStatus} now */
+    /** @param {import('./operator.mjs').Standing} now */
     const isDone = ({ status, stateVersion }) => status === goal && stateVersion !== startVersion;
     const runAgain = async () => run(await recordedBy(instance));
     const told = await operate({ instance, cloud, recovery: kill.recovery, isDone, runAgain, signal, onError });
@@ -95,13 +95,9 @@ function applyArguments({ module, engine, inputs, replace, imports }) {
   ];
 }
 
-/** A new instance has no status until its first operation is recorded. @param {Instance} instance */
-const statusOrNone = (instance) =>
-  instance.status().catch((error) => (codeOf(error) === 'unknown-instance' ? undefined : Promise.reject(error)));
-
 /** @param {Instance} instance @param {AbortSignal} signal */
 async function untilIdle(instance, signal) {
-  while ((await statusOrNone(instance))?.operation) await sleep(100, undefined, { signal });
+  while ((await standingOf(instance)).operation) await sleep(100, undefined, { signal });
 }
 
 /**
@@ -117,8 +113,7 @@ async function runAndKill(rig, cloud, { instance, startVersion, signal, onError,
   };
   async function runCommand() {
     command = spawn(process.execPath, [CLI, ...args, instance.name, '--yes'], { env: rig.env, stdio: 'ignore' });
-    while (command.exitCode === null && !(await statusOrNone(instance))?.operation)
-      await sleep(50, undefined, { signal });
+    while (command.exitCode === null && !(await standingOf(instance)).operation) await sleep(50, undefined, { signal });
     onSubmit();
     await untilIdle(instance, signal);
   }
