@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '#dist/model/errors.js';
 import { CLI } from '../rig.mjs';
-import { codeOf } from '../support.mjs';
 import { audit } from './audit.mjs';
 import { startCloud } from './cloud.mjs';
 import { strikeAt } from './kills.mjs';
@@ -14,7 +13,7 @@ import { partsUnder, signalAll, supervisorOf } from './processes.mjs';
 import { SCENARIOS } from './scenarios.mjs';
 
 /** @import { Cloud, Kill, Recorded } from './types.js' */
-/** @import { Instance, InstanceStatus } from '#dist/index.js' */
+/** @import { Instance } from '#dist/index.js' */
 /** @import { Rig } from '../rig.mjs' */
 /**
  * @typedef {{ instance: Instance, startVersion: number | null, signal: AbortSignal, onError(error: unknown): void,
@@ -124,7 +123,7 @@ async function runAndKill(rig, cloud, { instance, startVersion, signal, onError,
   // The caller hears of the end a little late, so the store is asked, while the victim is down.
   let tooLate = false;
   const checkTime = async () => {
-    const status = await statusOrNone(instance);
+    const status = await standingOf(instance);
     tooLate = status !== undefined && !status.operation && status.stateVersion !== startVersion;
     return true;
   };

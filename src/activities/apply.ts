@@ -1,9 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import { showPlan } from '../engine/show.js';
 import { plannedSteps } from '../formats/plan/steps.js';
-import type { SavedPlan } from '../model/deployment.js';
 import { TempehError } from '../model/errors.js';
 import type { Failure } from '../model/messages.js';
+import type { SavedPlan } from '../model/pinned-spec.js';
 import { Journal } from '../store/journal.js';
 import type { Store } from '../store/store.js';
 import { followJournal } from '../supervisor/follow.js';

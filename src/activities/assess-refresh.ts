@@ -8,7 +8,7 @@ import { listing } from '../model/record.js';
 import type { BlobId } from '../model/spec.js';
 import type { Refreshed } from './contracts.js';
 import { runEnginePlan } from './engine-plan.js';
-import { keepWrittenFiles, storeDeployment } from './save-plan.js';
+import { keepWrittenFiles, storePinnedSpec } from './save-plan.js';
 import type { Prepared } from './stages.js';
 
 /** What a refresh found, given the state from before it and the workdir's state now. */
@@ -21,7 +21,7 @@ export async function assessRefresh(
   const after = prepared.state as Uint8Array;
   const differs = after !== before;
   const partial = Boolean(prepared.options.targets?.length);
-  const found = { differs, deployment: await storeDeployment(prepared), vanished: false, outputsChanged: [], partial };
+  const found = { differs, deployment: await storePinnedSpec(prepared), vanished: false, outputsChanged: [], partial };
   if (!differs && !earlierId) return found;
 
   const diff = diffStates(before, after, prepared.workspace.learnSecrets());

@@ -1,8 +1,8 @@
 import { plainState } from '../formats/state/saved.js';
 import type { Standing } from '../model/consent.js';
-import type { Deployment } from '../model/deployment.js';
 import { invalid, TempehError } from '../model/errors.js';
 import type { OperationResult, StateSignal, Stop } from '../model/messages.js';
+import type { PinnedSpec } from '../model/pinned-spec.js';
 import { type InstanceRecord, isSuperseded, newRecord, type StateVersion } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
@@ -135,7 +135,7 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
 
     async inputsDiffer(ids: [BlobId, BlobId]): Promise<boolean> {
       const essence = async (id: BlobId) => {
-        const { spec, snapshot, pins } = await store.getJsonBlob<Deployment>(id);
+        const { spec, snapshot, pins } = await store.getJsonBlob<PinnedSpec>(id);
         return JSON.stringify([{ ...spec, module: undefined }, snapshot.archive, pins]);
       };
       // A damaged spec must not keep a state from being committed.

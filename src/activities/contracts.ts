@@ -112,7 +112,7 @@ export interface JournalSource {
   journal: string;
   plan: BlobId;
   base: StateRef | null;
-  /** Also use what the supervisor put aside after it was cut off. */
+  /** Also use the supervisor's late report of the records that it could not write. */
   aside?: 'aside' | undefined;
   /** What earlier runs left `Unsettled`. */
   unsettled?: BlobId | undefined;

@@ -6,8 +6,8 @@ import { unpackArchive, writeEntries } from '../formats/archive.js';
 import { sourceSecrets } from '../formats/module/source.js';
 import { renderRoot } from '../formats/root/render.js';
 import { withAdoptedInputs } from '../model/adoption.js';
-import { addressingOf, DEFAULT_CALL } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
+import { addressingOf, DEFAULT_CALL } from '../model/pinned-spec.js';
 import { Secrets } from '../model/secrets.js';
 import type { ConfigRequest } from './contracts.js';
 import { loadIntent, pinModule } from './resolve.js';
@@ -75,7 +75,7 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
   return {
     workspace,
     request,
-    deployment: {
+    pinned: {
       spec,
       ...module,
       call,
@@ -84,7 +84,7 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
       sensitive: previous?.sensitive ?? {},
     },
     notes,
-    pinned: sameConfig && sameProviders && knownState && !options.upgrade,
+    pinsSuffice: sameConfig && sameProviders && knownState && !options.upgrade,
     stored: intent.stored,
     options,
     destroy,

@@ -1,15 +1,15 @@
 import { runPlan } from '../engine/plan.js';
 import { plannedAddresses } from '../formats/plan/steps.js';
 import { addressCovers, toEngine } from '../model/address.js';
-import type { PlanOptions } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
+import type { PlanModifiers } from '../model/pinned-spec.js';
 import type { Prepared } from './stages.js';
 import type { Workspace } from './workspace.js';
 
 export async function runEnginePlan(
   { workspace, context, state, varFiles }: Prepared,
   mode: 'normal' | 'refresh-only' | 'destroy',
-  { targets, replace, parallelism, skipRefresh, invoke }: PlanOptions & { invoke?: string },
+  { targets, replace, parallelism, skipRefresh, invoke }: PlanModifiers & { invoke?: string },
 ): Promise<void> {
   const { planFile, view } = workspace;
   const exit = await runPlan(context, {
@@ -30,7 +30,7 @@ export async function runEnginePlan(
 export function checkMatches(
   { id, view }: Workspace,
   json: Uint8Array,
-  { targets = [], replace = [] }: PlanOptions,
+  { targets = [], replace = [] }: PlanModifiers,
 ): void {
   if (targets.length + replace.length === 0) return;
   const known = plannedAddresses(json, view);

@@ -104,7 +104,8 @@ function perform(
     await backend.requireStanding('An activity');
     const call = await instance.callFor(kind, { ...spec, secrets } as SpecOptions);
     const by = `workflow ${workflowId}`.replace(/\p{Cc}/gu, ' ').slice(0, 200);
-    return backend.submit({ ...call, id, by, consent: kind !== 'refresh' });
+    const asked = kind === 'refresh' ? { kind } : { kind, consent: true };
+    return backend.submit({ ...call, ...asked, id, by });
   };
   return heartbeating(async (signal) => {
     const earlier = await backend.operationFor(name, [namespace, workflowId, runId, activityId]);

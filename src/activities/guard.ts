@@ -5,7 +5,7 @@ import type { BlobId } from '../model/spec.js';
 
 const HEARTBEAT_MS = 200;
 
-/** An error whose long form is sealed in the store. */
+/** An error whose long form is encrypted in the store. */
 export class DetailedError extends TempehError {
   constructor(
     code: TempehError['code'],

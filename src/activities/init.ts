@@ -5,21 +5,21 @@ import type { Configured, Prepared } from './stages.js';
 
 /** Gives the workdir its providers and sub-modules: the pinned ones, or newly resolved ones, which it pins. */
 export async function init(configured: Configured): Promise<Prepared> {
-  const { workspace, context, deployment, options, request } = configured;
+  const { workspace, context, pinned, options, request } = configured;
   const { store, workdir } = workspace;
   const state = await workspace.loadState(request.base);
   const varFiles = configured.varFiles.map(({ path }) => path);
-  const previous = deployment.pins ? await store.getBlob(deployment.pins) : undefined;
+  const previous = pinned.pins ? await store.getBlob(pinned.pins) : undefined;
 
-  const kept = configured.pinned ? previous : undefined;
+  const kept = configured.pinsSuffice ? previous : undefined;
   if (kept) await restorePins(context, kept, state, varFiles);
   const pins = kept ?? (await resolvePins(context, { state, previous, varFiles, upgrade: options.upgrade ?? false }));
-  const id = kept && deployment.pins ? deployment.pins : await store.putBlob(pins);
+  const id = kept && pinned.pins ? pinned.pins : await store.putBlob(pins);
   const moves = kept ? [] : describeMoves(previous ? pinnedVersions(previous) : {}, pinnedVersions(pins));
   return {
     ...configured,
-    deployment: { ...deployment, pins: id },
-    stored: id === deployment.pins ? configured.stored : undefined,
+    pinned: { ...pinned, pins: id },
+    stored: id === pinned.pins ? configured.stored : undefined,
     notes: [...configured.notes, ...moves],
     baseline: takeBaseline(workdir.path),
     state,

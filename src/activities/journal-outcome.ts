@@ -1,10 +1,10 @@
 import { sameState } from '../formats/state/diff.js';
 import { toEngine, toUser } from '../model/address.js';
 import type { PlannedStep } from '../model/changes.js';
-import { addressingOf, type Deployment, type SavedPlan } from '../model/deployment.js';
 import { type Doubt, type DoubtReport, needsDecision, readdress } from '../model/doubt.js';
 import { unlessDamaged } from '../model/errors.js';
-import { type Ending, withAside } from '../model/journal.js';
+import { type Ending, withUnwritten } from '../model/journal.js';
+import { addressingOf, type PinnedSpec, type SavedPlan } from '../model/pinned-spec.js';
 import { type Listing, listing } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { Addressing } from '../model/spec.js';
@@ -39,14 +39,14 @@ export async function readJournalOutcome(store: Store, id: ChainId, source: Jour
 async function judgeJournal(store: Store, id: ChainId, source: JournalSource): Promise<JournalOutcome> {
   const journal = new Journal(store, id.instance, source.journal);
   const plan = await store.getJsonBlob<SavedPlan>(source.plan);
-  const [written, aside, stop, steps, base] = await Promise.all([
+  const [written, unwritten, stop, steps, base] = await Promise.all([
     journal.readAll(),
-    journal.readAside(),
+    journal.readUnwritten(),
     journal.requestedStop(),
     store.getJsonBlob<PlannedStep[]>(plan.steps),
     plan.base ? store.getBlob(plan.base.blob) : undefined,
   ]);
-  const records = withAside(written, aside);
+  const records = withUnwritten(written, unwritten);
   const ending = records.at(-1)?.ending;
   const damaged = records.some(({ kind }) => kind === 'damaged');
   const last = damaged && ending?.state ? await unlessDamaged(store.getBlob(ending.state)) : undefined;
@@ -55,7 +55,7 @@ async function judgeJournal(store: Store, id: ChainId, source: JournalSource): P
 
   // An apply that ended well names nothing, and is spared reading its spec.
   const namesNothing = end === 'succeeded' && !plan.owed && !source.unsettled;
-  const addressing = namesNothing ? {} : addressingOf(await store.getJsonBlob<Deployment>(plan.deployment));
+  const addressing = namesNothing ? {} : addressingOf(await store.getJsonBlob<PinnedSpec>(plan.deployment));
   const user = (address: string) => toUser(address, addressing);
   const report = {
     inDoubt: reached.inDoubt.map((doubt) => readdress(doubt, user)),

@@ -5,7 +5,7 @@ import { sameState } from '../formats/state/diff.js';
 import { assessRefresh } from './assess-refresh.js';
 import type { Refreshed, RefreshRequest } from './contracts.js';
 import { checkMatches, runEnginePlan } from './engine-plan.js';
-import { storeDeployment } from './save-plan.js';
+import { storePinnedSpec } from './save-plan.js';
 import type { Prepared } from './stages.js';
 
 /** Reads the world, and says whether a refresh would change the state. The engine's exit code does not tell. */
@@ -19,7 +19,7 @@ export async function planRefreshOnly(prepared: Prepared, { earlier }: RefreshRe
   if (state && refreshed && sameState(state, refreshed)) return assessRefresh(prepared, state, earlier);
   return {
     differs: true,
-    deployment: await storeDeployment(prepared),
+    deployment: await storePinnedSpec(prepared),
     vanished: false,
     outputsChanged: [],
     partial: false,

@@ -3,15 +3,15 @@ import { fetchModule } from '../engine/fetch-module.js';
 import { packArchive } from '../formats/archive.js';
 import { snapshotModule } from '../formats/module/snapshot.js';
 import { displaySource } from '../formats/module/source.js';
-import {
-  type Deployment,
-  type OperationInput,
-  type PlanOptions,
-  resolveSpec,
-  type SavedPlan,
-} from '../model/deployment.js';
 import { creates, type DoubtReport } from '../model/doubt.js';
 import { invalid } from '../model/errors.js';
+import {
+  type OperationInput,
+  type PinnedSpec,
+  type PlanModifiers,
+  resolveSpec,
+  type SavedPlan,
+} from '../model/pinned-spec.js';
 import type { BlobId, Spec } from '../model/spec.js';
 import { parsedModuleCache } from '../store/module-cache.js';
 import type { Store } from '../store/store.js';
@@ -21,10 +21,10 @@ import type { Workspace } from './workspace.js';
 /** What a request asks for, once it is joined with what the instance has stored. */
 export interface Intent {
   spec: Spec;
-  previous: Deployment | undefined;
+  previous: PinnedSpec | undefined;
   /** The id of `previous`, where the request leaves it as it is. */
   stored: BlobId | undefined;
-  options: PlanOptions;
+  options: PlanModifiers;
   destroy: boolean;
   call: string | undefined;
   /** Inputs that came with an adopted state, under another tool's names. */
@@ -39,7 +39,7 @@ export async function loadIntent(store: Store, request: ConfigRequest): Promise<
   const saved = planId ? await store.getJsonBlob<SavedPlan>(planId) : undefined;
   const input = request.input ? await store.getJsonBlob<OperationInput>(request.input) : {};
   const previousId = saved?.deployment ?? (request.fresh ? undefined : history.deployment);
-  const previous = previousId ? await store.getJsonBlob<Deployment>(previousId) : undefined;
+  const previous = previousId ? await store.getJsonBlob<PinnedSpec>(previousId) : undefined;
 
   const spec = resolveSpec(instance, previous?.spec, input.spec ?? {}, history.managing && !request.fresh);
   if (input.moduleVersion !== undefined) {
@@ -69,7 +69,7 @@ export async function loadIntent(store: Store, request: ConfigRequest): Promise<
 /** All that decides which files are copied. */
 const copyOf = ({ module, layout, engine }: Spec) => JSON.stringify([module, layout, engine]);
 
-type PinnedModule = Pick<Deployment, 'snapshot' | 'moduleVersion' | 'pinnedAtMs'> & { notes: string[] };
+type PinnedModule = Pick<PinnedSpec, 'snapshot' | 'moduleVersion' | 'pinnedAtMs'> & { notes: string[] };
 
 /** The module's files. A remote module is downloaded only for a new source or version, or with `--upgrade`. */
 export async function pinModule(workspace: Workspace, context: EngineContext, intent: Intent): Promise<PinnedModule> {

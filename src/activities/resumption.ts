@@ -1,6 +1,5 @@
 import { toUser } from '../model/address.js';
 import type { PlannedStep, PlanView } from '../model/changes.js';
-import type { PlanOptions, SavedPlan } from '../model/deployment.js';
 import {
   beyondApproval,
   type DoubtReport,
@@ -11,6 +10,7 @@ import {
   without,
 } from '../model/doubt.js';
 import { invalid } from '../model/errors.js';
+import type { PlanModifiers, SavedPlan } from '../model/pinned-spec.js';
 import type { Resume } from './contracts.js';
 import type { Prepared } from './stages.js';
 import type { TakenIn } from './take-in.js';
@@ -18,7 +18,7 @@ import type { Workspace } from './workspace.js';
 
 /** What is left of a run that was cut off. */
 export interface Resumption {
-  options: PlanOptions;
+  options: PlanModifiers;
   report: DoubtReport;
   approved: PlanView;
   /** An action's address for each approved run of it that has yet to finish. */

@@ -9,7 +9,7 @@ import { refreshedState } from '../formats/plan/file.js';
 import { plannedAddresses, sensitiveAttributes } from '../formats/plan/steps.js';
 import { sameState } from '../formats/state/diff.js';
 import { countChanges, type PlannedStep, type PlanView, verbsOf } from '../model/changes.js';
-import type { Deployment, PlanOptions, SavedPlan } from '../model/deployment.js';
+import type { PinnedSpec, PlanModifiers, SavedPlan } from '../model/pinned-spec.js';
 import type { BlobId } from '../model/spec.js';
 import type { Planned, PlanRequest } from './contracts.js';
 import type { Prepared } from './stages.js';
@@ -29,7 +29,7 @@ export interface MadePlan {
   json: Uint8Array;
   view: PlanView;
   steps: PlannedStep[];
-  options: PlanOptions;
+  options: PlanModifiers;
   owed: string[];
   /** It started from an edited state, not the stored one. */
   edited: boolean;
@@ -46,7 +46,7 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
   const rarely = await whySaveRarely(prepared, steps, plannedAddresses(json, workspace.view).length);
 
   const [deployment, fileId, viewId, stepsId, files] = await Promise.all([
-    storeDeployment(prepared, sensitiveAttributes(json)),
+    storePinnedSpec(prepared, sensitiveAttributes(json)),
     request.preview ? '' : store.putBlob(file),
     store.putJsonBlob(view),
     store.putJsonBlob(steps),
@@ -80,7 +80,7 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
     id: blob.slice(0, 12),
     blob,
     deployment,
-    module: displayModule(prepared.deployment),
+    module: displayModule(prepared.pinned),
     engine,
     base,
     destroy,
@@ -103,13 +103,13 @@ async function whySaveRarely({ context, state }: Prepared, { length }: PlannedSt
   return (await savesEveryChange(context)) ? undefined : `This build of ${context.engine.name} cannot save more often`;
 }
 
-export function storeDeployment(
-  { workspace, deployment, stored }: Prepared,
+export function storePinnedSpec(
+  { workspace, pinned, stored }: Prepared,
   found: Record<string, string[]> = {},
 ): Promise<BlobId> | BlobId {
-  const sensitive = { ...deployment.sensitive, ...found };
-  if (stored && JSON.stringify(sensitive) === JSON.stringify(deployment.sensitive)) return stored;
-  return workspace.store.putJsonBlob({ ...deployment, sensitive } satisfies Deployment);
+  const sensitive = { ...pinned.sensitive, ...found };
+  if (stored && JSON.stringify(sensitive) === JSON.stringify(pinned.sensitive)) return stored;
+  return workspace.store.putJsonBlob({ ...pinned, sensitive } satisfies PinnedSpec);
 }
 
 export async function keepWrittenFiles({ workspace: { store, workdir }, baseline }: Prepared): Promise<BlobId> {

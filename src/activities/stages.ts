@@ -2,7 +2,7 @@
 
 import type { EngineContext } from '../engine/engine.js';
 import type { Baseline } from '../engine/written-files.js';
-import type { Deployment, PlanOptions } from '../model/deployment.js';
+import type { PinnedSpec, PlanModifiers } from '../model/pinned-spec.js';
 import type { BlobId } from '../model/spec.js';
 import type { StateRef } from '../model/succession.js';
 import type { ConfigRequest } from './contracts.js';
@@ -13,12 +13,12 @@ export interface Configured {
   readonly workspace: Workspace;
   readonly request: ConfigRequest;
   /** Its `pins` are those to start from, until `init` has run. */
-  readonly deployment: Omit<Deployment, 'pins'> & { pins?: BlobId | undefined };
+  readonly pinned: Omit<PinnedSpec, 'pins'> & { pins?: BlobId | undefined };
   /** Nothing that could move a pin has changed. */
-  readonly pinned: boolean;
-  /** The deployment's id, where it is an unchanged stored one. */
+  readonly pinsSuffice: boolean;
+  /** The id of `pinned`, where it is an unchanged stored one. */
   readonly stored: BlobId | undefined;
-  readonly options: PlanOptions;
+  readonly options: PlanModifiers;
   readonly destroy: boolean;
   readonly files: BlobId | undefined;
   readonly context: EngineContext;
@@ -29,7 +29,7 @@ export interface Configured {
 
 /** A workdir that the engine can run in, as `init` leaves it. `pushState` and `refresh` give one with another state. */
 export interface Prepared extends Configured {
-  readonly deployment: Deployment;
+  readonly pinned: PinnedSpec;
   readonly baseline: Baseline;
   /** The state that the engine is served, and the stored one that it came from while it is unchanged. */
   readonly state: Uint8Array | undefined;

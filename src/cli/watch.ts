@@ -2,7 +2,7 @@ import type { WatchOptions } from '../client/types.js';
 import type { Instance, Plan } from '../index.js';
 import { asking } from './asking.js';
 import { renderPlan } from './render/plan.js';
-import { Progress } from './render/progress.js';
+import { ProgressLines } from './render/progress.js';
 import { ask, print, say } from './terminal.js';
 
 /** Asks at the prompt. */
@@ -16,7 +16,7 @@ export function watching(
 ): Promise<void> {
   return asking(name, async (tempeh, signal) => {
     const instance = tempeh.instance(name);
-    const progress = await Progress.start();
+    const progress = await ProgressLines.start();
     const watch: WatchOptions = {
       signal,
       onLog(event) {

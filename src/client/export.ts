@@ -50,12 +50,12 @@ export async function exportInstance(
       throw error;
     }
   }
-  const { cwd, deployment, stateVersion } = folder;
+  const { cwd, pinned, stateVersion } = folder;
   const directory = join(path, cwd);
   return {
     directory,
     stateFile: join(directory, STATE_FILE),
-    engine: deployment.spec.engine,
+    engine: pinned.spec.engine,
     stateVersion,
     checkedOut: checkOut,
     notes: [
@@ -66,16 +66,16 @@ export async function exportInstance(
 }
 
 async function gather({ backend, env }: Connection, name: string, options: ExportOptions) {
-  const { deployment, module, written, pins, state, stateVersion, notes } = await backend.exportInstance(name);
+  const { pinned, module, written, pins, state, stateVersion, notes } = await backend.exportInstance(name);
   const folder = await standaloneFolder({
-    deployment,
+    pinned,
     module: await unpackArchive(module),
     written: written ? await unpackArchive(written) : [],
     pins,
     state,
-    env: { ...(env as Record<string, string>), ...deployment.spec.env, ...options.env },
+    env: { ...(env as Record<string, string>), ...pinned.spec.env, ...options.env },
   });
-  return { ...folder, deployment, stateVersion, notes };
+  return { ...folder, pinned, stateVersion, notes };
 }
 
 async function requireEmpty(path: string): Promise<void> {
@@ -83,12 +83,12 @@ async function requireEmpty(path: string): Promise<void> {
   if (names.length > 0) throw invalid(`${path} is not empty, and an export overwrites nothing. Give a new folder.`);
 }
 
-async function write(path: string, { entries, deployment }: Awaited<ReturnType<typeof gather>>): Promise<void> {
+async function write(path: string, { entries, pinned }: Awaited<ReturnType<typeof gather>>): Promise<void> {
   await requireEmpty(path);
   try {
     await mkdir(path, { recursive: true, mode: 0o700 });
     await chmod(path, 0o700);
-    await writeEntries(entries, path, { mtimeMs: deployment.pinnedAtMs });
+    await writeEntries(entries, path, { mtimeMs: pinned.pinnedAtMs });
   } catch (error) {
     // Half a folder would plan to delete whatever it lacks.
     for (const name of await readdir(path).catch(() => []))

@@ -39,7 +39,7 @@ export class InstanceState {
   /** Checks a state in through `newState`. It must follow the stored one, unless it is forced. */
   async push(state: Uint8Array | string, options: ForceOption = {}): Promise<StateChange> {
     this.#to.checkOptions('state.push', options);
-    return this.#to.backend.pushState(this.#name, state, options);
+    return this.#to.backend.checkInState(this.#name, state, options);
   }
 
   /** Commits an old version's content under the next serial. No version is removed, and no resource is changed. */

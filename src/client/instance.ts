@@ -1,6 +1,7 @@
 import { invalid, TempehError } from '../model/errors.js';
 import { changeOf, type SettingsOptions } from '../model/instance-settings.js';
 import { checkName } from '../model/names.js';
+import type { OperationKind } from '../model/operation-kinds.js';
 import type { AnyModule, Credentials, ModuleTypes, PlanShape, SpecOptions } from '../model/options.js';
 import type { OperationCall, OperationEvent, OperationReport } from '../service/backend.js';
 import type * as T from '../service/types.js';
@@ -167,7 +168,7 @@ export class Instance<M extends ModuleTypes = AnyModule> {
    * Reads all that the options name.
    * @internal
    */
-  async callFor(kind: OperationCall['kind'], options: PlanOptions) {
+  async callFor<K extends OperationKind>(kind: K, options: PlanOptions) {
     const { name } = this;
     const { backend, checkOptions } = this.#to;
     const { module, state, force } = options;
@@ -227,7 +228,7 @@ export class Instance<M extends ModuleTypes = AnyModule> {
 
   /** Runs an operation that plans and then changes things, asking in between if the caller wants to be asked. */
   async #withConsent(
-    call: OperationCall,
+    call: OperationCall<'apply' | 'destroy' | 'recover'>,
     options: WatchOptions & ConsentOptions & { detach?: boolean | undefined },
   ): Promise<ApplyResult<M>> {
     const { confirm, detach } = options;

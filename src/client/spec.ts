@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { checkAddress } from '../model/address.js';
-import { checkInputSize, type OperationInput, type PlanOptions } from '../model/deployment.js';
 import { reservedEnvName } from '../model/environment.js';
 import { invalid } from '../model/errors.js';
 import { quoted } from '../model/names.js';
 import type { PlanShape, SpecOptions } from '../model/options.js';
+import { checkInputSize, type OperationInput, type PlanModifiers } from '../model/pinned-spec.js';
 import type { Input, Spec } from '../model/spec.js';
 import type { Outline } from '../service/backend.js';
 import type { ModuleCopies } from './modules.js';
@@ -22,7 +22,7 @@ export async function readInput(
   }
   if (module === undefined && include.length > 0)
     throw invalid('--include adds to a copy of the module, so it needs --module.');
-  const options = planOptions(given);
+  const options = planModifiers(given);
   const parts = {
     inputs: await readInputs(given),
     providers: await readProviders(given),
@@ -112,7 +112,7 @@ function textOf(value: unknown, what: string): string {
   return value;
 }
 
-function planOptions({ targets = [], replace = [], imports = {}, parallelism, upgrade }: PlanShape): PlanOptions {
+function planModifiers({ targets = [], replace = [], imports = {}, parallelism, upgrade }: PlanShape): PlanModifiers {
   for (const address of targets) checkAddress(address, '--target');
   for (const address of replace) checkAddress(address, '--replace');
   for (const [address, id] of Object.entries(imports)) {

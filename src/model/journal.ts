@@ -55,18 +55,18 @@ export const SHARED_POLLS = 2;
 export const isFinal = (record: JournalRecord): boolean => record.kind === 'end' || record.kind === 'seal';
 
 /** The records that a supervisor could not write, and the slot that the first was meant for. */
-export interface Aside {
+export interface Unwritten {
   slot: number;
   records: JournalRecord[];
 }
 
-export const reachOf = ({ slot, records }: Aside): number => slot + records.length;
+export const reachOf = ({ slot, records }: Unwritten): number => slot + records.length;
 
-/** All that a supervisor is known to have recorded. What it put aside counts only where that goes further. */
-export function withAside(written: JournalRecord[], aside: Aside | undefined): JournalRecord[] {
+/** All that a supervisor is known to have recorded. What it could not write counts only where that goes further. */
+export function withUnwritten(written: JournalRecord[], unwritten: Unwritten | undefined): JournalRecord[] {
   const own = written.filter(({ kind }) => kind !== 'seal').length;
-  return aside && aside.slot <= own && reachOf(aside) > own
-    ? [...written.slice(0, aside.slot), ...aside.records]
+  return unwritten && unwritten.slot <= own && reachOf(unwritten) > own
+    ? [...written.slice(0, unwritten.slot), ...unwritten.records]
     : written;
 }
 

@@ -8,7 +8,7 @@ import type { Listing, PlanRef } from './record.js';
 import type { BlobId } from './spec.js';
 import type { StateRef } from './succession.js';
 
-/** The argument of the `submit` update. It holds no secret: those are in the sealed `input`. */
+/** The argument of the `submit` update. It holds no secret: those are in the encrypted `input`. */
 export interface OperationRequest {
   /** Chosen by the caller. Submitting an id again starts nothing new. */
   id: string;
@@ -16,7 +16,7 @@ export interface OperationRequest {
   by: string;
   /** The caller's store, so that one with another store than the workers' is told so. */
   storeId?: string | undefined;
-  /** A sealed `OperationInput`. Without one, the stored spec is used as it is. */
+  /** An encrypted `OperationInput`. Without one, the stored spec is used as it is. */
   input?: BlobId | undefined;
   planId?: string | undefined;
   /**
@@ -204,7 +204,7 @@ export interface Receipt {
 export interface Failure {
   code: ErrorCode;
   message: string;
-  /** The engine's own words. They stay sealed, in case they hold a secret that nobody marked. */
+  /** The engine's own words. They stay encrypted, in case they hold a secret that nobody marked. */
   detail?: BlobId | undefined;
   reason?: Reason | undefined;
 }

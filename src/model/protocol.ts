@@ -1,6 +1,6 @@
 // The signals, updates and queries of Tempeh's workflows, by name. Handlers and senders both take their types from here.
 
-import type { Progress } from './fleet/run.js';
+import type { RunProgress } from './fleet/run.js';
 import type {
   CancelReply,
   CancelRequest,
@@ -59,7 +59,7 @@ export interface RunSignals {
 }
 
 export interface RunQueries {
-  progress(): Progress;
+  progress(): RunProgress;
 }
 
 export type ArgsOf<Messages, Name extends keyof Messages> = Messages[Name] extends (...args: infer A) => unknown

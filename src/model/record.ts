@@ -11,7 +11,7 @@ export interface PlanRef {
   id: string;
   /** A `SavedPlan`. */
   blob: BlobId;
-  /** The `Deployment` that it applies. */
+  /** The `PinnedSpec` that it applies. */
   deployment: BlobId;
   module: string;
   engine: { name: EngineName; version: string; platform: string };

@@ -1,4 +1,4 @@
-/** Names a sealed blob by a keyed digest of its content, so the id itself reveals nothing. */
+/** Names an encrypted blob by a keyed digest of its content, so the id itself reveals nothing. */
 export type BlobId = string;
 
 export type EngineName = 'tofu' | 'terraform';
@@ -69,7 +69,7 @@ export type ModuleSource =
   /** `source` may hold credentials. */
   | { kind: 'remote'; source: string; version?: string };
 
-/** What a user asked an instance to be. Always sealed. */
+/** What a user asked an instance to be. Always encrypted. */
 export interface Spec {
   module: ModuleSource;
   layout: Layout;

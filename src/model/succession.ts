@@ -1,6 +1,6 @@
 import type { BlobId } from './spec.js';
 
-/** A sealed state, with all that succession needs to know of it. */
+/** An encrypted state, with all that succession needs to know of it. */
 export interface StateRef {
   blob: BlobId;
   /** A keyed digest of the content, whatever its formatting. */

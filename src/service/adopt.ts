@@ -5,7 +5,7 @@ import type { PlanRef } from '../model/record.js';
 import type { Store } from '../store/store.js';
 import type { AdoptCall, OperationEvent } from './backend.js';
 import { runCall } from './operate.js';
-import { readDeployment, readPlan } from './reading.js';
+import { readPinnedSpec, readPlan } from './reading.js';
 import { outcomeOf } from './results.js';
 import { selectInstances } from './select.js';
 import type { Session } from './session.js';
@@ -25,7 +25,7 @@ export async function adopt(
 
   const notes = [...call.notes];
   const { blob, deployment } = result.plan as PlanRef;
-  const { spec, snapshot } = await readDeployment(store, deployment);
+  const { spec, snapshot } = await readPinnedSpec(store, deployment);
   if (spec.engine === 'tofu' && stateOrigin(state).byTerraform) {
     notes.push(
       `Terraform wrote this state, and OpenTofu runs it now. To stay, run \`tempeh apply ${name} --engine terraform\`.`,

@@ -1,8 +1,9 @@
-import type { Deployment, OperationInput } from '../model/deployment.js';
 import type { Withdrawn } from '../model/fate.js';
 import type { Run, Step } from '../model/fleet/run.js';
 import type { InstanceSettings, SettingsChange } from '../model/instance-settings.js';
 import type { OperationRequest } from '../model/messages.js';
+import type { ByKind, OperationKind } from '../model/operation-kinds.js';
+import type { OperationInput, PinnedSpec } from '../model/pinned-spec.js';
 import type { InstanceRecord } from '../model/record.js';
 import type { ScheduleOptions } from '../model/schedule.js';
 import type { EngineName, Layout } from '../model/spec.js';
@@ -48,7 +49,7 @@ export interface Backend {
   /** Gives up a check-out that this caller has just made. */
   releaseCheckOut(name: string): Promise<void>;
   changeSettings(name: string, change: SettingsChange): Promise<void>;
-  pushState(name: string, state: Uint8Array | string, options: T.ForceOption): Promise<T.StateChange>;
+  checkInState(name: string, state: Uint8Array | string, options: T.ForceOption): Promise<T.StateChange>;
   restoreState(name: string, version: number, options: T.ForceOption): Promise<T.StateChange>;
   /** Takes back this caller's requests that have no answer, and sends no more. Nothing if it never made one. */
   withdrawRequests(): Promise<Withdrawn[] | undefined>;
@@ -129,7 +130,10 @@ export interface Upload {
   files: Files;
 }
 
-export interface OperationCall
+/** The compiler lets each kind have only the fields that it takes. */
+export type OperationCall<K extends OperationKind = OperationKind> = ByKind<CallFields, K>;
+
+interface CallFields
   extends Pick<OperationRequest, 'kind' | 'planId' | 'preview' | 'consent' | 'doubt' | 'settings'>,
     T.OwnState {
   name: string;
@@ -164,7 +168,7 @@ export interface AdoptCall extends Pick<OperationCall, 'name' | 'settings' | 'lo
 }
 
 export interface ExportedInstance {
-  deployment: Deployment;
+  pinned: PinnedSpec;
   /** Archives of the module's copy, and of the files that it wrote. */
   module: Uint8Array;
   written: Uint8Array | undefined;

@@ -1,11 +1,11 @@
 import { ENV_FILE, engineSettings } from '../formats/root/standalone.js';
 import { placeNotes } from '../model/adoption.js';
-import type { Deployment } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
+import type { PinnedSpec } from '../model/pinned-spec.js';
 import type { InstanceRecord } from '../model/record.js';
 import type { Store } from '../store/store.js';
 import type { ExportedInstance } from './backend.js';
-import { findVersion, readDeployment } from './reading.js';
+import { findVersion, readPinnedSpec } from './reading.js';
 import { requireRecord } from './select.js';
 
 export async function exportInstance(store: Store, name: string): Promise<ExportedInstance> {
@@ -13,19 +13,19 @@ export async function exportInstance(store: Store, name: string): Promise<Export
   const head = await findVersion(store, record);
   const id = record.deployment ?? head.deployment;
   if (!id) throw invalid(`${name} has a state but no stored spec. Get it with \`tempeh state pull ${name}\`.`);
-  const deployment = await readDeployment(store, id);
+  const pinned = await readPinnedSpec(store, id);
   const [module, pins, state, written] = await Promise.all([
-    store.getBlob(deployment.snapshot.archive),
-    store.getBlob(deployment.pins),
+    store.getBlob(pinned.snapshot.archive),
+    store.getBlob(pinned.pins),
     store.getBlob(head.state.blob),
     head.files ? store.getBlob(head.files) : undefined,
   ]);
-  return { deployment, module, written, pins, state, stateVersion: head.version, notes: notesOn(record, deployment) };
+  return { pinned, module, written, pins, state, stateVersion: head.version, notes: notesOn(record, pinned) };
 }
 
 function notesOn(
   { name, running, interruption, failure, drift }: InstanceRecord,
-  { spec, snapshot, call }: Deployment,
+  { spec, snapshot, call }: PinnedSpec,
 ) {
   const settings = Object.keys(engineSettings(spec.env));
   return [

@@ -33,7 +33,7 @@ export function localBackend(session: Session): Backend {
     cancel: async (name, options) => (await control()).cancel(session, name, options),
     releaseCheckOut: async (name) => (await control()).releaseCheckOut(session, name),
     changeSettings: async (name, change) => (await control()).changeSettings(session, name, change),
-    pushState: async (name, state, options) => (await states()).pushState(session, name, state, options),
+    checkInState: async (name, state, options) => (await states()).checkInState(session, name, state, options),
     restoreState: async (name, version, options) => (await states()).restoreState(session, name, version, options),
     withdrawRequests: () => withdrawAll(session),
 

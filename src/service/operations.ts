@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { OperationInput } from '../model/deployment.js';
 import { messageOf, TempehError, unlessDamaged } from '../model/errors.js';
 import { describeFate } from '../model/fate.js';
 import type { OperationRequest, OperationResult, StateSignal } from '../model/messages.js';
 import { needsEngine, traitsOf } from '../model/operation-kinds.js';
+import type { OperationInput } from '../model/pinned-spec.js';
 import type { InstanceUpdates, ReplyOf } from '../model/protocol.js';
 import { ReasonedError } from '../model/reasons.js';
 import type { InstanceRecord } from '../model/record.js';

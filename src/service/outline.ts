@@ -4,7 +4,7 @@ import { each } from '../store/each.js';
 import { readRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import type { ManifestHeading, Outline } from './backend.js';
-import { readDeployment } from './reading.js';
+import { readPinnedSpec } from './reading.js';
 import { requireLive, selectInstances } from './select.js';
 import type { Session } from './session.js';
 
@@ -45,7 +45,7 @@ async function outlineOf(store: Store, record: InstanceRecord): Promise<Outline>
   const { name, life, module, settings, head, deployment } = record;
   const known = { name, life, module, settings, hasState: Boolean(head) };
   if (!deployment) return known;
-  const reading = readDeployment(store, deployment).then(({ spec: { engine, layout, inputs } }) => ({
+  const reading = readPinnedSpec(store, deployment).then(({ spec: { engine, layout, inputs } }) => ({
     spec: { engine, layout, inputs: Object.keys(inputs) },
   }));
   return { ...known, ...(await unlessDamaged(reading, ({ message }) => ({ damage: message }))) };

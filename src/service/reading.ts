@@ -1,7 +1,7 @@
 import type { DiagnosticView } from '../formats/failure.js';
 import type { PlanView } from '../model/changes.js';
-import { addressingOf, type Deployment, type SavedPlan } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
+import { addressingOf, type PinnedSpec, type SavedPlan } from '../model/pinned-spec.js';
 import type { InstanceRecord, StateVersion } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
@@ -13,7 +13,7 @@ import type { HistoryEntry, Plan, StoredOutput, VersionOption } from './types.js
 
 // Reading needs only the store, so all of this works while Temporal is down.
 
-export const readDeployment = (store: Store, id: BlobId): Promise<Deployment> => store.getJsonBlob<Deployment>(id);
+export const readPinnedSpec = (store: Store, id: BlobId): Promise<PinnedSpec> => store.getJsonBlob<PinnedSpec>(id);
 
 export async function readPlan(store: Store, blob: BlobId): Promise<Plan> {
   const { view, file, destroy, options, notes } = await store.getJsonBlob<SavedPlan>(blob);
@@ -45,14 +45,14 @@ export async function findVersion(
 
 /** A version's state, with what it takes to show it: its addressing and every secret known to be in it. */
 export async function openVersion(store: Store, version: StateVersion) {
-  const [state, deployment, { secretsInState }] = await Promise.all([
+  const [state, pinned, { secretsInState }] = await Promise.all([
     store.getBlob(version.state.blob),
-    version.deployment ? readDeployment(store, version.deployment) : undefined,
+    version.deployment ? readPinnedSpec(store, version.deployment) : undefined,
     import('../formats/state/secrets.js'),
   ]);
-  const secrets = new Secrets([...(deployment?.secrets ?? []), ...secretsInState(state)]);
-  const view: Omit<DiagnosticView, 'moduleDir'> = { ...(deployment && addressingOf(deployment)), secrets };
-  return { state, view: { ...view, sensitive: deployment?.sensitive ?? {} } };
+  const secrets = new Secrets([...(pinned?.secrets ?? []), ...secretsInState(state)]);
+  const view: Omit<DiagnosticView, 'moduleDir'> = { ...(pinned && addressingOf(pinned)), secrets };
+  return { state, view: { ...view, sensitive: pinned?.sensitive ?? {} } };
 }
 
 export async function readOutputs(

@@ -1,6 +1,6 @@
 import { displayModule } from '../formats/module/source.js';
-import type { SavedPlan } from '../model/deployment.js';
 import { NewerFormat, unlessDamaged } from '../model/errors.js';
+import type { SavedPlan } from '../model/pinned-spec.js';
 import { type InstanceRecord, newRecord, originOf, type PlanRef, type Running } from '../model/record.js';
 import { Journal } from '../store/journal.js';
 import { keys, lastSegment } from '../store/layout.js';
@@ -8,7 +8,7 @@ import { readResult } from '../store/operations.js';
 import { readRevision } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { readVersion } from '../store/versions.js';
-import { readDeployment } from './reading.js';
+import { readPinnedSpec } from './reading.js';
 import type { Session } from './session.js';
 
 /**
@@ -46,7 +46,7 @@ export async function repairRecord(
 async function rebuild(store: Store, name: string, protect: boolean): Promise<InstanceRecord> {
   const last = (await store.list(keys.versions(name))).at(-1);
   const head = last && (await readVersion(store, name, Number(lastSegment(last.key))));
-  const deployment = head?.deployment && (await unlessDamaged(readDeployment(store, head.deployment)));
+  const pinned = head?.deployment && (await unlessDamaged(readPinnedSpec(store, head.deployment)));
   const message =
     'Its record was damaged, and is rebuilt from its last state version. Its labels, settings and any doubts are lost, ' +
     `and it is protected in case it was. Check it with \`tempeh plan ${name}\`, and set them again.`;
@@ -54,7 +54,7 @@ async function rebuild(store: Store, name: string, protect: boolean): Promise<In
     ...newRecord(name, store.id),
     life: !head ? 'new' : head.state.blank && originOf(head).cause === 'destroy' ? 'destroyed' : 'live',
     settings: { labels: {}, protect },
-    module: deployment ? displayModule(deployment) : undefined,
+    module: pinned ? displayModule(pinned) : undefined,
     deployment: head?.deployment,
     head,
     running: await uncommittedRun(store, name),
@@ -76,7 +76,7 @@ async function uncommittedRun(store: Store, name: string): Promise<Running | und
   const plan: PlanRef = {
     ...{ id: blob.slice(0, 12), blob, deployment, base, destroy, by, at },
     ...{ counts: {}, first: [], changed: true, forced: false, resumes: false },
-    module: displayModule(await readDeployment(store, deployment)),
+    module: displayModule(await readPinnedSpec(store, deployment)),
     engine: { platform: '', ...engine },
     partial: Boolean(options.targets?.length),
     owes: owed && true,

@@ -23,7 +23,7 @@ export async function showState(store: Store, name: string, version: number | un
   return formatJson(viewState(state, view));
 }
 
-export async function pushState(
+export async function checkInState(
   session: Session,
   name: string,
   state: Uint8Array | string,

@@ -1,8 +1,8 @@
 import { type Drift, describeCounts } from '../model/changes.js';
-import type { SavedPlan } from '../model/deployment.js';
 import type { DoubtReport } from '../model/doubt.js';
 import { NewerFormat, TempehError, unlessDamaged } from '../model/errors.js';
 import { shownSettings } from '../model/instance-settings.js';
+import type { SavedPlan } from '../model/pinned-spec.js';
 import { type InstanceRecord, newRecord, unseenDoubts } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
@@ -63,12 +63,12 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
   const damage: string[] = [];
   const read = async <T>(id: BlobId | undefined) =>
     id === undefined ? undefined : unlessDamaged(store.getJsonBlob<T>(id), ({ message }) => void damage.push(message));
-  const [drift = [], report, plan, unsettled, aside] = await Promise.all([
+  const [drift = [], report, plan, unsettled, unwritten] = await Promise.all([
     read<Drift[]>(record.drift?.blob),
     read<DoubtReport>(interruption?.doubt.blob),
     read<SavedPlan>(interruption?.plan.blob),
     read<Unsettled>(unseenDoubts(record)?.blob),
-    interruption && new Journal(store, name, interruption.journal).readAside(),
+    interruption && new Journal(store, name, interruption.journal).readUnwritten(),
     read<SavedPlan>(pending?.blob).then((saved) => read(saved?.view)),
   ]);
   // Without its plan's secrets a report cannot be masked. The record has the first addresses, masked already.
@@ -101,7 +101,7 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
       ? { id: pending.id, by: pending.by, at: pending.at, summary: describeCounts(pending.counts) }
       : null,
     interruption: interruption
-      ? { at: interruption.at, reason: interruption.reason, doubts: interrupted, lateReport: Boolean(aside) }
+      ? { at: interruption.at, reason: interruption.reason, doubts: interrupted, lateReport: Boolean(unwritten) }
       : null,
     failure: failed ? { at: failed.at, message: failed.message } : null,
     lastGoodCheck: check?.lastGoodAt ?? null,

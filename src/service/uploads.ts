@@ -1,5 +1,5 @@
-import type { OperationInput } from '../model/deployment.js';
 import { invalid } from '../model/errors.js';
+import type { OperationInput } from '../model/pinned-spec.js';
 import type { BlobId } from '../model/spec.js';
 import { each, STATES_AT_ONCE } from '../store/each.js';
 import type { Store } from '../store/store.js';

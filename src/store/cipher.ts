@@ -62,9 +62,6 @@ export async function decrypt(keys: Keyring, name: string, encrypted: Uint8Array
   return header[AT.compressed] ? promisify(inflateRaw)(body, ZLIB) : body;
 }
 
-/** Their earlier names, for code that imports this file by its path. */
-export { decrypt as unseal, encrypt as seal };
-
 /** The id of the key that encrypted a blob. It needs no key. */
 export function keyIdOf(name: string, encrypted: Uint8Array): string {
   const header = Buffer.from(encrypted.subarray(0, AT.body));

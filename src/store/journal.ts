@@ -1,5 +1,5 @@
 import { unlessDamaged } from '../model/errors.js';
-import { type Aside, isFinal, type JournalRecord } from '../model/journal.js';
+import { isFinal, type JournalRecord, type Unwritten } from '../model/journal.js';
 import type { Stop } from '../model/messages.js';
 import { each } from './each.js';
 import { keys, lastSegment, numbered } from './layout.js';
@@ -61,11 +61,11 @@ export class Journal {
     return kill ? 'kill' : stop ? 'stop' : undefined;
   }
 
-  async putAside(aside: Aside): Promise<void> {
-    await this.store.putJson(`${this.#folder}aside`, aside);
+  async putUnwritten(unwritten: Unwritten): Promise<void> {
+    await this.store.putJson(`${this.#folder}aside`, unwritten);
   }
 
-  readAside(): Promise<Aside | undefined> {
-    return unlessDamaged(this.store.getJson<Aside>(`${this.#folder}aside`));
+  readUnwritten(): Promise<Unwritten | undefined> {
+    return unlessDamaged(this.store.getJson<Unwritten>(`${this.#folder}aside`));
   }
 }

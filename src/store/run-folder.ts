@@ -1,11 +1,11 @@
 import { invalid, TempehError, unlessDamaged } from '../model/errors.js';
 import {
-  type Outcome,
-  type Planned,
-  type Progress,
   RUN_FORMAT,
   type Run,
+  type RunProgress,
   type RunResult,
+  type StepPlan,
+  type StepResult,
   type Summary,
 } from '../model/fleet/run.js';
 import { checkName } from '../model/names.js';
@@ -50,7 +50,7 @@ export class Documents<T> {
 
 /** All that the store holds of one run, under `fleet/ID/`. */
 export class RunFolder {
-  readonly outcomes: Documents<Outcome>;
+  readonly outcomes: Documents<StepResult>;
   /** By round. */
   readonly summaries: Documents<Summary>;
   readonly #root: string;
@@ -84,7 +84,7 @@ export class RunFolder {
     return new Documents(this.store, `${this.#root}${name}/`);
   }
 
-  plans(round: number): Documents<Planned> {
+  plans(round: number): Documents<StepPlan> {
     return this.documents(`plans/${round}`);
   }
 
@@ -101,13 +101,13 @@ export class RunFolder {
     return run;
   }
 
-  async progress(): Promise<Progress | undefined> {
+  async progress(): Promise<RunProgress | undefined> {
     const latest = (await this.store.list(`${this.#root}progress/`)).at(-1);
-    return latest && this.store.getJson<Progress>(latest.key);
+    return latest && this.store.getJson<RunProgress>(latest.key);
   }
 
   /** A workflow task that is run again may reach other content for the same revision, and its latest word counts. */
-  saveProgress(progress: Progress): Promise<void> {
+  saveProgress(progress: RunProgress): Promise<void> {
     return this.store.putJson(numbered(`${this.#root}progress/`, progress.revision), progress);
   }
 

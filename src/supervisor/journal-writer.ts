@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Aside, cutState, deltaBetween, type JournalRecord, type StepEvent } from '../model/journal.js';
+import { cutState, deltaBetween, type JournalRecord, type StepEvent, type Unwritten } from '../model/journal.js';
 import type { Journal } from '../store/journal.js';
 
 /** How many leases the engine waits for a store that does not answer, before it is stopped. */
@@ -12,7 +12,7 @@ interface Hooks {
   /** No further change may start. */
   onCutoff(why: Cutoff): void;
   /** Keeps what the journal lacks somewhere else. */
-  keepUnwritten(unwritten: Aside): Promise<void>;
+  keepUnwritten(unwritten: Unwritten): Promise<void>;
 }
 
 /** A supervisor's side of its journal: records in order, each retried until it is durable or the journal is sealed. */
@@ -90,7 +90,7 @@ export class JournalWriter {
     await this.#until(() => this.#queue.length === 0 || this.sealed);
   }
 
-  unwritten(): Aside {
+  unwritten(): Unwritten {
     return { slot: this.#slot, records: this.#queue };
   }
 

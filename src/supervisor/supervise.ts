@@ -6,11 +6,11 @@ import { Workdir } from '../engine/workdir.js';
 import { collectWrittenFiles } from '../engine/written-files.js';
 import { tooLarge } from '../formats/state/file.js';
 import type { PlannedStep } from '../model/changes.js';
-import type { SavedPlan } from '../model/deployment.js';
 import { messageOf } from '../model/errors.js';
 import { type EngineEvent, milestoneOf } from '../model/events.js';
 import type { Ending } from '../model/journal.js';
 import { LIMITS } from '../model/limits.js';
+import type { SavedPlan } from '../model/pinned-spec.js';
 import { Secrets } from '../model/secrets.js';
 import { Journal } from '../store/journal.js';
 import { LogWriter } from '../store/log.js';
@@ -66,7 +66,7 @@ class Supervision {
       // With neither a store nor a disk, the records are still in memory, and this process stays until they are safe.
       keepUnwritten: async (unwritten) => {
         await keepLocally(store, this.#workdir, unwritten).catch(() => undefined);
-        if (this.#writer.sealed) await this.#journal.putAside(unwritten).catch(() => undefined);
+        if (this.#writer.sealed) await this.#journal.putUnwritten(unwritten).catch(() => undefined);
       },
     });
   }
@@ -97,7 +97,7 @@ class Supervision {
     await writer.flushed();
     while (
       writer.sealed &&
-      !(await this.#journal.putAside(writer.unwritten()).then(
+      !(await this.#journal.putUnwritten(writer.unwritten()).then(
         () => true,
         () => false,
       ))

@@ -2,7 +2,7 @@ import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UNWRITTEN_FILE, type Workdir } from '../engine/workdir.js';
 import { errnoOf } from '../model/errors.js';
-import { type Aside, reachOf } from '../model/journal.js';
+import { reachOf, type Unwritten } from '../model/journal.js';
 import { encrypt } from '../store/cipher.js';
 import { replaceFile } from '../store/durable.js';
 import { Journal } from '../store/journal.js';
@@ -12,7 +12,7 @@ import { decodeJson, encodeJson, type Store } from '../store/store.js';
 const fileOf = (workdir: Workdir) => join(workdir.scratch, UNWRITTEN_FILE);
 
 /** Keeps records that the store lacks on this host's disk, encrypted like the store. */
-export async function keepLocally(store: Store, workdir: Workdir, unwritten: Aside): Promise<void> {
+export async function keepLocally(store: Store, workdir: Workdir, unwritten: Unwritten): Promise<void> {
   const { first } = new Keyring(store.access().keys);
   await replaceFile(fileOf(workdir), await encrypt(first, UNWRITTEN_FILE, encodeJson(unwritten)));
 }
@@ -23,11 +23,11 @@ export async function handOver(store: Store, workdir: Workdir, journal: string):
     if (errnoOf(error) !== 'ENOENT') throw error;
   });
   if (!encrypted) return false;
-  const unwritten = decodeJson<Aside>(UNWRITTEN_FILE, await store.decrypt(UNWRITTEN_FILE, encrypted));
+  const unwritten = decodeJson<Unwritten>(UNWRITTEN_FILE, await store.decrypt(UNWRITTEN_FILE, encrypted));
   const target = new Journal(store, workdir.instance, journal);
-  const stored = await target.readAside();
+  const stored = await target.readUnwritten();
   // A full disk may have kept the local copy behind the store's.
-  if (!stored || reachOf(stored) < reachOf(unwritten)) await target.putAside(unwritten);
+  if (!stored || reachOf(stored) < reachOf(unwritten)) await target.putUnwritten(unwritten);
   await rm(fileOf(workdir));
   return true;
 }

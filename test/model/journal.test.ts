@@ -6,7 +6,7 @@ import {
   deltaBetween,
   type JournalRecord,
   joinState,
-  withAside,
+  withUnwritten,
 } from '../../src/model/journal.js';
 
 const SEEDED = { seed: 4, numRuns: 500 };
@@ -45,7 +45,7 @@ test('what was put aside extends a sealed journal, and never shortens it', () =>
   const property = fc.property(fc.nat(8), fc.nat(8), fc.nat(8), (written, slot, count) => {
     const all = Array.from({ length: 16 }, (_, n): JournalRecord => ({ kind: 'alive', writer: `${n}` }));
     const aside = { slot: Math.min(slot, written), records: all.slice(Math.min(slot, written)).slice(0, count) };
-    const merged = withAside([...all.slice(0, written), { kind: 'seal', writer: 'worker' }], aside);
+    const merged = withUnwritten([...all.slice(0, written), { kind: 'seal', writer: 'worker' }], aside);
     expect(merged.filter(({ kind }) => kind !== 'seal')).toEqual(all.slice(0, Math.max(written, aside.slot + count)));
   });
   fc.assert(property, SEEDED);

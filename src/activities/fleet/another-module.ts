@@ -3,7 +3,7 @@ import { objectsOf, parseState } from '../../formats/state/file.js';
 import type { Change } from '../../model/changes.js';
 import { TempehError } from '../../model/errors.js';
 import type { InstanceRecord, PlanRef } from '../../model/record.js';
-import { readDeployment, readPlan } from '../../service/reading.js';
+import { readPinnedSpec, readPlan } from '../../service/reading.js';
 import type { Store } from '../../store/store.js';
 
 /** The reason is the engine's, for a resource or a module call that the configuration no longer has. */
@@ -39,8 +39,8 @@ async function signOfAnotherModule(
     return dropped.length < managed.length ? undefined : dropped[0];
   }
   const [before, after] = await Promise.all([
-    readDeployment(store, deployment),
-    readDeployment(store, plan.deployment),
+    readPinnedSpec(store, deployment),
+    readPinnedSpec(store, plan.deployment),
   ]);
   const dropsInput = Object.keys(before.spec.inputs).some((key) => !Object.hasOwn(after.spec.inputs, key));
   return changes.find((change) => isDropped(change) || (dropsInput && change.action === 'replace'));

@@ -1,6 +1,13 @@
 import { unlessDamaged } from '../../model/errors.js';
 import { beyond, describeEffects } from '../../model/fleet/groups.js';
-import { type Halt, isSuccess, type Outcome, type Planned, type Step, type Summary } from '../../model/fleet/run.js';
+import {
+  type Halt,
+  isSuccess,
+  type Step,
+  type StepPlan,
+  type StepResult,
+  type Summary,
+} from '../../model/fleet/run.js';
 import { judgePlan, stepsOfWave, summarise, type Verdict } from '../../model/fleet/summary.js';
 import type { OperationResult } from '../../model/messages.js';
 import { reasonOf } from '../../model/reasons.js';
@@ -68,12 +75,12 @@ async function dropEarlierPlan(driver: Driver, name: string): Promise<void> {
 }
 
 /** Returns the outcome, or a plan that needs another approval, or nothing if the run halted first. */
-async function applyStep(driver: Driver, step: Step, round: number): Promise<Outcome | Planned | undefined> {
+async function applyStep(driver: Driver, step: Step, round: number): Promise<StepResult | StepPlan | undefined> {
   const { folder, run, session } = driver;
   const { store } = session;
   const { name, settings } = step;
-  const approved = ((await folder.plans(round).get(name)) ?? (await folder.plans(0).get(name))) as Planned;
-  const done = async (result: OperationResult): Promise<Outcome | undefined> => {
+  const approved = ((await folder.plans(round).get(name)) ?? (await folder.plans(0).get(name))) as StepPlan;
+  const done = async (result: OperationResult): Promise<StepResult | undefined> => {
     if (result.error?.code === 'cancelled' && (await folder.isOver())) return undefined;
     if (result.error) return failed(result);
     const outcome = run.kind === 'down' ? 'destroyed' : result.plan?.changed ? 'applied' : 'unchanged';
@@ -122,7 +129,7 @@ async function applyStep(driver: Driver, step: Step, round: number): Promise<Out
   }
 }
 
-function whatDiffers(approved: Planned, fresh: Planned): string {
+function whatDiffers(approved: StepPlan, fresh: StepPlan): string {
   const more = beyond(fresh.effects, approved.effects);
   const difference =
     more.length > 0

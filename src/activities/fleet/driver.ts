@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError } from '../../model/errors.js';
 import { dependantsOf } from '../../model/fleet/order.js';
-import { type Halt, isFailure, isSuccess, type Outcome, type Run, type Step } from '../../model/fleet/run.js';
+import { type Halt, isFailure, isSuccess, type Run, type Step, type StepResult } from '../../model/fleet/run.js';
 import type { OperationResult } from '../../model/messages.js';
 import { needsEngine } from '../../model/operation-kinds.js';
 import { ReasonedError, reasonOf } from '../../model/reasons.js';
@@ -40,11 +40,11 @@ export class Driver {
     return new Driver(session, folder, run, signal);
   }
 
-  outcomeOf(name: string): Outcome | undefined {
+  outcomeOf(name: string): StepResult | undefined {
     return this.folder.outcomes.known.get(name);
   }
 
-  async conclude(name: string, outcome: Outcome): Promise<void> {
+  async conclude(name: string, outcome: StepResult): Promise<void> {
     if (isFailure(await this.folder.outcomes.add(name, outcome))) this.#failures += 1;
   }
 
@@ -154,6 +154,6 @@ export class Driver {
   }
 }
 
-export function failed({ id, error }: OperationResult): Outcome {
+export function failed({ id, error }: OperationResult): StepResult {
   return { outcome: 'failed', reason: error?.message, detail: error?.detail, operationId: id };
 }

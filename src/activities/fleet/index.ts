@@ -1,4 +1,4 @@
-import type { Progress, RunResult } from '../../model/fleet/run.js';
+import type { RunProgress, RunResult } from '../../model/fleet/run.js';
 import type { Session } from '../../service/session.js';
 import { RunFolder } from '../../store/run-folder.js';
 import { guarded, heartbeating, mayPass } from '../guard.js';
@@ -16,7 +16,7 @@ export function fleetActivities(session: Session) {
       driving(id, (driver) => applyWave(driver, round, wave)),
   };
   const saves = {
-    saveRunProgress: async ({ id, progress }: { id: string; progress: Progress }) =>
+    saveRunProgress: async ({ id, progress }: { id: string; progress: RunProgress }) =>
       new RunFolder(session.store, id).saveProgress(progress),
     saveRunResult: async ({ id, result }: { id: string; result: RunResult }) =>
       new RunFolder(session.store, id).saveResult(result),

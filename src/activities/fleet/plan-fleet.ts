@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { effectsOf } from '../../model/fleet/groups.js';
 import { describeLink, linksOf } from '../../model/fleet/links.js';
-import type { Halt, Planned, Step } from '../../model/fleet/run.js';
+import type { Halt, Step, StepPlan } from '../../model/fleet/run.js';
 import { changesSomething, summarise } from '../../model/fleet/summary.js';
 import { changeSettings } from '../../model/instance-settings.js';
 import { type InstanceRecord, isDestructive, type PlanRef } from '../../model/record.js';
@@ -47,7 +47,7 @@ export async function planFleet(driver: Driver): Promise<FleetPlanned> {
   return { dryRun: run.dryRun, asks, waves: Math.max(waves.length, 1) };
 }
 
-async function planStep(driver: Driver, step: Step, plans: Documents<Planned>): Promise<unknown> {
+async function planStep(driver: Driver, step: Step, plans: Documents<StepPlan>): Promise<unknown> {
   const { store } = driver.session;
   const { name, settings } = step;
   const { kind } = driver.run;
@@ -88,7 +88,7 @@ export async function describePlan(
   { settings }: Step,
   record: InstanceRecord | undefined,
   plan: PlanRef,
-): Promise<Planned> {
+): Promise<StepPlan> {
   const view = await readPlan(store, plan.blob);
   const before = record?.settings ?? { labels: {} };
   const after = changeSettings(before, settings ?? {}, Date.now());

@@ -1,8 +1,8 @@
-import { type OperationInput, resolveSpec } from '../../model/deployment.js';
 import type { Step } from '../../model/fleet/run.js';
+import { type OperationInput, resolveSpec } from '../../model/pinned-spec.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { Input, Spec } from '../../model/spec.js';
-import { readDeployment } from '../../service/reading.js';
+import { readPinnedSpec } from '../../service/reading.js';
 import type { Driver } from './driver.js';
 
 /** A step's input as of now: with its upstreams' outputs, and in a rollout with what the instance has stored. */
@@ -12,7 +12,7 @@ export async function inputOf(driver: Driver, step: Step, record: InstanceRecord
   if (driver.run.kind === 'rollout' && input.spec?.module && record?.deployment) {
     return {
       ...input,
-      spec: withNewModule(step.name, (await readDeployment(store, record.deployment)).spec, input.spec),
+      spec: withNewModule(step.name, (await readPinnedSpec(store, record.deployment)).spec, input.spec),
     };
   }
   const filled: [string, Input][] = [];

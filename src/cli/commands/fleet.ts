@@ -8,7 +8,7 @@ import { command, many, pairs, type SpecFlags, specOf, wholeNumber, withSpecFlag
 import { renderPlan } from '../render/plan.js';
 import { renderQuestion, renderReview } from '../render/review.js';
 import { nameRun, renderReport, renderRunStatus, renderRuns } from '../render/run.js';
-import { RunProgress } from '../render/run-progress.js';
+import { RunLines } from '../render/run-progress.js';
 import { ask, canAsk, needsConsent, print, report, say } from '../terminal.js';
 
 /** Of more groups than this, the plans in full would bury the summary. */
@@ -184,7 +184,7 @@ function watching(
     const leave = new AbortController();
     for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => leave.abort());
     const show = flags.json ? say : print;
-    const progress = new RunProgress({ reasons: Boolean(flags.json) });
+    const progress = new RunLines({ reasons: Boolean(flags.json) });
     let id = '';
     let joined = false;
     const onEvent = async (event: RunEvent) => {

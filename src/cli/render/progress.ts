@@ -22,15 +22,15 @@ export function describeStep({ address, action, phase, seconds }: Step): string 
 }
 
 /** On a terminal, a live line for each change under way. In a pipe, a plain line as each starts and ends. */
-export class Progress {
+export class ProgressLines {
   readonly #running = new Map<string, { step: Step; since: number }>();
   #timer: NodeJS.Timeout | undefined;
 
   private constructor(private readonly live: Live | undefined) {}
 
-  static async start(): Promise<Progress> {
+  static async start(): Promise<ProgressLines> {
     const fancy = process.stderr.isTTY && process.env.TERM !== 'dumb';
-    return new Progress(
+    return new ProgressLines(
       fancy ? (await import('log-update')).createLogUpdate(process.stderr, { showCursor: true }) : undefined,
     );
   }

@@ -7,7 +7,7 @@ import { countInstances } from './words.js';
 const SILENCE_MS = 10_000;
 
 /** Puts a fleet run's events into lines of progress, and leaves out what its review or its report says. */
-export class RunProgress {
+export class RunLines {
   #id = '';
   #planned = 0;
   #spokeAt = Date.now();

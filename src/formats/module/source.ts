@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import type { Deployment } from '../../model/deployment.js';
+import type { PinnedSpec } from '../../model/pinned-spec.js';
 
 const PATH = /^(?:\.{1,2}(?:[\\/]|$)|[\\/]|[A-Za-z]:[\\/])/;
 const REMOTE = [
@@ -78,7 +78,7 @@ export function moduleName(source: string): string {
 }
 
 /** An instance's module as `list` shows it. */
-export function displayModule({ spec: { module }, moduleVersion }: Pick<Deployment, 'spec' | 'moduleVersion'>): string {
+export function displayModule({ spec: { module }, moduleVersion }: Pick<PinnedSpec, 'spec' | 'moduleVersion'>): string {
   const source = module.kind === 'local' ? module.path : displaySource(module.source);
   return moduleVersion ? `${source}@${moduleVersion}` : source;
 }

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Deployment } from '../../model/deployment.js';
+import type { PinnedSpec } from '../../model/pinned-spec.js';
 import type { ArchiveEntry } from '../../model/spec.js';
 import { pinnedFiles } from '../pins.js';
 import { renderRoot } from './render.js';
@@ -8,7 +8,7 @@ export const STATE_FILE = 'terraform.tfstate';
 export const ENV_FILE = 'tempeh.env';
 
 export interface StandaloneParts {
-  deployment: Deployment;
+  pinned: PinnedSpec;
   module: ArchiveEntry[];
   pins: Uint8Array;
   /** What the module wrote, by path from its workdir. */
@@ -20,7 +20,7 @@ export interface StandaloneParts {
 
 /** A workdir that the plain engine can run. `cwd` is `.` unless the root needs files above itself. */
 export async function standaloneFolder(parts: StandaloneParts): Promise<{ entries: ArchiveEntry[]; cwd: string }> {
-  const { spec, snapshot, call } = parts.deployment;
+  const { spec, snapshot, call } = parts.pinned;
   // With no ephemeral variables of Tempeh's, the folder suits any version of the engine.
   const engine = { name: spec.engine, supportsEphemeral: false };
   const whole = { ...snapshot, entries: parts.module };

@@ -53,7 +53,7 @@ export interface Run {
 export type Ending = 'succeeded' | 'planned' | 'incomplete' | 'stopped' | 'cancelled' | 'abandoned';
 
 /** Where the workflow is. Each change takes the next revision in the store, where activities and watchers read it. */
-export interface Progress {
+export interface RunProgress {
   revision: number;
   phase: 'planning' | 'awaiting-approval' | 'applying';
   /** Plans that could not be made before the first approval get theirs in later rounds. */
@@ -74,7 +74,7 @@ export interface RunResult {
 }
 
 /** What planning found for one instance. */
-export interface Planned {
+export interface StepPlan {
   /** A `SavedPlan`, made from this `OperationInput`. */
   plan?: BlobId | undefined;
   input?: BlobId | undefined;
@@ -112,15 +112,15 @@ export type OutcomeKind =
   /** Something that it needs did not succeed. */
   | 'blocked';
 
-export interface Outcome {
+export interface StepResult {
   outcome: OutcomeKind;
   reason?: string | undefined;
   detail?: Failure['detail'];
   operationId?: string | undefined;
 }
 
-export const isFailure = ({ outcome }: Outcome): boolean => outcome === 'failed' || outcome === 'plan-changed';
-export const isSuccess = ({ outcome }: Outcome): boolean => ['applied', 'destroyed', 'unchanged'].includes(outcome);
+export const isFailure = ({ outcome }: StepResult): boolean => outcome === 'failed' || outcome === 'plan-changed';
+export const isSuccess = ({ outcome }: StepResult): boolean => ['applied', 'destroyed', 'unchanged'].includes(outcome);
 
 /** Why an activity started no more instances. */
 export type Halt = 'paused' | 'cancelled' | 'stopped' | 'abandoned';

@@ -1,16 +1,16 @@
 import { type Effect, groupPlans, sameEffects } from './groups.js';
-import type { Planned, Run, Step, Summary } from './run.js';
+import type { Run, Step, StepPlan, Summary } from './run.js';
 import { cutWaves } from './waves.js';
 
-export const changesSomething = ({ effects, waitsFor }: Planned): boolean => effects.length > 0 || Boolean(waitsFor);
+export const changesSomething = ({ effects, waitsFor }: StepPlan): boolean => effects.length > 0 || Boolean(waitsFor);
 
 /** `plans` has the instances that this round is about. One whose planning failed is not among them. */
-export function summarise(run: Run, plans: Map<string, Planned>): Summary {
-  const planned = run.steps.flatMap(({ name }): [string, Planned][] => {
+export function summarise(run: Run, plans: Map<string, StepPlan>): Summary {
+  const planned = run.steps.flatMap(({ name }): [string, StepPlan][] => {
     const plan = plans.get(name);
     return plan ? [[name, plan]] : [];
   });
-  const namesOf = (test: (plan: Planned) => unknown) => planned.filter(([, plan]) => test(plan)).map(([name]) => name);
+  const namesOf = (test: (plan: StepPlan) => unknown) => planned.filter(([, plan]) => test(plan)).map(([name]) => name);
   // An instance that will be held back would make a first wave that tries nothing, so those go last.
   const held = new Set(namesOf((plan) => plan.guarded));
   for (const { name, needs } of run.steps) if (needs.some((need) => held.has(need))) held.add(name);
@@ -36,7 +36,7 @@ export function stepsOfWave(run: Run, { waves, quiet }: Summary, wave: number): 
 export type Verdict = 'apply' | 'ask' | 'refuse';
 
 /** What to do with the plan that is made at an instance's turn. `moved` says that something it needs has changed. */
-export function judgePlan({ kind, consent }: Run, approved: Planned, effects: Effect[], moved: boolean): Verdict {
+export function judgePlan({ kind, consent }: Run, approved: StepPlan, effects: Effect[], moved: boolean): Verdict {
   if (!approved.waitsFor && sameEffects(approved.effects, effects)) return 'apply';
   if (kind === 'rollout') return 'refuse';
   if (consent) return 'apply';

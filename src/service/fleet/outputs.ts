@@ -6,7 +6,7 @@ import type { Input } from '../../model/spec.js';
 import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
-import { openVersion, readDeployment } from '../reading.js';
+import { openVersion, readPinnedSpec } from '../reading.js';
 
 type Outputs = Record<string, OutputValue>;
 
@@ -55,7 +55,7 @@ export class OutputReader {
   async #nullOutput(link: Link) {
     const record = await this.recordOf(link.instance);
     const stored =
-      record?.life === 'live' && record.deployment && (await readDeployment(this.store, record.deployment));
+      record?.life === 'live' && record.deployment && (await readPinnedSpec(this.store, record.deployment));
     const declared = stored ? stored.snapshot.info.outputs : {};
     if (Object.hasOwn(declared, link.output) && !declared[link.output]?.ephemeral) {
       return { json: 'null', sensitive: false, digest: '' };
@@ -77,7 +77,7 @@ export async function outOfDate(
   const reader = new OutputReader(store, byName && (async (name) => byName.get(name) ?? readRecord(store, name)));
   const dependants = records.filter(({ life, settings }) => life === 'live' && settings.dependsOn?.length);
   const changedFor = async ({ deployment }: InstanceRecord): Promise<string[]> => {
-    const inputs = deployment ? Object.values((await readDeployment(store, deployment)).spec.inputs) : [];
+    const inputs = deployment ? Object.values((await readPinnedSpec(store, deployment)).spec.inputs) : [];
     const changed = new Set<string>();
     for (const link of inputs.flatMap(({ from }) => from ?? [])) {
       if (((await reader.find(link))?.digest ?? '') !== link.digest) changed.add(describeLink(link));

@@ -1,4 +1,4 @@
-import { isSuccess, type Outcome, type Progress, type Run, type RunResult } from '../../model/fleet/run.js';
+import { isSuccess, type Run, type RunProgress, type RunResult, type StepResult } from '../../model/fleet/run.js';
 import { each } from '../../store/each.js';
 import { RunFolder } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
@@ -7,13 +7,13 @@ import { errorOf } from '../results.js';
 import type { Plan } from '../types.js';
 import type { InstanceOutcome, Review, RunReport, RunStatus } from './types.js';
 
-export function statusOfRun(progress: Progress | undefined, result: RunResult | undefined): RunStatus {
+export function statusOfRun(progress: RunProgress | undefined, result: RunResult | undefined): RunStatus {
   if (result) return result.ending;
   if (progress?.cancelled) return 'cancelling';
   return progress?.paused ? 'paused' : (progress?.phase ?? 'planning');
 }
 
-export async function outcomeOf(store: Store, name: string, found: Outcome | undefined): Promise<InstanceOutcome> {
+export async function outcomeOf(store: Store, name: string, found: StepResult | undefined): Promise<InstanceOutcome> {
   const { outcome = 'pending', reason, detail, operationId = null } = found ?? {};
   const explained = reason && (await errorOf(store, { code: 'engine', message: reason, detail })).message;
   return { name, outcome, reason: explained ?? null, operationId };

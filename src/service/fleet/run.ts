@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError, unlessDamaged } from '../../model/errors.js';
-import type { Progress } from '../../model/fleet/run.js';
+import type { RunProgress } from '../../model/fleet/run.js';
 import { each } from '../../store/each.js';
 import { RunFolder } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
@@ -10,7 +10,7 @@ import { statusOfRun } from './report.js';
 import type { RunSummary } from './types.js';
 import { abandonIfLost, signalRun } from './watch.js';
 
-const TAKEN: Record<RunControl, (progress: Progress) => boolean> = {
+const TAKEN: Record<RunControl, (progress: RunProgress) => boolean> = {
   pause: ({ paused }) => paused,
   resume: ({ paused }) => !paused,
   cancel: ({ cancelled }) => cancelled,

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError } from '../../model/errors.js';
-import { type Progress, runWorkflowId } from '../../model/fleet/run.js';
+import { type RunProgress, runWorkflowId } from '../../model/fleet/run.js';
 import { TASK_QUEUE } from '../../model/names.js';
 import type { ArgsOf, RunSignals } from '../../model/protocol.js';
 import { RunFolder } from '../../store/run-folder.js';
@@ -33,7 +33,7 @@ export async function startWorkflow(
   session: Session,
   id: string,
   staticSummary?: string,
-  carried?: Progress,
+  carried?: RunProgress,
 ): Promise<void> {
   const temporal = await session.link.temporal();
   await temporal.call(() =>
@@ -96,7 +96,7 @@ export async function follow(session: Session, folder: RunFolder, watcher: RunWa
   const [run, { WORKER_WAIT_MS }] = await Promise.all([folder.run(), import('../temporal.js')]);
   const plans = folder.plans(0);
   const began = Date.now();
-  let seen: Progress | undefined;
+  let seen: RunProgress | undefined;
   let [reviewed, asked, checkedAt, outage] = [-1, -1, began, false];
 
   /** Tells what is new, and says whether the wait is over. */

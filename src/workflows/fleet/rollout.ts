@@ -11,7 +11,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { FleetActivities } from '../../activities/fleet/index.js';
-import type { Ending, Progress } from '../../model/fleet/run.js';
+import type { Ending, RunProgress } from '../../model/fleet/run.js';
 import type { ArgsOf, RunQueries, RunSignals } from '../../model/protocol.js';
 import { failureOf } from '../failures.js';
 import { LOCAL_RETRIES, NO_LIMIT } from '../proxies.js';
@@ -32,7 +32,7 @@ const work = proxyActivities<FleetActivities>({ startToCloseTimeout: NO_LIMIT, h
 const signal = <Name extends keyof RunSignals>(name: Name) => defineSignal<ArgsOf<RunSignals, Name>>(name);
 const query = <Name extends keyof RunQueries>(name: Name) => defineQuery<ReturnType<RunQueries[Name]>>(name);
 
-const START: Progress = {
+const START: RunProgress = {
   revision: 0,
   phase: 'planning',
   round: 0,
@@ -47,10 +47,10 @@ const START: Progress = {
  * One `up`, `down` or `rollout`: plan every instance, await one approval, and apply wave by wave. The instances and
  * their outcomes are in the store, so the history grows with the waves and not with the fleet.
  */
-export async function rollout({ id, carried }: { id: string; carried?: Progress }): Promise<Ending> {
+export async function rollout({ id, carried }: { id: string; carried?: RunProgress }): Promise<Ending> {
   let at = carried ?? START;
   let saving: Promise<unknown> = Promise.resolve();
-  const move = (change: Partial<Progress>) => {
+  const move = (change: Partial<RunProgress>) => {
     at = { ...at, ...change, revision: at.revision + 1 };
     const progress = at;
     setCurrentDetails(describe(progress));
@@ -112,7 +112,7 @@ export async function rollout({ id, carried }: { id: string; carried?: Progress 
   });
 }
 
-function describe({ phase, wave, waves, paused, cancelled }: Progress): string {
+function describe({ phase, wave, waves, paused, cancelled }: RunProgress): string {
   const doing = phase === 'applying' ? `applying wave ${wave + 1} of ${waves}` : phase;
   return doing + (cancelled ? ', cancelled' : paused ? ', paused' : '');
 }

@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { RunProgress } from '../../../src/cli/render/run-progress.js';
+import { RunLines } from '../../../src/cli/render/run-progress.js';
 import type { RunEvent } from '../../../src/service/fleet/types.js';
 import { outcomeOf, reviewOf } from './runs.js';
 
@@ -20,7 +20,7 @@ const EVENTS: RunEvent[] = [
 ];
 
 function said(reasons: boolean): string[] {
-  const progress = new RunProgress({ reasons });
+  const progress = new RunLines({ reasons });
   return EVENTS.flatMap((event) => progress.describe(event) ?? []);
 }
 
@@ -34,7 +34,7 @@ test('progress gives a reason itself where no report in text follows', () => {
 
 test('planning is counted after ten seconds of silence', () => {
   vi.useFakeTimers();
-  const progress = new RunProgress({ reasons: false });
+  const progress = new RunLines({ reasons: false });
   const lines = [...'abcd'].map((name) => {
     vi.advanceTimersByTime(6000);
     return progress.describe({ type: 'planned', name });

@@ -7,7 +7,7 @@ import type { StateRef } from './succession.js';
 export const DEFAULT_CALL = 'main';
 
 /** Options that shape one plan and are never stored with the instance. */
-export interface PlanOptions {
+export interface PlanModifiers {
   targets?: string[] | undefined;
   replace?: string[] | undefined;
   imports?: ImportRequest[] | undefined;
@@ -16,19 +16,22 @@ export interface PlanOptions {
   skipRefresh?: boolean | undefined;
 }
 
-/** The sealed part of a request. */
+/** The encrypted part of a request. */
 export interface OperationInput {
   /** With `module` it is the whole spec; without, it amends the stored one. */
   spec?: Partial<Spec> | undefined;
   /** A new version of the stored registry module. */
   moduleVersion?: string | undefined;
-  options?: PlanOptions | undefined;
+  options?: PlanModifiers | undefined;
   /** What an adopted state brings along. */
   adopted?: { call?: string | undefined; pins?: BlobId | undefined; inputs?: Spec['inputs'] | undefined } | undefined;
 }
 
-/** A spec together with all that was resolved for it, so that it runs again with no source and no network. */
-export interface Deployment {
+/**
+ * A spec together with all that was resolved for it, so that it runs again with no source and no network.
+ * Stored formats keep the id of one under the key `deployment`.
+ */
+export interface PinnedSpec {
   spec: Spec;
   snapshot: Snapshot;
   /** The version that a registry chose. */
@@ -59,7 +62,7 @@ export interface SavedPlan {
   files?: BlobId | undefined;
   workdir: string;
   destroy: boolean;
-  options: PlanOptions;
+  options: PlanModifiers;
   /** Applying it would leave the state as it is, so no engine need run. */
   idle: boolean;
   saveEveryChange: boolean;
@@ -75,8 +78,8 @@ export interface SavedPlan {
   notes: string[];
 }
 
-export function addressingOf(deployment: Pick<Deployment, 'spec' | 'call'>): Addressing {
-  return deployment.spec.layout === 'wrapped' ? { call: deployment.call } : {};
+export function addressingOf(pinned: Pick<PinnedSpec, 'spec' | 'call'>): Addressing {
+  return pinned.spec.layout === 'wrapped' ? { call: pinned.call } : {};
 }
 
 /** The spec that a request means. `managing` says that the stored layout's addresses are in a state. */
