@@ -89,7 +89,12 @@ test('a worker set up by variables and a client by profile meet over mTLS, with 
       client_cert_path = "${path('client.pem')}"
       client_key_path = "${path('client.key')}"`,
   });
-  const env = { TEMPORAL_ADDRESS: '', TEMPORAL_PROFILE: 'prod', TEMPORAL_CONFIG_FILE: join(config, 'temporal.toml') };
+  const env = {
+    TEMPORAL_ADDRESS: '',
+    TEMPORAL_NAMESPACE: '',
+    TEMPORAL_PROFILE: 'prod',
+    TEMPORAL_CONFIG_FILE: join(config, 'temporal.toml'),
+  };
   const applied = await world.cli(['apply', 'secure', '--module', plainModule(), '--yes'], { env });
   expect(applied.exitCode, applied.all).toBe(0);
 
