@@ -2,6 +2,7 @@ import { toUser } from '../model/address.js';
 import type { PlannedStep, PlanView } from '../model/changes.js';
 import {
   beyondApproval,
+  type Doubt,
   type DoubtReport,
   mayBeHalfMade,
   mayBeUnrecorded,
@@ -11,6 +12,7 @@ import {
 } from '../model/doubt.js';
 import { invalid } from '../model/errors.js';
 import type { PlanModifiers, SavedPlan } from '../model/pinned-spec.js';
+import { describePlanned } from '../model/unsettled.js';
 import type { Resume } from './contracts.js';
 import type { Prepared } from './stages.js';
 import type { TakenIn } from './take-in.js';
@@ -47,10 +49,15 @@ export async function loadResumption({ workspace, options }: Prepared, resume: R
   if (open.length > 0 && !resume.retry) {
     const stray = [...imported].find((address) => !report.inDoubt.some((doubt) => doubt.address === address));
     const isMasked = open.some(({ address }) => address !== stray && view.secrets.scrubKeys(address) === stray);
+    // Planned values tell apart those whose keys are masked.
+    const describe = (doubt: Doubt) =>
+      view.secrets.scrubKeys(doubt.address) === doubt.address
+        ? doubt.address
+        : `${doubt.address} (${describePlanned(doubt)})`;
     const why = isMasked ? 'whose key is masked. Write the address with the secret itself' : 'which is not in doubt';
     throw invalid(
       (stray ? `--import names ${stray}, ${why}. ` : '') +
-        `These changes of ${id.instance} are still in doubt: ${open.map(({ address }) => address).join(', ')}. ` +
+        `These changes of ${id.instance} are still in doubt: ${open.map(describe).join(', ')}. ` +
         'Give --import ADDRESS=ID for each object that exists and is not in the state, and --retry for the rest.',
     );
   }

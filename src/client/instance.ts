@@ -123,6 +123,9 @@ export class Instance<M extends ModuleTypes = AnyModule> {
 
   /** Stops managing the instance. Its resources and its history stay. */
   async forget(): Promise<void> {
+    // biome-ignore lint/complexity/noArguments: it has no options to declare, and must not ignore a caller's `confirm`.
+    const unsafe = ['confirm', 'preview', 'dryRun'].find((option) => arguments[0]?.[option] !== undefined);
+    if (unsafe) throw invalid(`forget() has no option "${unsafe}". It acts at once.`);
     await this.#run({ name: this.name, kind: 'forget' });
   }
 

@@ -105,7 +105,7 @@ async function planAndApply(
   const { consent, preview, input, oldState } = op.request;
   if (!heal && !(destroy && !op.instance.record.head && !oldState)) await awaitOldState(op);
   if (destroy && (op.base?.blank ?? true)) return clearEmpty(op);
-  await op.doing(destroy ? 'destroying' : 'planning');
+  await op.doing(destroy && !preview ? 'destroying' : 'planning');
 
   const step = await onSomeHost(op, async (chain) => {
     const { plan, objection, hazard } = await makePlan(op, chain, { input }, { heal, eager: consent });

@@ -64,8 +64,9 @@ export class Driver {
   async halt(applying: boolean): Promise<Halt | undefined> {
     const [progress, result] = await Promise.all([this.folder.progress(), this.folder.result()]);
     // Whoever gave the run its result has told someone that it is over.
-    if (this.#abandoned || result) return 'abandoned';
+    if (result) return 'abandoned';
     if (progress?.cancelled) return 'cancelled';
+    if (this.#abandoned) return 'abandoned';
     if (applying && this.#failures > (this.run.maxFailures ?? Infinity)) return 'stopped';
     return progress?.paused ? 'paused' : undefined;
   }

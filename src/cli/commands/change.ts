@@ -14,7 +14,7 @@ import {
   withCredentialFlags,
   withPlanFlags,
 } from '../flags.js';
-import { renderDoubts, renderRecoveryHint, renderStatus } from '../render/instance.js';
+import { renderDismissed, renderDoubts, renderRecoveryHint, renderStatus } from '../render/instance.js';
 import { renderApplied, renderRefreshed } from '../render/result.js';
 import { canAsk, needsConsent, print, printJson, report, say } from '../terminal.js';
 import { watching } from '../watch.js';
@@ -163,7 +163,7 @@ function recover(
     if (status.interruption && !retry && !dismiss && !flags.import && !yes) {
       return report(flags, status, () => `${renderDoubts(status)}\n\n${renderRecoveryHint(status)}`);
     }
-    if (status.interruption) say(`${renderDoubts(status)}\n`);
+    if (status.interruption && !dismiss) say(`${renderDoubts(status)}\n`);
     const unasked = async ({ planId }: { planId: string | null }) => {
       const message = `What is left to do goes beyond the plan that was approved. Review it, then run \`tempeh approve ${name} ${planId}\`.`;
       throw new TempehError('refused', message);
@@ -177,12 +177,7 @@ function recover(
       imports: importsOf(flags.import),
       confirm,
     });
-    if (dismiss)
-      await report(
-        flags,
-        { name, dismissed: true },
-        () => `${name} is no longer interrupted. Its last run stays unfinished.`,
-      );
+    if (dismiss) await report(flags, { name, dismissed: true }, () => renderDismissed(status));
     else await reportApplied(instance, result, flags);
   });
 }

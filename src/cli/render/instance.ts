@@ -4,6 +4,7 @@ import { MASKED } from '../../model/changes.js';
 import { type Doubt, mayBeUnrecorded } from '../../model/doubt.js';
 import { formatDuration } from '../../model/duration.js';
 import { DEFAULT_TIMEOUT_MS } from '../../model/instance-settings.js';
+import { REDACTED } from '../../model/secrets.js';
 import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
 import { table } from '../terminal.js';
 import { colourMarks } from './plan.js';
@@ -140,5 +141,17 @@ export function renderDoubts({ name, interruption, inDoubt }: InstanceStatus): s
 
 export function renderRecoveryHint({ name, doubts }: InstanceStatus): string {
   const imports = doubts.some(mayBeUnrecorded) ? ' [--import ADDRESS=ID]... [--retry]' : ' --retry';
-  return `Then run: tempeh recover ${name}${imports}\nTo leave the run unfinished: tempeh recover ${name} --dismiss`;
+  const masked = doubts.some((doubt) => mayBeUnrecorded(doubt) && doubt.address.includes(REDACTED));
+  return [
+    `Then run: tempeh recover ${name}${imports}`,
+    ...(masked ? [`In an ADDRESS, write the secret itself in place of ${REDACTED}.`] : []),
+    `To leave the run unfinished: tempeh recover ${name} --dismiss`,
+  ].join('\n');
+}
+
+export function renderDismissed({ name, doubts }: InstanceStatus): string {
+  return [
+    `${name} is no longer interrupted. Its last run stays unfinished.`,
+    ...doubts.filter(mayBeUnrecorded).map(describeUnsettled),
+  ].join('\n');
 }

@@ -24,9 +24,9 @@ export async function renderApplied(
   const scope = partial ? `the targets of ${name}` : name;
   const upToDate = partial ? `The targets of ${name} are up to date` : `${name} is up to date`;
   const done = plan.destroy ? `Destroyed ${name}` : plan.changed ? `Applied ${scope}` : upToDate;
-  const tally = Object.entries(countChanges(verbsOf(plan))).map(
-    ([action, count]) => `${count} ${DONE[action as Verb]}`,
-  );
+  const imports = plan.changes.filter(({ action, importing }) => importing && action !== 'import');
+  const verbs = [...imports.map(() => ({ action: 'import' as const })), ...verbsOf(plan)];
+  const tally = Object.entries(countChanges(verbs)).map(([action, count]) => `${count} ${DONE[action as Verb]}`);
   const counts = tally.length > 0 ? `: ${tally.join(', ')}` : '';
   const summary = `\n${done}${counts}. State version ${stateVersion ?? 'none'}.`;
   return Object.keys(outputs).length > 0 ? `${summary}\n\nOutputs:\n${await renderOutputs(outputs)}` : summary;

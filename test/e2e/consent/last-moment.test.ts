@@ -162,6 +162,25 @@ test('a rollout gives its module to an instance of another one only with takeOve
   expect(taken.stdout, taken.all).toContain('3 applied');
 });
 
+test('two folders called terraform are not one module, though they share an address', async () => {
+  const helper = 'resource "terraform_data" "suffix" {}\n';
+  const dir = folderWith({
+    'db/terraform/main.tf': `${helper}resource "terraform_data" "db" {}`,
+    'web/terraform/main.tf': `${helper}resource "terraform_data" "web" {}`,
+  });
+  const labels = { env: 'generic' };
+  await world.tempeh.instance('generic').apply({ module: join(dir, 'db/terraform'), settings: { labels } });
+  const { instances } = await world.tempeh.rollout({ labels, module: join(dir, 'web/terraform') });
+  expect(instances).toMatchObject([{ outcome: 'failed', reason: expect.stringContaining('runs another module') }]);
+});
+
+test('forget refuses an option that would have held it back', async () => {
+  const instance = world.tempeh.instance('remembered');
+  await instance.apply({ module: plainModule() });
+  await expect(instance.forget({ confirm: () => false })).rejects.toThrow('forget() has no option "confirm"');
+  expect((await instance.status()).status).toBe('ready');
+});
+
 test('a run does not ask again for an operation that a person cancelled', async () => {
   const fleet = fleetOf({ stopped: '' });
   let cancelled: Promise<unknown> | undefined;
