@@ -98,6 +98,12 @@ async function attempt({ dir, cwd, env, objects, state }, scenario, kill) {
   const landed = struck && (kill.part === 'provider' || signal === 'SIGKILL');
   const commands = code === 0 ? [] : ['again'];
   if (code !== 0) {
+    try {
+      recorded();
+    } catch {
+      // It was killed while it wrote its state. Its backup would be the state from before the run.
+      writeFileSync(stateFile, state);
+    }
     const again = apply();
     again.stdout.resume();
     [code] = await once(again, 'exit');
