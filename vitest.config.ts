@@ -6,8 +6,13 @@ import { NODE_FLAGS } from './test/support/node-flags.js';
 // `npm test` runs the mode `quick`, and `npm run test:full` the mode `full`. Between them they run each test once.
 // Given a path, or no mode, every test that matches is run.
 
-/** Left to `npm run test:full`: kills, outages and damage, with the chaos run and the soak. They wait out leases. */
-const SLOW = ['test/e2e/crash/*.test.ts', 'test/e2e/production/*.test.ts'];
+/** Left to `npm run test:full`: kills, outages, damage and random mixes of requests, with the chaos run and the soak. */
+const SLOW = [
+  'test/e2e/crash/*.test.ts',
+  'test/e2e/production/*.test.ts',
+  'test/e2e/consent/model.test.ts',
+  'test/e2e/consent/withdrawal.test.ts',
+];
 
 /** Every test in these runs once for each of `ENGINES`. Their runs on Terraform are left to `npm run test:full`. */
 const BY_ENGINE = [

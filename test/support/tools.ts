@@ -56,6 +56,8 @@ export const tools = {
       CHECKPOINT_DISABLE: '1',
       AWS_EC2_METADATA_DISABLED: 'true',
       HOME: home,
+      // Engines and providers are Go programs, and most end before collecting garbage would pay.
+      GOGC: '400',
     };
   },
 };
