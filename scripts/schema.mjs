@@ -22,6 +22,8 @@ function schemaOf(setting) {
       return { description, enum: setting.choices };
     case 'duration':
       return { description: clearable, type: ['string', 'null'], pattern: '^([0-9]+[dhms])+$' };
+    case 'addresses':
+      return { description: clearable, $ref: '#/definitions/list' };
     case 'name':
       return { description: clearable, type: ['string', 'number', 'null'], pattern: schema.properties.name.pattern };
   }

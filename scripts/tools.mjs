@@ -25,6 +25,7 @@ const test = [
   'terraform-provider-restapi=3.0.0',
   'seaweedfs=4.18',
   'docker-compose',
+  'actionlint',
 ];
 const bench = [...test, 'terragrunt=1.0.6', 'moto=5.1.22', 'flask', 'flask-cors', 'terraform-provider-aws=6.46.0'];
 /** @type {Record<string, string[]>} */

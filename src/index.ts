@@ -8,7 +8,7 @@ export type { AdoptOptions } from './client/adopt.js';
 export type { ConnectOptions } from './client/client.js';
 export type { ExportOptions, ExportResult } from './client/export.js';
 export type { FleetRun } from './client/fleet/run.js';
-export type { ManifestOptions, RolloutOptions } from './client/fleet/types.js';
+export type { ManifestOptions, RolloutOptions, UndoOptions, UpOptions } from './client/fleet/types.js';
 export type {
   ApplyOptions,
   DestroyOptions,
@@ -16,6 +16,7 @@ export type {
   PlanOptions,
   RecoverOptions,
   RefreshOptions,
+  RollbackOptions,
 } from './client/instance.js';
 export type { Schedules } from './client/schedules.js';
 export type { ApplyResult } from './client/types.js';

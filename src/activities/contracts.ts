@@ -60,6 +60,8 @@ export interface PlanRequest {
   preview?: boolean | undefined;
   /** What applying it changes in the instance's settings, for its reader. */
   settings?: string[] | undefined;
+  /** The addresses that protection leaves out. */
+  exemptions?: string[] | undefined;
   /** It has consent already, so an apply is likely to follow. */
   eager?: boolean | undefined;
   /** The plan is to heal this drift, found since the state `applied`. */
@@ -99,6 +101,8 @@ export interface Refreshed {
   vanished: boolean;
   outputsChanged: string[];
   partial: boolean;
+  /** Absent where it has not looked at all of them. */
+  failingChecks?: Listing | null | undefined;
 }
 
 export interface RunRequest extends ChainId {
@@ -141,4 +145,6 @@ export interface Pulled extends Partial<Sent> {
   failure?: Failure | undefined;
   files?: BlobId | undefined;
   workdir?: string | undefined;
+  /** Only after a whole apply that succeeded. */
+  failingChecks?: Listing | null | undefined;
 }

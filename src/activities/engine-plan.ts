@@ -1,16 +1,19 @@
+import { EngineFailure } from '../engine/failure.js';
 import { runPlan } from '../engine/plan.js';
 import { plannedAddresses } from '../formats/plan/steps.js';
 import { addressCovers, toEngine } from '../model/address.js';
 import { invalid } from '../model/errors.js';
+import type { Diagnostic } from '../model/events.js';
 import type { PlanModifiers } from '../model/pinned-spec.js';
 import type { Prepared } from './stages.js';
 import type { Workspace } from './workspace.js';
 
+/** Returns the engine's warnings, which may hold secrets. */
 export async function runEnginePlan(
   { workspace, context, state, varFiles }: Prepared,
   mode: 'normal' | 'refresh-only' | 'destroy',
   { targets, replace, parallelism, skipRefresh, invoke }: PlanModifiers & { invoke?: string },
-): Promise<void> {
+): Promise<Diagnostic[]> {
   const { planFile, view } = workspace;
   const exit = await runPlan(context, {
     mode,
@@ -23,7 +26,8 @@ export async function runEnginePlan(
     invoke: invoke && toEngine(invoke, view),
     parallelism,
   });
-  workspace.expectSuccess(exit);
+  if (exit.code !== 0) throw new EngineFailure('The engine failed.', exit);
+  return exit.diagnostics;
 }
 
 /** The engine lets a target or replacement that matches nothing pass. */

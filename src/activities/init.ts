@@ -5,17 +5,18 @@ import type { Configured, Prepared } from './stages.js';
 
 /** Gives the workdir its providers and sub-modules: the pinned ones, or newly resolved ones, which it pins. */
 export async function init(configured: Configured): Promise<Prepared> {
-  const { workspace, context, pinned, options, request } = configured;
+  const { workspace, context, pinned, options, request, replacedPins } = configured;
   const { store, workdir } = workspace;
   const state = await workspace.loadState(request.base);
   const varFiles = configured.varFiles.map(({ path }) => path);
   const previous = pinned.pins ? await store.getBlob(pinned.pins) : undefined;
 
-  const kept = configured.pinsSuffice ? previous : undefined;
+  const kept = configured.unchanged || replacedPins !== undefined ? previous : undefined;
   if (kept) await restorePins(context, kept, state, varFiles);
   const pins = kept ?? (await resolvePins(context, { state, previous, varFiles, upgrade: options.upgrade ?? false }));
   const id = kept && pinned.pins ? pinned.pins : await store.putBlob(pins);
-  const moves = kept ? [] : describeMoves(previous ? pinnedVersions(previous) : {}, pinnedVersions(pins));
+  const before = replacedPins === undefined ? previous : replacedPins && (await store.getBlob(replacedPins));
+  const moves = before === pins ? [] : describeMoves(before ? pinnedVersions(before) : {}, pinnedVersions(pins));
   return {
     ...configured,
     pinned: { ...pinned, pins: id },

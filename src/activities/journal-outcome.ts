@@ -1,4 +1,6 @@
+import { failingInState, showChecks } from '../formats/checks.js';
 import { sameState } from '../formats/state/diff.js';
+import { secretsInState } from '../formats/state/secrets.js';
 import { toEngine, toUser } from '../model/address.js';
 import type { PlannedStep } from '../model/changes.js';
 import { type Doubt, type DoubtReport, needsDecision, readdress } from '../model/doubt.js';
@@ -10,6 +12,7 @@ import { Secrets } from '../model/secrets.js';
 import type { Addressing } from '../model/spec.js';
 import type { StateRef } from '../model/succession.js';
 import { NOTHING_UNSETTLED, shownDoubts, type Unsettled, unsettledAfter } from '../model/unsettled.js';
+import { storeChecks } from '../store/checks.js';
 import { Journal } from '../store/journal.js';
 import { LogWriter } from '../store/log.js';
 import type { Store } from '../store/store.js';
@@ -106,7 +109,18 @@ async function judgeJournal(store: Store, id: ChainId, source: JournalSource): P
     failure: ending?.failure,
     files: ending?.files ?? plan.files,
     workdir: plan.workdir,
+    failingChecks: end === 'succeeded' ? await checksAfter(store, plan, state) : undefined,
   };
+}
+
+async function checksAfter(store: Store, plan: SavedPlan, state: Uint8Array | undefined) {
+  if (plan.destroy || plan.options.targets?.length || !state) return undefined;
+  if (plan.idle) return plan.failingChecks && storeChecks(store, plan.failingChecks);
+  const failing = failingInState(state);
+  if (failing.length === 0) return null;
+  const addressing = addressingOf(await store.getJsonBlob<PinnedSpec>(plan.deployment));
+  const secrets = new Secrets([...plan.secrets, ...secretsInState(state)]);
+  return storeChecks(store, showChecks(failing, { ...addressing, secrets, moduleDir: '' }));
 }
 
 function tellWhatIsLeft(log: LogWriter, cutShort: Doubt[], uninvoked: string[]): void {

@@ -1,27 +1,46 @@
 import { readFile } from 'node:fs/promises';
 import { showPlan } from '../engine/show.js';
+import { failingInPlan, showChecks } from '../formats/checks.js';
+import { parsePlan } from '../formats/plan/document.js';
 import { refreshedState } from '../formats/plan/file.js';
+import { secretsInPlan } from '../formats/plan/secrets.js';
 import { sameState } from '../formats/state/diff.js';
+import type { FailingCheck } from '../model/changes.js';
+import { storeChecks } from '../store/checks.js';
 import { assessRefresh } from './assess-refresh.js';
 import type { Refreshed, RefreshRequest } from './contracts.js';
 import { checkMatches, runEnginePlan } from './engine-plan.js';
 import { storePinnedSpec } from './save-plan.js';
 import type { Prepared } from './stages.js';
+import type { Workspace } from './workspace.js';
 
 /** Reads the world, and says whether a refresh would change the state. The engine's exit code does not tell. */
 export async function planRefreshOnly(prepared: Prepared, { earlier }: RefreshRequest): Promise<Refreshed> {
   const { workspace, state, options, context } = prepared;
-  const { planFile } = workspace;
-  await runEnginePlan(prepared, 'refresh-only', options);
-  if (options.targets?.length) checkMatches(workspace, await showPlan(context, { planFile, state }), options);
+  const { planFile, store } = workspace;
+  const warnings = await runEnginePlan(prepared, 'refresh-only', options);
+  workspace.logWarnings(warnings);
+  const partial = Boolean(options.targets?.length);
+  // A check that fails is a warning too, so a refresh with none is spared reading its plan.
+  const json = partial || warnings.length > 0 ? await showPlan(context, { planFile, state }) : undefined;
+  if (json) checkMatches(workspace, json, options);
+  const failingChecks = partial ? undefined : await storeChecks(store, json ? checksOf(workspace, json) : []);
 
   const refreshed = refreshedState(await readFile(planFile));
-  if (state && refreshed && sameState(state, refreshed)) return assessRefresh(prepared, state, earlier);
+  if (state && refreshed && sameState(state, refreshed))
+    return { ...(await assessRefresh(prepared, state, earlier)), failingChecks };
   return {
     differs: true,
     deployment: await storePinnedSpec(prepared),
     vanished: false,
     outputsChanged: [],
     partial: false,
+    failingChecks,
   };
+}
+
+function checksOf(workspace: Workspace, json: Uint8Array): FailingCheck[] {
+  const view = workspace.learnSecrets();
+  view.secrets.add(secretsInPlan(parsePlan(json), view));
+  return showChecks(failingInPlan(json), view);
 }

@@ -1,4 +1,5 @@
 import { showPlan } from '../engine/show.js';
+import { warningsOf } from '../formats/diagnostics.js';
 import { healObjection } from '../formats/plan/heal.js';
 import { plannedSteps } from '../formats/plan/steps.js';
 import { viewPlan } from '../formats/plan/view.js';
@@ -6,6 +7,7 @@ import { toUser } from '../model/address.js';
 import type { Drift, PlanView } from '../model/changes.js';
 import { without } from '../model/doubt.js';
 import { invalid, unlessDamaged } from '../model/errors.js';
+import type { Diagnostic } from '../model/events.js';
 import { describeUnsettled, NOTHING_UNSETTLED, shownDoubts, type Unsettled } from '../model/unsettled.js';
 import type { Planned, PlanRequest } from './contracts.js';
 import { checkMatches, runEnginePlan } from './engine-plan.js';
@@ -20,6 +22,8 @@ export async function plan(prepared: Prepared, request: PlanRequest): Promise<Pl
   const { workspace, context, destroy } = prepared;
   const { planFile, store, signal, id } = workspace;
   const { policy, settings } = workspace.host.options;
+  if (!request.preview && Object.values(prepared.pinned.spec.inputs).some(({ unknownAt }) => unknownAt))
+    throw invalid(`An input of ${id.instance} is not known yet, so it can only be previewed.`);
   const resumption = request.resume && (await loadResumption(prepared, request.resume));
   const { options } = resumption ?? prepared;
   const { damage, ...unsettled } = await loadUnsettled(prepared);
@@ -27,11 +31,13 @@ export async function plan(prepared: Prepared, request: PlanRequest): Promise<Pl
 
   const invoke = request.resume?.invoke ? resumption?.owed[0] : undefined;
   const doubts = [...(resumption?.report.inDoubt ?? []), ...unsettled.doubts.map(({ doubt }) => doubt)];
+  let diagnostics: Diagnostic[] = [];
   const { json, state, displaced, hazard } = await planTakingIn(
     prepared,
     destroy || invoke ? [] : doubts,
     async (state) => {
-      await runEnginePlan({ ...prepared, state }, destroy ? 'destroy' : 'normal', invoke ? { invoke } : options);
+      const mode = destroy ? 'destroy' : 'normal';
+      diagnostics = await runEnginePlan({ ...prepared, state }, mode, invoke ? { invoke } : options);
       return showPlan(context, { planFile, state });
     },
   );
@@ -42,7 +48,8 @@ export async function plan(prepared: Prepared, request: PlanRequest): Promise<Pl
   const invoked = steps.flatMap(({ action, address }) => (action === 'invoke' ? toUser(address, workspace.view) : []));
   if (invoke && !invoked.includes(invoke)) throw invalid(`The engine did not plan ${invoke}, which is still owed.`);
   const owed = without(resumption?.owed ?? [], invoked);
-  const made = { json, view, steps, options, owed, edited: state !== prepared.state };
+  const warnings = warningsOf(diagnostics, workspace.view);
+  const made = { json, view, steps, options, owed, warnings, edited: state !== prepared.state };
   const notes = [...prepared.notes, ...(damage ? [damage] : []), ...notesOn(prepared, request, made, unsettled)];
 
   const saved = await savePlan({ ...prepared, state, notes }, request, made);

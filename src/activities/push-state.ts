@@ -4,12 +4,12 @@ import type { Prepared } from './stages.js';
 
 /** Readies the state that the engine will be served, and puts back the files that the module wrote beside it. */
 export async function pushState(prepared: Prepared, stateRef: StateRef | null): Promise<Prepared> {
-  const { workspace, files, pinsSuffice, baseline } = prepared;
+  const { workspace, files, unchanged, baseline } = prepared;
   const state = stateRef?.blob === prepared.stateRef?.blob ? prepared.state : await workspace.loadState(stateRef);
   if (files) {
     const written = unpackArchive(await workspace.store.getBlob(files));
     // Where the module once overwrote a file of its own, a newer copy of the module wins.
-    const entries = pinsSuffice ? written : written.filter(({ path }) => !Object.hasOwn(baseline, path));
+    const entries = unchanged ? written : written.filter(({ path }) => !Object.hasOwn(baseline, path));
     await writeEntries(entries, workspace.workdir.path);
   }
   return { ...prepared, state, stateRef };

@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { EngineContext } from '../engine/engine.js';
 import { fetchModule } from '../engine/fetch-module.js';
 import { packArchive } from '../formats/archive.js';
+import { commitOf } from '../formats/module/commit.js';
 import { snapshotModule } from '../formats/module/snapshot.js';
 import { displaySource } from '../formats/module/source.js';
 import { creates, type DoubtReport } from '../model/doubt.js';
@@ -9,6 +12,7 @@ import {
   type OperationInput,
   type PinnedSpec,
   type PlanModifiers,
+  type Resolved,
   resolveSpec,
   type SavedPlan,
 } from '../model/pinned-spec.js';
@@ -30,6 +34,9 @@ export interface Intent {
   /** Inputs that came with an adopted state, under another tool's names. */
   adoptedInputs: Spec['inputs'] | undefined;
   pins: BlobId | undefined;
+  /** The module copy and pins that the request dictates. */
+  resolved: Resolved | undefined;
+  note: string | undefined;
   files: BlobId | undefined;
 }
 
@@ -61,7 +68,9 @@ export async function loadIntent(store: Store, request: ConfigRequest): Promise<
     destroy: saved?.destroy ?? request.destroy,
     call: input.adopted?.call ?? previous?.call,
     adoptedInputs: input.adopted?.inputs,
-    pins: input.adopted?.pins ?? previous?.pins,
+    pins: input.resolved?.pins ?? input.adopted?.pins ?? previous?.pins,
+    resolved: input.resolved,
+    note: input.note,
     files: request.plan ? saved?.files : request.fresh ? undefined : (history.files ?? saved?.files),
   };
 }
@@ -73,11 +82,12 @@ type PinnedModule = Pick<PinnedSpec, 'snapshot' | 'moduleVersion' | 'pinnedAtMs'
 
 /** The module's files. A remote module is downloaded only for a new source or version, or with `--upgrade`. */
 export async function pinModule(workspace: Workspace, context: EngineContext, intent: Intent): Promise<PinnedModule> {
-  const { spec, previous, options } = intent;
+  const { spec, previous, options, resolved } = intent;
   const { module } = spec;
   const { store } = workspace;
   let pinned: Pick<PinnedModule, 'snapshot' | 'moduleVersion'>;
-  if (module.kind === 'local') pinned = { snapshot: module.snapshot };
+  if (resolved) pinned = { snapshot: resolved.snapshot, moduleVersion: resolved.moduleVersion };
+  else if (module.kind === 'local') pinned = { snapshot: module.snapshot };
   else if (previous && copyOf(previous.spec) === copyOf(spec) && !options.upgrade) {
     pinned = { snapshot: previous.snapshot, moduleVersion: previous.moduleVersion };
   } else {
@@ -85,7 +95,12 @@ export async function pinModule(workspace: Workspace, context: EngineContext, in
     const { packageDir, moduleDir, version } = await fetchModule(context, module);
     const copy = { include: [], layout: spec.layout, engine: spec.engine, packageDir, cache: parsedModuleCache(store) };
     const { entries, ...described } = await snapshotModule(moduleDir, copy);
-    pinned = { snapshot: { ...described, archive: await store.putBlob(packArchive(entries)) }, moduleVersion: version };
+    const isRepository = existsSync(join(packageDir, '.git'));
+    const [archive, commit] = await Promise.all([
+      store.putBlob(packArchive(entries)),
+      isRepository ? commitOf(moduleDir) : undefined,
+    ]);
+    pinned = { snapshot: { ...described, archive, commit }, moduleVersion: version };
   }
 
   if (previous?.snapshot.archive === pinned.snapshot.archive)
@@ -95,5 +110,6 @@ export async function pinModule(workspace: Workspace, context: EngineContext, in
       ? `The module's pinned version changes from ${previous?.moduleVersion ?? 'none'} to ${pinned.moduleVersion}.`
       : "The module's files differ from the pinned copy, and this plan pins the new ones.";
   // Whole seconds, which every disk keeps.
-  return { ...pinned, pinnedAtMs: Math.floor(Date.now() / 1000) * 1000, notes: previous ? [note] : [] };
+  const pinnedAtMs = resolved?.pinnedAtMs ?? Math.floor(Date.now() / 1000) * 1000;
+  return { ...pinned, pinnedAtMs, notes: previous ? [note] : [] };
 }

@@ -4,12 +4,17 @@ import { join } from 'node:path';
 import { savesEveryChange } from '../engine/probe.js';
 import { PLATFORM } from '../engine/providers/package.js';
 import { collectWrittenFiles } from '../engine/written-files.js';
+import { failingInPlan, showChecks } from '../formats/checks.js';
 import { displayModule } from '../formats/module/source.js';
 import { refreshedState } from '../formats/plan/file.js';
+import { footprintOf, outputsAfter } from '../formats/plan/footprint.js';
 import { plannedAddresses, sensitiveAttributes } from '../formats/plan/steps.js';
 import { sameState } from '../formats/state/diff.js';
-import { countChanges, type PlannedStep, type PlanView, verbsOf } from '../model/changes.js';
+import { toUser } from '../model/address.js';
+import { countChanges, type PlannedStep, type PlanView, verbsOf, type Warning } from '../model/changes.js';
+import { readdress } from '../model/doubt.js';
 import type { PinnedSpec, PlanModifiers, SavedPlan } from '../model/pinned-spec.js';
+import { coveringExemptions } from '../model/protection.js';
 import type { BlobId } from '../model/spec.js';
 import type { Planned, PlanRequest } from './contracts.js';
 import type { Prepared } from './stages.js';
@@ -31,6 +36,7 @@ export interface MadePlan {
   steps: PlannedStep[];
   options: PlanModifiers;
   owed: string[];
+  warnings: Warning[];
   /** It started from an edited state, not the stored one. */
   edited: boolean;
 }
@@ -40,17 +46,18 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
   const { workspace, state, context, destroy } = prepared;
   const { store, planFile, workdir } = workspace;
   const { secrets } = workspace.view;
-  const { json, view, steps, options, owed } = made;
+  const { json, view, steps, options, owed, warnings } = made;
   const file = await readFile(planFile);
   const refreshed = view.changed || destroy ? undefined : refreshedState(file);
   const rarely = await whySaveRarely(prepared, steps, plannedAddresses(json, workspace.view).length);
 
-  const [deployment, fileId, viewId, stepsId, files] = await Promise.all([
+  const [deployment, fileId, viewId, stepsId, files, forRun] = await Promise.all([
     storePinnedSpec(prepared, sensitiveAttributes(json)),
     request.preview ? '' : store.putBlob(file),
     store.putJsonBlob(view),
     store.putJsonBlob(steps),
     keepWrittenFiles(prepared),
+    options.footprint && storeFootprint(prepared, json),
   ]);
   const { base } = prepared.request;
   const engine = { name: context.engine.name, version: context.engine.version, platform: PLATFORM };
@@ -73,6 +80,9 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
     showsActions: true,
     owed: owed.length > 0 ? owed : undefined,
     notes: [...prepared.notes, ...(rarely ? [`${rarely}, ${SAVES_RARELY}`] : [])],
+    ...forRun,
+    warnings: warnings.length > 0 ? warnings : undefined,
+    failingChecks: showChecks(failingInPlan(json), workspace.view),
   } satisfies SavedPlan);
 
   const verbs = verbsOf(view);
@@ -90,7 +100,19 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
     changed: view.changed,
     resumes: request.resume !== undefined,
     owes: owed.length > 0 || undefined,
+    exemptedBy: coveringExemptions(
+      steps.map((step) => readdress(step, (address) => toUser(address, workspace.view))),
+      request.exemptions ?? [],
+    ),
   };
+}
+
+async function storeFootprint({ workspace: { store, view } }: Prepared, json: Uint8Array) {
+  const [footprint, outputs] = await Promise.all([
+    store.putJsonBlob(footprintOf(json, view, (text) => store.digest(Buffer.from(`value ${text}`)))),
+    store.putJsonBlob(outputsAfter(json, view)),
+  ]);
+  return { footprint, outputs };
 }
 
 /** Why the state cannot be saved after every change, if there is a change and it cannot. */

@@ -15,7 +15,9 @@ export interface Configured {
   /** Its `pins` are those to start from, until `init` has run. */
   readonly pinned: Omit<PinnedSpec, 'pins'> & { pins?: BlobId | undefined };
   /** Nothing that could move a pin has changed. */
-  readonly pinsSuffice: boolean;
+  readonly unchanged: boolean;
+  /** Where the request dictates its pins: those that the instance has, or null for none. */
+  readonly replacedPins: BlobId | null | undefined;
   /** The id of `pinned`, where it is an unchanged stored one. */
   readonly stored: BlobId | undefined;
   readonly options: PlanModifiers;

@@ -6,6 +6,7 @@ import { renderDiagnostics } from '../formats/diagnostics.js';
 import { type DiagnosticView, explainFailure } from '../formats/failure.js';
 import { secretsInState } from '../formats/state/secrets.js';
 import { TempehError } from '../model/errors.js';
+import type { Diagnostic } from '../model/events.js';
 import { Secrets } from '../model/secrets.js';
 import type { StateRef } from '../model/succession.js';
 import { LogWriter } from '../store/log.js';
@@ -100,7 +101,11 @@ export class Workspace {
   /** Throws if the engine failed, and otherwise logs its warnings. */
   expectSuccess(exit: EngineExit): void {
     if (exit.code !== 0) throw new EngineFailure('The engine failed.', exit);
-    if (exit.diagnostics.length > 0) this.log.say(renderDiagnostics(exit.diagnostics, this.learnSecrets()));
+    this.logWarnings(exit.diagnostics);
+  }
+
+  logWarnings(diagnostics: Diagnostic[]): void {
+    if (diagnostics.length > 0) this.log.say(renderDiagnostics(diagnostics, this.learnSecrets()));
   }
 
   /** Runs one activity. A cancel ends the whole chain, and errors leave scrubbed. */

@@ -52,13 +52,14 @@ export function needsConsent(what: string): TempehError {
   );
 }
 
-export async function ask(question: string): Promise<boolean> {
+/** It rejects if `signal` aborts first. */
+export async function ask(question: string, signal?: AbortSignal): Promise<boolean> {
   // Without terminal handling of its own, so that Ctrl-C stays a signal.
   const reader = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const closed = new Promise<string>((resolve) => reader.once('close', () => resolve('')));
   try {
     return /^y(es)?$/i.test(
-      (await Promise.race([reader.question(`\n${question} Type yes to go on: `), closed])).trim(),
+      (await Promise.race([reader.question(`\n${question} Type yes to go on: `, { signal }), closed])).trim(),
     );
   } finally {
     reader.close();

@@ -1,7 +1,7 @@
 import type { WatchOptions } from '../client/types.js';
 import type { Instance, Plan } from '../index.js';
 import { asking } from './asking.js';
-import { renderPlan } from './render/plan.js';
+import { renderPlan, renderWarning } from './render/plan.js';
 import { ProgressLines } from './render/progress.js';
 import { ask, print, say } from './terminal.js';
 
@@ -21,7 +21,7 @@ export function watching(
       signal,
       onLog(event) {
         if (event.type !== 'plan') progress.show(event);
-        else if (flags.json) say(event.plan.text);
+        else if (flags.json) say([event.plan.text, ...event.plan.warnings.map(renderWarning)].join('\n\n'));
         else print(renderPlan(event.plan));
       },
     };

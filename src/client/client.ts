@@ -112,8 +112,8 @@ export class Client {
   }
 
   async #fromManifest(kind: 'up' | 'down', options: UpOptions): Promise<RunReport> {
-    const { manifestRequest } = await import('./fleet/manifest-steps.js');
-    const request = await manifestRequest(this.connection, kind, options.file ?? 'tempeh.yaml', options.takeOver);
+    const { manifestRequest } = await import('./fleet/manifest-request.js');
+    const request = await manifestRequest(this.connection, kind, options);
     return startRun(this.connection, request, options);
   }
 

@@ -21,6 +21,8 @@ export type DestroyOptions = Credentials &
   T.OwnState &
   WatchOptions &
   ConsentOptions & { refresh?: boolean | undefined };
+/** `to` is a state version. By default it is the last that was applied with another spec. */
+export type RollbackOptions = Credentials & WatchOptions & ConsentOptions & { to?: number | undefined };
 export type RecoverOptions = Credentials &
   WatchOptions &
   ConsentOptions &
@@ -104,6 +106,12 @@ export class Instance<M extends ModuleTypes = AnyModule> {
       throw invalid('--dismiss changes nothing, so it takes no --retry or --import.');
     const doubt = dismiss ? 'dismiss' : retry ? 'retry' : undefined;
     return this.#withConsent({ ...(await this.callFor('recover', options)), doubt }, options);
+  }
+
+  /** Applies an earlier version's spec and pins to today's state, with today's credentials and settings. */
+  async rollback(options: RollbackOptions = {}): Promise<ApplyResult<M>> {
+    this.#to.checkOptions('rollback', options);
+    return this.#withConsent({ ...(await this.callFor('apply', options)), rollback: { to: options.to } }, options);
   }
 
   /** Takes over the state of a plain root module or of a Pulumi stack's module, and plans. It changes no resource. */

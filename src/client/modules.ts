@@ -46,15 +46,17 @@ export class ModuleCopies {
     options: { include: string[]; layout: Layout; engine: EngineName },
   ): Promise<ModuleSource> {
     const { backend } = this;
-    const [{ snapshotModule }, { packArchive }] = await Promise.all([
+    const [{ snapshotModule }, { packArchive }, { commitOf }] = await Promise.all([
       import('../formats/module/snapshot.js'),
       import('../formats/archive.js'),
+      import('../formats/module/commit.js'),
     ]);
+    const commit = commitOf(path);
     const { entries, ...described } = await snapshotModule(path, {
       ...options,
       cache: { get: (key) => backend.getParsedModule(key), set: (key, value) => backend.putParsedModule(key, value) },
     });
     this.files[archive] = packArchive(entries);
-    return { kind: 'local', path, snapshot: { ...described, archive } };
+    return { kind: 'local', path, snapshot: { ...described, archive, commit: await commit } };
   }
 }

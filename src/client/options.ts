@@ -31,8 +31,24 @@ const SHAPE = { targets: texts, replace: texts, parallelism: later, upgrade: fla
 const WATCH = { onLog: callback, onSubmit: callback, signal: later };
 const OWN_STATE = { state: later, force: flag };
 const PLAN = { ...SPEC, ...SHAPE, imports: object, settings: object, ...OWN_STATE, ...WATCH };
-const RUN = { confirm: callback, dryRun: flag, detach: flag, concurrency: later, onEvent: callback, signal: later };
-const BY_TYPE = { flag, duration, choice: later, name: later };
+const PACE = {
+  waves: later,
+  maxFailures: later,
+  verify: flag,
+  bake: z.string('a duration with its unit, such as "10m"'),
+  onFailure: later,
+};
+const RUN = {
+  confirm: callback,
+  awaitApproval: flag,
+  markdown: flag,
+  dryRun: flag,
+  detach: flag,
+  concurrency: later,
+  onEvent: callback,
+  signal: later,
+};
+const BY_TYPE = { flag, duration, choice: later, name: later, addresses: z.nullable(texts) };
 const SINGLE_SETTINGS = Object.fromEntries(SETTINGS.map(([name, { type }]) => [name, BY_TYPE[type]])) as Record<
   SettingName,
   (typeof BY_TYPE)[keyof typeof BY_TYPE]
@@ -52,6 +68,7 @@ const OPTIONS = {
   refresh: { ...CREDENTIALS, targets: texts, ...OWN_STATE, ...WATCH },
   destroy: { ...CREDENTIALS, refresh: flag, confirm: callback, ...OWN_STATE, ...WATCH },
   recover: { ...CREDENTIALS, retry: flag, imports: object, dismiss: flag, confirm: callback, ...WATCH },
+  rollback: { ...CREDENTIALS, to: z.int('a version number from history()'), confirm: callback, ...WATCH },
   adopt: { ...SPEC, state: later, pulumi: later, pulumiResource: text, fileName: text, settings: object, ...WATCH },
   export: { checkOut: flag, env: object },
   cancel: { force: flag, operationId: later, unlessChanging: flag },
@@ -75,9 +92,21 @@ const OPTIONS = {
     spread: duration,
     timeout: duration,
   },
-  up: { file: text, takeOver: flag, ...RUN },
+  up: {
+    file: text,
+    names: texts,
+    labels: object,
+    changed: flag,
+    upgrade: flag,
+    saveAs: text,
+    reviewed: text,
+    takeOver: flag,
+    ...PACE,
+    ...RUN,
+  },
   down: { file: text, ...RUN },
-  rollout: { labels: object, waves: later, maxFailures: later, takeOver: flag, ...SPEC, ...SHAPE, ...RUN },
+  rollout: { labels: object, takeOver: flag, ...PACE, ...SPEC, ...SHAPE, ...RUN },
+  undo: { ...CREDENTIALS, ...RUN },
   watch: { onEvent: callback, signal: later },
   gc: { retention: duration, dryRun: flag },
   rotateKey: { retire: flag },

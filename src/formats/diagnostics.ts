@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import type { Warning } from '../model/changes.js';
 import type { Diagnostic } from '../model/events.js';
 import { printable } from '../model/printable.js';
 import { GENERATED, WRAPPER_FILE } from './module/config-files.js';
@@ -22,14 +23,36 @@ const WITHHELD = 'Its command and output are not shown, because they hold sensit
 const OWN_DOING =
   /^(?:(?:backend|cloud) (?:configuration|block) ignored|resource targeting is in effect|applied changes may be incomplete)/i;
 
+const isWarning = ({ severity, summary }: Diagnostic) => severity !== 'error' && !OWN_DOING.test(summary);
+
+/** The engine's warnings for the reader of a plan, each once. Where there are too many, the last counts the rest. */
+export function warningsOf(diagnostics: Diagnostic[], view: DiagnosticView): Warning[] {
+  const all = diagnostics.filter(isWarning).map(({ summary, detail = '', address, range }): Warning => {
+    const line = range && !isGenerated(range.filename) && `${userPath(range.filename, view)} line ${range.start.line}`;
+    const where = [address && view.secrets.scrubKeys(address), line].filter(Boolean).join(', ');
+    return {
+      summary: cleanText(summary, view),
+      detail: cleanText(detail, view, LONGEST_DETAIL).trim(),
+      ...(where && { where: cleanText(where, view) }),
+    };
+  });
+  // The engine's order varies, and a plan's id must not.
+  const distinct = [...new Map(all.map((warning) => [JSON.stringify(warning), warning]))].sort(([a], [b]) =>
+    a < b ? -1 : 1,
+  );
+  const rest = distinct.length - MOST_DIAGNOSTICS;
+  const shown = distinct.slice(0, MOST_DIAGNOSTICS).map(([, warning]) => warning);
+  return rest > 0 ? [...shown, { summary: `And ${plural(rest, 'more warning')}`, detail: '' }] : shown;
+}
+
 /** The engine's errors and warnings in its own style, in the terms of the user's module and with no secret. */
 export function renderDiagnostics(diagnostics: Diagnostic[], view: DiagnosticView, stderr = ''): string {
   const errors = diagnostics.filter(({ severity }) => severity === 'error');
-  const warnings = diagnostics.filter(({ severity, summary }) => severity !== 'error' && !OWN_DOING.test(summary));
+  const warnings = diagnostics.filter(isWarning);
   const all = [...new Set([...errors, ...warnings].map((diagnostic) => renderOne(diagnostic, view)))];
   const blocks = all.slice(0, MOST_DIAGNOSTICS);
   if (all.length > blocks.length) blocks.push(`(and ${plural(all.length - blocks.length, 'more message')})`);
-  blocks.push(clean(withoutQuotedSecrets(stderr, view), view, LONGEST_DETAIL).trim());
+  blocks.push(cleanText(withoutQuotedSecrets(stderr, view), view, LONGEST_DETAIL).trim());
   return blocks.filter((block) => block !== '').join('\n\n');
 }
 
@@ -37,9 +60,9 @@ function renderOne(diagnostic: Diagnostic, view: DiagnosticView): string {
   const { severity, summary, detail = '' } = diagnostic;
   const withheld = view.suppressed === true && /provisioner error/i.test(summary);
   return [
-    `${severity === 'error' ? 'Error' : 'Warning'}: ${clean(summary, view, LONGEST_DETAIL)}`,
+    `${severity === 'error' ? 'Error' : 'Warning'}: ${cleanText(summary, view, LONGEST_DETAIL)}`,
     renderPlace(withheld ? { ...diagnostic, snippet: undefined } : diagnostic, view).join('\n'),
-    withheld ? describeFailure(detail) : clean(detail, view, LONGEST_DETAIL).trimEnd(),
+    withheld ? describeFailure(detail) : cleanText(detail, view, LONGEST_DETAIL).trimEnd(),
   ]
     .filter((part) => part !== '')
     .join('\n\n');
@@ -47,7 +70,7 @@ function renderOne(diagnostic: Diagnostic, view: DiagnosticView): string {
 
 function renderPlace({ address, range, snippet }: Diagnostic, view: DiagnosticView): string[] {
   const located = range !== undefined && !isGenerated(range.filename);
-  const lines = address ? [`  with ${clean(address, view)}${located ? ',' : ''}`] : [];
+  const lines = address ? [`  with ${cleanText(address, view)}${located ? ',' : ''}`] : [];
   if (!located) return lines;
   // The user has no such file to open, but its line tells which input or setting is meant.
   const inWrapper = view.moduleDir !== '' && range.filename === WRAPPER_FILE;
@@ -56,7 +79,7 @@ function renderPlace({ address, range, snippet }: Diagnostic, view: DiagnosticVi
     : `  on ${printable(view.secrets.scrub(userPath(range.filename, view)))} line ${range.start.line}`;
   if (!snippet || holdsValues(range.filename)) return [...lines, place];
 
-  lines.push(`${place}${snippet.context ? `, in ${clean(snippet.context, view)}` : ''}:`);
+  lines.push(`${place}${snippet.context ? `, in ${cleanText(snippet.context, view)}` : ''}:`);
   const code = view.secrets.scrub(snippet.code).split(/\r?\n/).slice(0, MOST_SNIPPET_LINES);
   for (const [offset, line] of code.entries()) {
     const number = inWrapper ? '' : `${String(range.start.line + offset).padStart(4)}: `;
@@ -64,7 +87,7 @@ function renderPlace({ address, range, snippet }: Diagnostic, view: DiagnosticVi
   }
   if (snippet.values?.length) lines.push('    ├────────────────');
   for (const { traversal, statement } of snippet.values ?? [])
-    lines.push(`    │ ${clean(`${traversal} ${statement}`, view)}`);
+    lines.push(`    │ ${cleanText(`${traversal} ${statement}`, view)}`);
   return lines;
 }
 
@@ -89,7 +112,7 @@ function userPath(filename: string, { moduleDir }: DiagnosticView): string {
 }
 
 /** Secrets go first: once text is rewritten or shortened, they might no longer be recognised. */
-function clean(text: string, view: DiagnosticView, longest = LONGEST_LINE): string {
+export function cleanText(text: string, view: DiagnosticView, longest = LONGEST_LINE): string {
   let result = view.secrets.scrub(text);
   const plain = stripVTControlCharacters(result).replaceAll('\r\n', '\n');
   if (plain !== result) result = view.secrets.scrub(plain);

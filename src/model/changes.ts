@@ -43,6 +43,23 @@ export interface Invocation {
   trigger?: { address: string; event: string };
 }
 
+/** One of the engine's warnings, with secrets masked. */
+export interface Warning {
+  summary: string;
+  detail: string;
+  /** The resource or the line that it is about. */
+  where?: string;
+}
+
+/** A `check` block that does not hold. */
+export interface FailingCheck {
+  address: string;
+  messages: string[];
+}
+
+export const describeCheck = ({ address, messages }: FailingCheck): string =>
+  `${address}: ${messages.join(' ') || 'It fails.'}`;
+
 /** A plan as people and programs read it. It holds no secret. */
 export interface PlanView {
   changed: boolean;

@@ -51,6 +51,7 @@ export function describeInstance(record: InstanceRecord, step?: string): string 
     ['In doubt', doubt && code(describeListing(doubt))],
     ['Failure', failure ? code(failure.message) : check?.error && code(check.error)],
     ['Drift', drift && code(describeListing(drift))],
+    ['Failing checks', record.failingChecks ? code(describeListing(record.failingChecks)) : undefined],
     ['Module', module && code(module)],
     ['Labels', labelsOf(record).map(code).join(' ')],
     ['Last plan', lastPlan && `${code(lastPlan.id)}: ${describeCounts(lastPlan.counts)}, at ${lastPlan.at}`],

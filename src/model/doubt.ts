@@ -146,7 +146,10 @@ export function without(items: string[], taken: string[]): string[] {
 }
 
 /** The same doubt under other addresses: the user's, or masked ones. */
-export function readdress(doubt: Doubt, rename: (address: string) => string): Doubt {
+export function readdress<T extends Pick<Doubt, 'address' | 'previousAddress'>>(
+  doubt: T,
+  rename: (address: string) => string,
+): T {
   const { address, previousAddress } = doubt;
   return { ...doubt, address: rename(address), ...(previousAddress && { previousAddress: rename(previousAddress) }) };
 }

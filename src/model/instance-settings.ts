@@ -1,3 +1,4 @@
+import { checkAddress } from './address.js';
 import { formatDuration, LONGEST_MS, parseDuration } from './duration.js';
 import { invalid } from './errors.js';
 import { Fields } from './fields.js';
@@ -6,13 +7,14 @@ import { checkLabel, checkName, DEFAULT_POOL } from './names.js';
 
 /** Long enough for the slowest real applies, such as a database restore, and still an end for a hung provider. */
 export const DEFAULT_TIMEOUT_MS = 6 * 3_600_000;
+const MOST_ADDRESSES = 50;
 const WARNING_MS = 3_600_000;
 
 /** How a setting is written. A duration travels in milliseconds, and `none` is the word that clears it in a flag. */
 export type SettingType =
   | { type: 'flag'; lift: string }
   | { type: 'choice'; choices: readonly string[] }
-  | { type: 'duration' | 'name'; what: string; none: string };
+  | { type: 'duration' | 'name' | 'addresses'; what: string; none: string };
 
 export type Setting = SettingType & {
   /** Its key in a `SettingsChange`, and in `InstanceSettings` unless it is `keptAs` something else. */
@@ -22,7 +24,7 @@ export type Setting = SettingType & {
 };
 
 /**
- * The settings that take one value, by their name in the library and the manifest. The flags of `set`, the manifest's
+ * The settings that a change replaces whole, by their name in the library and the manifest. The flags of `set`, the manifest's
  * keys and schema, and every check follow from this. The order is that of a stored record's keys, on which a replay
  * depends, so never change it.
  */
@@ -67,6 +69,13 @@ const TABLE = {
     none: DEFAULT_POOL,
     help: 'run it only on workers of this pool',
   },
+  protectExcept: {
+    type: 'addresses',
+    field: 'protectExcept',
+    what: 'exemption from protection',
+    none: 'none',
+    help: 'let these resources or modules be deleted and replaced despite protection',
+  },
 } as const satisfies Record<SettingName, Setting>;
 
 export type SettingName = Exclude<keyof SettingsOptions, 'labels'>;
@@ -91,6 +100,7 @@ export interface SettingsOptions {
   onDrift?: 'report' | 'heal' | undefined;
   timeout?: string | null | undefined;
   pool?: string | null | undefined;
+  protectExcept?: string[] | null | undefined;
 }
 
 export interface InstanceSettings {
@@ -101,15 +111,17 @@ export interface InstanceSettings {
   onDrift?: 'report' | 'heal' | undefined;
   timeoutMs?: number | undefined;
   pool?: string | undefined;
+  protectExcept?: string[] | undefined;
   /** Instances that may not be destroyed while this one lives. */
   dependsOn?: string[] | undefined;
   manifest?: ManifestMark | undefined;
 }
 
-/** The manifest that last listed an instance, and the keys of the labels that it set. */
+/** The manifest that last listed an instance, with the keys of the labels and the time to live that it set. */
 interface ManifestMark {
   id: string;
   labels: string[];
+  ttlMs?: number | undefined;
 }
 
 /** What is left out stays as it is, and `null` clears. */
@@ -121,6 +133,7 @@ export interface SettingsChange {
   onDrift?: 'report' | 'heal' | undefined;
   timeoutMs?: number | null | undefined;
   pool?: string | null | undefined;
+  protectExcept?: string[] | null | undefined;
   dependsOn?: string[] | undefined;
   manifest?: ManifestMark | null | undefined;
 }
@@ -129,7 +142,11 @@ function parseMark(value: unknown): ManifestMark {
   const fields = new Fields(value, 'manifest');
   const labels = (fields.list('labels', LIMITS.labels) ?? []).map(String);
   for (const key of labels) checkLabel(key, null);
-  return fields.only({ id: fields.name('id') ?? fields.missing('id'), labels });
+  return fields.only({
+    id: fields.name('id') ?? fields.missing('id'),
+    labels,
+    ttlMs: fields.integer('ttlMs', 1, LONGEST_MS),
+  });
 }
 
 function readSetting(fields: Fields, setting: Setting): unknown {
@@ -143,7 +160,18 @@ function readSetting(fields: Fields, setting: Setting): unknown {
       return fields.isNull(field) ? null : fields.integer(field, 1, LONGEST_MS);
     case 'name':
       return fields.isNull(field) || fields.raw(field) === setting.none ? null : fields.name(field);
+    case 'addresses': {
+      const list = fields.list(field, MOST_ADDRESSES)?.map((address) => checkAddressOf(setting, address));
+      return fields.isNull(field) || list?.length === 0 ? null : list && [...new Set(list)];
+    }
   }
+}
+
+export function checkAddressOf({ what }: { what: string }, address: unknown): string {
+  if (typeof address !== 'string' || address.length > 200)
+    throw invalid(`An ${what} must be an address of up to 200 characters.`);
+  checkAddress(address, `The ${what}`);
+  return address;
 }
 
 export function parseSettingsChange(value: unknown): SettingsChange {
@@ -177,6 +205,7 @@ export function shownSettings(settings: InstanceSettings) {
     onDrift: settings.onDrift ?? 'report',
     timeout: formatDuration(settings.timeoutMs ?? DEFAULT_TIMEOUT_MS),
     pool: settings.pool ?? null,
+    protectExcept: settings.protectExcept ?? [],
     dependsOn: settings.dependsOn ?? [],
   };
 }
@@ -188,7 +217,8 @@ export function describeChange(settings: InstanceSettings, change: SettingsChang
   );
   const others = SETTINGS.flatMap(([name, setting]) => {
     const value = change[setting.field];
-    if (value === undefined || (value || undefined) === (settings[keyOf(setting)] || undefined)) return [];
+    if (value === undefined || String(value || '') === String(settings[keyOf(setting)] || '')) return [];
+    if (setting.type === 'addresses') return [`${name} ${(value as string[] | null)?.join(' ') ?? 'none'}`];
     if (setting.type !== 'duration') return [`${name} ${value ?? 'default'}`];
     return [`${name} ${value === null ? 'none' : formatDuration(value as number)}`];
   });

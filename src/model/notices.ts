@@ -1,15 +1,25 @@
 import { describeCounts } from './changes.js';
+import type { Run, RunProgress, RunResult } from './fleet/run.js';
 import { describeListing, type InstanceRecord } from './record.js';
 
 export type NoticeEvent =
-  'drift-found' | 'drift-gone' | 'awaiting-approval' | 'failed' | 'interrupted' | 'expiring' | 'sweep-failed';
+  | 'drift-found'
+  | 'drift-gone'
+  | 'awaiting-approval'
+  | 'failed'
+  | 'interrupted'
+  | 'expiring'
+  | 'sweep-failed'
+  | RunNoticeEvent;
+
+export type RunNoticeEvent = 'run-awaiting-approval' | 'run-rolling-back' | 'run-stopped' | 'run-ended';
 
 /** The body of a webhook call. It holds addresses and counts, never values. */
 export interface Notice {
   /** The same on every delivery of one notice. */
   id: string;
   event: NoticeEvent;
-  /** Empty for `sweep-failed`, which has a `schedule`. */
+  /** Empty for `sweep-failed`, which has a `schedule`, and for a notice that has a `run`. */
   instance: string;
   labels: Record<string, string>;
   at: string;
@@ -17,6 +27,7 @@ export interface Notice {
   addresses?: string[];
   planId?: string;
   schedule?: string;
+  run?: { id: string; kind: string; status: string };
 }
 
 /** What changed between two records that people want to be told of. A lasting condition is told once. */
@@ -61,4 +72,24 @@ export function sweepNotice({ schedule, sweep }: { schedule: string; sweep: stri
     at,
     text,
   };
+}
+
+/** A run tells of each round that awaits approval, of a rollback as it begins, and once of its end. */
+export function runNotice(
+  { id, kind }: Pick<Run, 'id' | 'kind'>,
+  { phase, round }: RunProgress,
+  result: RunResult | undefined,
+  at: string,
+): Notice {
+  const status = result?.ending ?? phase;
+  const [event, words]: [RunNoticeEvent, string] = result
+    ? [status === 'stopped' ? 'run-stopped' : 'run-ended', `has ended: ${status}. Run: tempeh rollout status ${id}`]
+    : phase === 'rolling-back'
+      ? ['run-rolling-back', `has too many failures, and is rolling back. Run: tempeh rollout watch ${id}`]
+      : [
+          'run-awaiting-approval',
+          `awaits approval. See \`tempeh rollout status ${id}\`, then run: tempeh rollout approve ${id}`,
+        ];
+  const text = `The ${kind} run ${id} ${words}`;
+  return { id: `${id}.${round}.${event}`, event, instance: '', labels: {}, at, text, run: { id, kind, status } };
 }

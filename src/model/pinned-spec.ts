@@ -1,3 +1,4 @@
+import type { FailingCheck, Warning } from './changes.js';
 import { invalid } from './errors.js';
 import { LIMITS, mebibytes } from './limits.js';
 import type { Addressing, BlobId, EngineName, ImportRequest, Snapshot, Spec } from './spec.js';
@@ -14,7 +15,12 @@ export interface PlanModifiers {
   parallelism?: number | undefined;
   upgrade?: boolean | undefined;
   skipRefresh?: boolean | undefined;
+  /** Also store what a fleet run compares with a review, and previews dependants with. */
+  footprint?: boolean | undefined;
 }
+
+/** All that was resolved for a spec. */
+export type Resolved = Pick<PinnedSpec, 'snapshot' | 'moduleVersion' | 'pinnedAtMs' | 'pins'>;
 
 /** The encrypted part of a request. */
 export interface OperationInput {
@@ -23,6 +29,10 @@ export interface OperationInput {
   /** A new version of the stored registry module. */
   moduleVersion?: string | undefined;
   options?: PlanModifiers | undefined;
+  /** Run with exactly this module copy and these pins, as a review or an earlier version had them. */
+  resolved?: Resolved | undefined;
+  /** For the reader of its plan. */
+  note?: string | undefined;
   /** What an adopted state brings along. */
   adopted?: { call?: string | undefined; pins?: BlobId | undefined; inputs?: Spec['inputs'] | undefined } | undefined;
 }
@@ -76,6 +86,12 @@ export interface SavedPlan {
   owed?: string[] | undefined;
   /** What the reader of the plan should know beside its changes. */
   notes: string[];
+  warnings?: Warning[] | undefined;
+  /** A `Footprint`, and a `PlannedOutputValue` by name, where they were asked for. */
+  footprint?: BlobId | undefined;
+  outputs?: BlobId | undefined;
+  /** As the plan found them. They stand for the apply's where no engine runs. */
+  failingChecks?: FailingCheck[] | undefined;
 }
 
 export function addressingOf(pinned: Pick<PinnedSpec, 'spec' | 'call'>): Addressing {

@@ -35,6 +35,8 @@ export interface PlanRef {
   run?: string | undefined;
   /** A scheduled check made it, to heal drift. */
   heals?: boolean | undefined;
+  /** The exemptions from protection that cover all that it deletes and replaces. */
+  exemptedBy?: string[] | undefined;
   by: string;
   at: string;
 }
@@ -147,6 +149,8 @@ export interface InstanceRecord {
   /** `blob` is a `Drift[]`, and `applied` the last state from before the drift. */
   drift?: (Listing & { since: string; applied: StateRef }) | undefined;
   check?: { at: string; error?: string | undefined; lastGoodAt?: string | undefined } | undefined;
+  /** `blob` is a `FailingCheck[]`. It is `null` where none fails, and absent until an apply or a refresh has looked. */
+  failingChecks?: Listing | null | undefined;
   heals?: HealHistory | undefined;
   interruption?: Interruption | undefined;
   /** `blob` is an `Unsettled`. Once a person has dismissed them, only plans mention them. */
@@ -186,9 +190,4 @@ export function listing(blob: BlobId, addresses: string[]): Listing {
 
 export function describeListing({ first, count }: Listing): string {
   return first.join(', ') + (count > first.length ? ` and ${count - first.length} more` : '');
-}
-
-/** An action can do anything, so it counts. */
-export function isDestructive(plan: PlanRef): boolean {
-  return plan.destroy || Boolean(plan.counts.delete || plan.counts.replace || plan.counts.invoke);
 }

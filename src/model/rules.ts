@@ -1,8 +1,9 @@
 import { TempehError } from './errors.js';
 import type { OperationRequest } from './messages.js';
 import { type KindTraits, traitsOf } from './operation-kinds.js';
+import { isGuarded } from './protection.js';
 import { ReasonedError } from './reasons.js';
-import { type HealHistory, type InstanceRecord, isDestructive, type PlanRef } from './record.js';
+import type { HealHistory, InstanceRecord, PlanRef } from './record.js';
 
 const refused = (message: string) => new TempehError('refused', message);
 
@@ -110,7 +111,7 @@ export function needsOwnApproval(
   plan: PlanRef,
   protect = plan.settings?.protect ?? record.settings.protect,
 ): string | undefined {
-  if (!protect || !isDestructive(plan)) return undefined;
+  if (!protect || !isGuarded(record.settings, plan)) return undefined;
   const removes = plan.destroy || plan.counts.delete || plan.counts.replace;
   return `${record.name} is protected, and the plan ${removes ? 'deletes or replaces something' : 'invokes an action'}`;
 }

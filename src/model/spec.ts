@@ -21,7 +21,11 @@ export interface Input {
   secret?: true;
   /** The other instances' outputs that it was made from, each with a keyed digest of its value then. */
   from?: { instance: string; output: string; digest: string }[];
+  /** For a preview alone: the places in it that an upstream's apply has yet to fill. They hold null. */
+  unknownAt?: ValuePath[];
 }
+
+export type ValuePath = (string | number)[];
 
 export interface Variable {
   /** The declared type constraint, as HCL source. */
@@ -62,6 +66,15 @@ export interface Snapshot {
   /** The name of the module's own folder. */
   folder: string;
   info: ModuleInfo;
+  /** Of its files, and the same in every checkout. Absent from a copy that release 0.1.0 took. */
+  digest?: string | undefined;
+  commit?: Commit | undefined;
+}
+
+/** The git commit that a copy was taken at. It is `dirty` if the module's folder had uncommitted changes. */
+export interface Commit {
+  id: string;
+  dirty: boolean;
 }
 
 export type ModuleSource =

@@ -45,6 +45,8 @@ export function nextStep(record: InstanceRecord): string | undefined {
       return `tempeh logs ${name}`;
     case 'drifted':
       return `tempeh apply ${name}`;
+    case 'ready':
+      return record.failingChecks ? `tempeh status ${name}, for its failing checks` : undefined;
     default:
       return undefined;
   }

@@ -102,7 +102,7 @@ export const fullyApplied =
   (at: string): Transition =>
   ({ head }) => ({ life: head ? 'live' : 'new', failure: undefined, drift: undefined, check: { at, lastGoodAt: at } });
 
-const NOTHING_OWED = { drift: undefined, check: undefined, failure: undefined } as const;
+const NOTHING_OWED = { drift: undefined, check: undefined, failure: undefined, failingChecks: undefined } as const;
 
 export const destroyed: Transition = ({ settings }) => ({
   ...NOTHING_OWED,
@@ -158,6 +158,12 @@ export const checked =
       pending: pending?.heals && drift?.blob !== earlier?.blob ? undefined : pending,
     };
   };
+
+/** An operation that has not looked at every check block leaves what was known. */
+export const checksSeen =
+  (failingChecks: Listing | null | undefined): Transition =>
+  () =>
+    failingChecks === undefined ? {} : { failingChecks };
 
 export const healingPaced =
   (heals: HealHistory | undefined): Transition =>

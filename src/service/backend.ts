@@ -1,4 +1,5 @@
 import type { Withdrawn } from '../model/fate.js';
+import type { Pace } from '../model/fleet/pace.js';
 import type { Run, Step } from '../model/fleet/run.js';
 import type { InstanceSettings, SettingsChange } from '../model/instance-settings.js';
 import type { OperationRequest } from '../model/messages.js';
@@ -74,8 +75,7 @@ export interface Backend {
   outline(name: string): Promise<Outline | undefined>;
   /** The live instances with these labels. Throws if there is none. */
   outlineLive(labels: Record<string, string>): Promise<Outline[]>;
-  /** `instances` are those of the manifest that exist, and `orphans` those that it made and no longer lists. */
-  outlineManifest(manifest: ManifestHeading): Promise<{ id: string; instances: Outline[]; orphans: string[] }>;
+  outlineManifest(manifest: ManifestHeading): Promise<ManifestOutline>;
   /** A cache of what was read from modules' HCL, so that an unchanged one is parsed once. It may forget anything. */
   getParsedModule(key: string): Promise<string | undefined>;
   putParsedModule(key: string, value: string): Promise<void>;
@@ -91,6 +91,10 @@ export interface Backend {
   watchRun(id: string, options: Pick<RunCall, 'events'>, signal?: AbortSignal): Stream<RunEvent, RunReport>;
   /** Approves one round's review, or cancels the run. */
   answerRun(id: string, round: number, agreed: boolean): Promise<void>;
+  /** Returns once that round no longer awaits an answer, whoever gave it. */
+  awaitAnswer(id: string, round: number, signal?: AbortSignal): Promise<void>;
+  /** Approves the round that awaits approval, and returns its review. */
+  approveRun(id: string): Promise<Review>;
   /** Returns once the run has taken it in. */
   controlRun(id: string, action: RunControl): Promise<void>;
   /** Store only, as are the two below. */
@@ -138,6 +142,8 @@ interface CallFields
     T.OwnState {
   name: string;
   upload?: Upload | undefined;
+  /** An apply of an earlier version's spec and pins, by default the last other one. `upload` only renews credentials. */
+  rollback?: { to?: number | undefined } | undefined;
   /** Send the operation's log as events. */
   log?: boolean | undefined;
   /** Send `asks` if the plan awaits approval. A worker that was brought along stays until that event is dealt with. */
@@ -194,12 +200,30 @@ export interface ManifestHeading {
   /** Tells a manifest with no name from others, where its instances do not. Only a digest of it is kept. */
   origin: string;
   instances: string[];
+  /** Those that its rows depend on, and that it does not list. */
+  upstream: string[];
   takeOver: boolean;
 }
 
+export interface ManifestOutline {
+  id: string;
+  /** Those of the manifest that exist. */
+  instances: Outline[];
+  /** Those that it made and no longer lists. */
+  orphans: string[];
+  /** The instances outside it that it depends on, by any number of steps. */
+  upstream: { name: string; live: boolean; needs: string[] }[];
+}
+
 /** What a run is to do. */
-export interface RunRequest extends Pick<Run, 'kind' | 'orphans' | 'waves' | 'maxFailures' | 'takeOver'> {
-  steps: (Omit<Step, 'input'> & { input: OperationInput })[];
+export interface RunRequest extends Pace, Pick<Run, 'kind' | 'orphans' | 'takeOver' | 'manifest' | 'passedOver'> {
+  steps: (Pick<Step, 'name' | 'needs' | 'templates' | 'settings' | 'secrets' | 'lacks'> & { input: OperationInput })[];
+  /** Take only the steps that differ from what is stored. */
+  changed?: boolean | undefined;
+  /** A review's key, or its run's id. */
+  reviewed?: string | undefined;
+  /** The steps are those that undo this run. `input` renews their credentials. */
+  undoes?: { id: string; input: OperationInput } | undefined;
   files: Files;
 }
 
@@ -207,7 +231,11 @@ export interface RunCall extends Pick<Run, 'consent'> {
   request: RunRequest;
   concurrency?: number | undefined;
   dryRun?: boolean | undefined;
-  /** End the stream once the run is approved. */
+  /** Keep the dry run as a review under this key. */
+  saveAs?: string | undefined;
+  /** Send no `asks`, and wait for someone else's `approve`. */
+  awaitApproval?: boolean | undefined;
+  /** End the stream once the run is approved, or with `awaitApproval` once it is planned. */
   detach?: boolean | undefined;
   /** Without it, only `asks` is sent, and a large fleet is much cheaper to follow. */
   events: boolean;

@@ -62,6 +62,8 @@ export function localBackend(session: Session): Backend {
       const { signalRun } = await runWatching();
       await (agreed ? signalRun(session, id, 'approve', round) : signalRun(session, id, 'cancel'));
     },
+    awaitAnswer: async (id, round, signal) => (await runs()).awaitAnswer(store, id, round, signal),
+    approveRun: async (id) => (await runs()).approveRun(session, id),
     controlRun: async (id, action) => (await runs()).controlRun(session, id, action),
     runReport: async (id) => (await runReports()).runReport(store, id),
     runPlan: async (id, name) => (await runReports()).runPlan(store, id, name),

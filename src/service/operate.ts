@@ -119,7 +119,12 @@ async function prepare(session: Session, call: OperationCall) {
   if (!record && !wholeSpec) throw unknownInstance(name);
   const settings = wholeSpec ? withoutOldManifest(record, call.settings) : call.settings;
   if (settings?.ttlMs) await session.link.requireStanding('--ttl');
-  const input = upload && (await storeUpload(session.store, upload));
+  let input = upload && (await storeUpload(session.store, upload));
+  if (record && call.rollback) {
+    const { rollbackInput, rollbackTarget } = await import('./rollback.js');
+    const target = await rollbackTarget(session.store, record, call.rollback.to);
+    input = await rollbackInput(session.store, record, target, input?.spec);
+  }
   const submission: Submission = { kind, planId, preview, consent, doubt, state, force, input, settings };
   return { record, submission };
 }

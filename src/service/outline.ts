@@ -3,7 +3,7 @@ import type { InstanceRecord } from '../model/record.js';
 import { each } from '../store/each.js';
 import { readRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
-import type { ManifestHeading, Outline } from './backend.js';
+import type { ManifestHeading, ManifestOutline, Outline } from './backend.js';
 import { readPinnedSpec } from './reading.js';
 import { requireLive, selectInstances } from './select.js';
 import type { Session } from './session.js';
@@ -17,15 +17,24 @@ export async function outlineLive(session: Session, labels: Record<string, strin
   return each(await requireLive(session, labels), (record) => outlineOf(session.store, record));
 }
 
-export async function outlineManifest(store: Store, { name, origin, instances, takeOver }: ManifestHeading) {
+export async function outlineManifest(store: Store, heading: ManifestHeading): Promise<ManifestOutline> {
+  const { name, origin, instances, takeOver } = heading;
   const { records } = await selectInstances(store);
   const byName = new Map(records.map((record) => [record.name, record]));
   const listed = instances.flatMap((instance) => byName.get(instance) ?? []);
   const id = name ?? (takeOver ? undefined : inheritedId(listed)) ?? store.digest(Buffer.from(origin));
   for (const instance of instances) byName.delete(instance);
   const orphans = [...byName.values()].filter(({ life, settings }) => life === 'live' && settings.manifest?.id === id);
+  const reached = new Set(heading.upstream);
+  for (const one of reached) for (const need of byName.get(one)?.settings.dependsOn ?? []) reached.add(need);
+  const upstream = [...reached].flatMap((one) => byName.get(one) ?? []);
   return {
     id,
+    upstream: upstream.map(({ name, life, settings }) => ({
+      name,
+      live: life === 'live',
+      needs: settings.dependsOn ?? [],
+    })),
     instances: await each(listed, (record) => outlineOf(store, record)),
     orphans: orphans.map((orphan) => orphan.name),
   };

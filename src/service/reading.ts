@@ -5,6 +5,7 @@ import { addressingOf, type PinnedSpec, type SavedPlan } from '../model/pinned-s
 import type { InstanceRecord, StateVersion } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
+import { readChecks } from '../store/checks.js';
 import { STATES_AT_ONCE } from '../store/each.js';
 import type { Store } from '../store/store.js';
 import { listVersions, readVersion } from '../store/versions.js';
@@ -16,10 +17,11 @@ import type { HistoryEntry, Plan, StoredOutput, VersionOption } from './types.js
 export const readPinnedSpec = (store: Store, id: BlobId): Promise<PinnedSpec> => store.getJsonBlob<PinnedSpec>(id);
 
 export async function readPlan(store: Store, blob: BlobId): Promise<Plan> {
-  const { view, file, destroy, options, notes } = await store.getJsonBlob<SavedPlan>(blob);
+  const { view, file, destroy, options, notes, warnings = [] } = await store.getJsonBlob<SavedPlan>(blob);
   const { changed, changes, outputs, actions = [], text } = await store.getJsonBlob<PlanView>(view);
   const partial = Boolean(options.targets?.length);
-  return { planId: file ? blob.slice(0, 12) : null, changed, changes, outputs, actions, destroy, partial, notes, text };
+  const planId = file ? blob.slice(0, 12) : null;
+  return { planId, changed, changes, outputs, actions, destroy, partial, notes, warnings, text };
 }
 
 export async function pendingPlan(store: Store, name: string): Promise<Plan | null> {
@@ -53,6 +55,16 @@ export async function openVersion(store: Store, version: StateVersion) {
   const secrets = new Secrets([...(pinned?.secrets ?? []), ...secretsInState(state)]);
   const view: Omit<DiagnosticView, 'moduleDir'> = { ...(pinned && addressingOf(pinned)), secrets };
   return { state, view: { ...view, sensitive: pinned?.sensitive ?? {} } };
+}
+
+/** Until an apply or a refresh has put them in the record, the state says what its last writer found. */
+export async function failingChecksOf(store: Store, { failingChecks, life, head }: InstanceRecord) {
+  if (failingChecks !== undefined || life !== 'live' || !head) return readChecks(store, failingChecks);
+  const [{ state, view }, { failingInState, showChecks }] = await Promise.all([
+    openVersion(store, head),
+    import('../formats/checks.js'),
+  ]);
+  return showChecks(failingInState(state), { ...view, moduleDir: '' });
 }
 
 export async function readOutputs(

@@ -12,6 +12,7 @@ import { Journal } from '../store/journal.js';
 import type { Damaged } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { outOfDate } from './fleet/outputs.js';
+import { failingChecksOf } from './reading.js';
 import { requireRecord, selectInstances, warnOfDamaged } from './select.js';
 import type { Session } from './session.js';
 import type { InstanceStatus, InstanceSummary, ListFilter } from './types.js';
@@ -63,13 +64,14 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
   const damage: string[] = [];
   const read = async <T>(id: BlobId | undefined) =>
     id === undefined ? undefined : unlessDamaged(store.getJsonBlob<T>(id), ({ message }) => void damage.push(message));
-  const [drift = [], report, plan, unsettled, unwritten] = await Promise.all([
+  const [drift = [], report, plan, unsettled, unwritten, pendingSaved, failingChecks = []] = await Promise.all([
     read<Drift[]>(record.drift?.blob),
     read<DoubtReport>(interruption?.doubt.blob),
     read<SavedPlan>(interruption?.plan.blob),
     read<Unsettled>(unseenDoubts(record)?.blob),
     interruption && new Journal(store, name, interruption.journal).readUnwritten(),
-    read<SavedPlan>(pending?.blob).then((saved) => read(saved?.view)),
+    read<SavedPlan>(pending?.blob).then((saved) => read(saved?.view).then(() => saved)),
+    unlessDamaged(failingChecksOf(store, record)),
   ]);
   // Without its plan's secrets a report cannot be masked. The record has the first addresses, masked already.
   const interrupted = report && plan ? maskDoubts(report.inDoubt, plan.secrets) : [];
@@ -81,6 +83,7 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
   const mask = new Secrets(plan?.secrets ?? []);
   const addresses = [...[...own].map((address) => mask.scrubKeys(address)), ...earlier.map(({ address }) => address)];
   const listed = [interruption?.doubt, unseenDoubts(record)].flatMap((listing) => listing?.first ?? []);
+  const { warnings } = pendingSaved ?? {};
   const failed = failure ?? (check?.error ? { at: check.at, message: check.error } : undefined);
   return {
     ...summaryOf(record, (await outOfDate(store, [record])).get(name)),
@@ -88,6 +91,7 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
     inDoubt: damage.length > 0 || report?.unknown ? [...new Set(listed)] : addresses,
     doubts,
     drift,
+    failingChecks,
     operation: running
       ? {
           id: running.id,
@@ -98,7 +102,13 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
         }
       : null,
     pendingPlan: pending
-      ? { id: pending.id, by: pending.by, at: pending.at, summary: describeCounts(pending.counts) }
+      ? {
+          id: pending.id,
+          by: pending.by,
+          at: pending.at,
+          summary: describeCounts(pending.counts),
+          ...(warnings && { warnings }),
+        }
       : null,
     interruption: interruption
       ? { at: interruption.at, reason: interruption.reason, doubts: interrupted, lateReport: Boolean(unwritten) }

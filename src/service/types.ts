@@ -1,4 +1,4 @@
-import type { Change, Drift, Invocation, OutputChange } from '../model/changes.js';
+import type { Change, Drift, FailingCheck, Invocation, OutputChange, Warning } from '../model/changes.js';
 import type { Doubt } from '../model/doubt.js';
 import type { ErrorCode } from '../model/errors.js';
 import type { Status } from '../model/status.js';
@@ -53,8 +53,10 @@ export interface Plan {
   actions: Invocation[];
   destroy: boolean;
   partial: boolean;
-  /** Pins that move, and warnings. */
+  /** What Tempeh has to say of it, such as pins that move. */
   notes: string[];
+  /** The engine's own. */
+  warnings: Warning[];
   text: string;
 }
 
@@ -125,7 +127,9 @@ export interface InstanceStatus extends InstanceSummary {
   doubts: Doubt[];
   drift: Drift[];
   operation: { id: string; kind: string; by: string; since: string; waitingFor: string | null } | null;
-  pendingPlan: { id: string; by: string; at: string; summary: string } | null;
+  /** The module's `check` blocks that failed at the last apply or refresh. */
+  failingChecks: FailingCheck[];
+  pendingPlan: { id: string; by: string; at: string; summary: string; warnings?: Warning[] } | null;
   interruption: { at: string; reason: string; doubts: Doubt[]; lateReport: boolean } | null;
   failure: { at: string; message: string } | null;
   lastGoodCheck: string | null;
@@ -133,6 +137,7 @@ export interface InstanceStatus extends InstanceSummary {
   /** The last apply or refresh had targets. */
   partial: boolean;
   protect: boolean;
+  protectExcept: string[];
   expiresAt: string | null;
   onDoubt: 'wait' | 'retry';
   onDrift: 'report' | 'heal';

@@ -22,6 +22,7 @@ export function withStoredFiles(input: OperationInput, files: StoredFiles): Oper
   };
   const { spec, adopted } = input;
   const module = spec?.module;
+  if (input.resolved) throw invalid('A request cannot bring pins of its own.');
   return {
     ...input,
     ...(module?.kind === 'local' && {

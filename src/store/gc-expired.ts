@@ -1,9 +1,12 @@
+import { REVIEW_MS } from '../model/fleet/run.js';
 import { isFinal, type JournalRecord } from '../model/journal.js';
 import type { InstanceRecord } from '../model/record.js';
 import type { BlobEntry } from './blobs.js';
 import { each } from './each.js';
 import { lastSegment } from './layout.js';
 import { WORKERS } from './presence.js';
+import { REVIEWS } from './reviews.js';
+import { REVIEW_MARK } from './run-folder.js';
 import type { Store } from './store.js';
 
 /** Keys that go together. The last goes last, since it is what lets a run that was cut off find the rest again. */
@@ -22,6 +25,8 @@ export async function findExpired(
   cutoffMs: number,
 ): Promise<Expired[]> {
   const isOld = ({ modifiedMs }: BlobEntry) => modifiedMs < cutoffMs;
+  // A review is kept while it can serve, however short the retention.
+  const canServe = ({ modifiedMs }: BlobEntry) => modifiedMs > Date.now() - REVIEW_MS;
   const expired: Expired[] = [];
   const folders = new Map<string, BlobEntry[]>();
   for (const entry of entries) {
@@ -29,12 +34,14 @@ export async function findExpired(
     if (folder) folders.get(folder)?.push(entry) ?? folders.set(folder, [entry]);
     else if ((entry.key.startsWith('cache/') || entry.key.startsWith(WORKERS)) && isOld(entry)) {
       expired.push({ kind: 'cacheEntries', entries: [entry] });
+    } else if (entry.key.startsWith(REVIEWS) && isOld(entry) && !canServe(entry)) {
+      expired.push({ kind: 'cacheEntries', entries: [entry] });
     }
   }
 
   const byName = new Map(records.map((record) => [record.name, record]));
   await each(folders, async ([folder, held]) => {
-    if (!held.every(isOld)) return;
+    if (!held.every(isOld) || held.some((entry) => entry.key === folder + REVIEW_MARK && canServe(entry))) return;
     const [top, name = '', kind, id = ''] = folder.split('/');
     const result = held.filter(({ key }) => key === `${folder}result`);
     const resultLast = [...held.filter((entry) => !result.includes(entry)), ...result];

@@ -7,6 +7,7 @@ import {
   type StepPlan,
   type StepResult,
   type Summary,
+  UNDO,
 } from '../model/fleet/run.js';
 import { checkName } from '../model/names.js';
 import { each } from './each.js';
@@ -16,7 +17,10 @@ import type { Store } from './store.js';
 /** One small key a run, so that listing runs does not list their instances. */
 const INDEX = 'fleet-index/';
 
-export type RunHeading = Pick<Run, 'id' | 'kind' | 'by' | 'at'> & { instances: number };
+/** In the folder of a run that can serve as a review, so that gc can tell one by its keys. */
+export const REVIEW_MARK = 'review';
+
+export type RunHeading = Pick<Run, 'id' | 'kind' | 'by' | 'at'> & { instances: number; dryRun?: boolean };
 
 /** Documents by name. Each is written once, so whoever repeats a step takes up the first answer. */
 export class Documents<T> {
@@ -27,10 +31,13 @@ export class Documents<T> {
     private readonly folder: string,
   ) {}
 
+  async names(): Promise<string[]> {
+    return (await this.store.list(this.folder)).map(({ key }) => lastSegment(key));
+  }
+
   /** Reads what others have added, and returns its names. */
   async load(): Promise<string[]> {
-    const listed = (await this.store.list(this.folder)).map(({ key }) => lastSegment(key));
-    const added = listed.filter((name) => !this.known.has(name));
+    const added = (await this.names()).filter((name) => !this.known.has(name));
     await each(added, (name) => this.get(name));
     return added;
   }
@@ -51,17 +58,25 @@ export class Documents<T> {
 /** All that the store holds of one run, under `fleet/ID/`. */
 export class RunFolder {
   readonly outcomes: Documents<StepResult>;
+  /** Outcomes that take the place of an earlier one, as when the check after a bake fails. */
+  readonly revisions: Documents<StepResult>;
   /** By round. */
   readonly summaries: Documents<Summary>;
+  /** By id, the runs that have used this one as their review. */
+  readonly uses: Documents<true>;
   readonly #root: string;
 
+  /** With `part`, its documents are those of the run's own rollback. Its progress and result are the run's. */
   constructor(
     private readonly store: Store,
     readonly id: string,
+    readonly part?: typeof UNDO,
   ) {
     this.#root = `fleet/${checkName(id, 'run id')}/`;
     this.outcomes = this.documents('outcomes');
+    this.revisions = this.documents('revisions');
     this.summaries = this.documents('summaries');
+    this.uses = this.documents('uses');
   }
 
   /** Oldest first. A run that gc has removed drops out. */
@@ -73,7 +88,7 @@ export class RunFolder {
         unlessDamaged(store.getJson<RunHeading>(key), () => unread),
         folder.result(),
       ]);
-      if (heading && (result || (await store.blobs.get(`${folder.#root}run`)))) return [{ heading, result }];
+      if (heading && (result || (await folder.exists()))) return [{ heading, result }];
       await store.delete(key).catch(() => undefined);
       return [];
     });
@@ -81,7 +96,11 @@ export class RunFolder {
   }
 
   documents<T>(name: string): Documents<T> {
-    return new Documents(this.store, `${this.#root}${name}/`);
+    return new Documents(this.store, `${this.#root}${this.part ? `${this.part}/` : ''}${name}/`);
+  }
+
+  rollback(): RunFolder {
+    return new RunFolder(this.store, this.id, UNDO);
   }
 
   plans(round: number): Documents<StepPlan> {
@@ -91,7 +110,23 @@ export class RunFolder {
   async create(run: Run): Promise<void> {
     const { id, kind, by, at, steps } = run;
     await this.store.createJson(`${this.#root}run`, run);
-    await this.store.createJson(INDEX + id, { id, kind, by, at, instances: steps.length } satisfies RunHeading);
+    if (kind === 'up' && run.dryRun && !run.reviewed) await this.store.createJson(this.#root + REVIEW_MARK, true);
+    await this.store.createJson(INDEX + id, {
+      id,
+      kind,
+      by,
+      at,
+      instances: steps.length,
+      dryRun: run.dryRun,
+    } satisfies RunHeading);
+  }
+
+  async exists(): Promise<boolean> {
+    return (await this.store.blobs.get(`${this.#root}run`)) !== undefined;
+  }
+
+  async isReview(): Promise<boolean> {
+    return (await this.store.getJson(this.#root + REVIEW_MARK)) !== undefined;
   }
 
   async run(): Promise<Run> {

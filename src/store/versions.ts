@@ -1,5 +1,5 @@
 import { unlessDamaged } from '../model/errors.js';
-import type { StateVersion } from '../model/record.js';
+import type { InstanceRecord, StateVersion } from '../model/record.js';
 import { each } from './each.js';
 import { keys, numbered } from './layout.js';
 import type { Store } from './store.js';
@@ -13,6 +13,14 @@ export async function listVersions(store: Store, name: string, after = 0): Promi
   const folder = keys.versions(name);
   const listed = await store.list(folder, { after: numbered(folder, after) });
   return (await each(listed, ({ key }) => store.getJson<StateVersion>(key))).filter((found) => found !== undefined);
+}
+
+/** Newest first, each read only when it is asked for. */
+export async function* versionsBack(store: Store, { name, head }: Pick<InstanceRecord, 'name' | 'head'>) {
+  for (let number = head?.version ?? 0; number > 0; number -= 1) {
+    const version = number === head?.version ? head : await readVersion(store, name, number);
+    if (version) yield version;
+  }
 }
 
 /**

@@ -82,7 +82,7 @@ export async function coordinate(options: CoordinatorOptions): Promise<Coordinat
         ...bookkeepingActivities(store, facts, { onResult: options.onResult, onStranger }),
         ...sharedActivities(store, leaseMs, webhook),
         ...sweepActivities(session, facts.webhook),
-        ...fleetActivities(session),
+        ...fleetActivities(session, facts.webhook),
       },
       // An idle instance drops out of this cache, and then costs the worker nothing.
       maxCachedWorkflows: 100,

@@ -6,6 +6,7 @@ import { SHARED_POLLS } from '../model/journal.js';
 import { parseCancelRequest, parseRequest, parseSetRequest, refuseIgnoredFields } from '../model/messages.js';
 import { isName } from '../model/names.js';
 import { traitsOf } from '../model/operation-kinds.js';
+import { exemptionsOf } from '../model/protection.js';
 import type { Interruption, Origin, PlanRef, Supervised } from '../model/record.js';
 import { needsOwnApproval } from '../model/rules.js';
 import * as to from '../model/transitions.js';
@@ -141,7 +142,7 @@ async function refresh(op: Operation, cause: 'refresh' | 'check'): Promise<Concl
     await prepare(op, chain, { input: request.input });
     const ask = { ...chain.id, earlier: instance.record.drift?.blob };
     let found: Refreshed = await op.unlessStopped(() => chain.host.planRefreshOnly(ask));
-    if (found.differs) found = await op.unlessStopped(() => chain.host.refresh(ask));
+    if (found.differs) found = { ...found, ...(await op.unlessStopped(() => chain.host.refresh(ask))) };
     // Wrong credentials make everything look deleted, and a new state version would void the pending plan.
     const saves = !(scheduled && (found.vanished || instance.record.pending));
     const isNews =
@@ -229,8 +230,9 @@ function prepare(op: Operation, { id, host }: Chain, source: ConfigSource): Prom
 async function makePlan(op: Operation, chain: Chain, source: ConfigSource, request: PlanRequest) {
   await prepare(op, chain, source);
   const settings = op.deferred && describeChange(op.instance.record.settings, op.deferred);
+  const exemptions = exemptionsOf(op.instance.record.settings, op.request.settings);
   const planned: Planned = await op.unlessStopped(() =>
-    chain.host.plan({ ...chain.id, ...request, preview: op.request.preview, settings }),
+    chain.host.plan({ ...chain.id, ...request, preview: op.request.preview, settings, exemptions }),
   );
   const plan = op.withCurrentSettings({
     ...planned.plan,

@@ -8,3 +8,5 @@ export const checksLastMoment = (): boolean => patched('last-moment');
 export const givesWayAgain = (): boolean => patched('give-way-again');
 
 export const reportsFailedSweeps = (): boolean => patched('failed-sweeps');
+
+export const tellsOfRuns = (): boolean => patched('run-notices');

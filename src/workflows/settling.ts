@@ -1,6 +1,6 @@
 import type { Pulled } from '../activities/index.js';
 import { describeListing, type PlanRef, type Supervised } from '../model/record.js';
-import { destroyed, fullyApplied, interrupted } from '../model/transitions.js';
+import { checksSeen, destroyed, fullyApplied, interrupted } from '../model/transitions.js';
 import { failureOf } from './failures.js';
 import { now } from './instance.js';
 import { confirm } from './last-moment.js';
@@ -31,7 +31,8 @@ export function concludeApply(op: Operation, plan: PlanRef, pulled: Pulled): Con
   }
   if (plan.destroy) op.instance.change(destroyed);
   else if (!plan.partial) op.instance.change(fullyApplied(now()));
-  return { plan, partial: plan.partial };
+  op.instance.change(checksSeen(pulled.failingChecks));
+  return { plan, partial: plan.partial, failingChecks: pulled.failingChecks ?? undefined };
 }
 
 /** Why a run that crashed must wait for a person, if it must. */

@@ -45,6 +45,7 @@ export const tools = {
   temporal: installed(join(BIN, 'temporal')),
   weed: installed(join(BIN, 'weed')),
   dockerCompose: installed(join(BIN, 'docker-compose')),
+  actionlint: installed(join(BIN, 'actionlint')),
   mirror: installed(join(TOOLS, 'mirror')),
   cliConfig,
   /** A whole environment for a child process: it stays on loopback, and has none of the developer's settings. */

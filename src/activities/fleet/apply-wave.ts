@@ -1,29 +1,20 @@
 import { unlessDamaged } from '../../model/errors.js';
-import { beyond, describeEffects } from '../../model/fleet/groups.js';
-import {
-  type Halt,
-  isSuccess,
-  type Step,
-  type StepPlan,
-  type StepResult,
-  type Summary,
-} from '../../model/fleet/run.js';
-import { judgePlan, stepsOfWave, summarise, type Verdict } from '../../model/fleet/summary.js';
-import type { OperationResult } from '../../model/messages.js';
-import { reasonOf } from '../../model/reasons.js';
-import { newId } from '../../service/ids.js';
-import { sendUpdate } from '../../service/operations.js';
+import { type Halt, isSuccess, type Step, type Summary } from '../../model/fleet/run.js';
+import { isLastWave, stepsOfWave } from '../../model/fleet/summary.js';
 import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
-import { type Driver, failed } from './driver.js';
-import { describePlan } from './plan-fleet.js';
-import { inputOf } from './step-input.js';
-
-/** How often a plan may be overtaken by someone else's operation between being made and being approved. */
-const MOST_PLANS = 3;
+import { applyStep } from './apply-step.js';
+import { summariseWithValues } from './describe-plan.js';
+import type { Driver } from './driver.js';
+import { recheck } from './health.js';
+import { dropHeldPlans } from './held-plans.js';
 
 export interface WaveApplied {
   halt?: Halt | undefined;
+  /** It has stopped, and is to undo what it changed. */
+  rollsBack?: boolean | undefined;
+  /** Nothing more is decided until the wave has baked this long, and has been checked again. */
+  bakeMs?: number | undefined;
   /** Some plans await the next round's approval. */
   asks?: boolean;
   complete?: boolean;
@@ -34,20 +25,27 @@ export async function applyWave(driver: Driver, round: number, wave: number): Pr
   const { folder, run } = driver;
   const begun = folder.documents<true>(`begun/${round}`);
   const held = folder.plans(round + 1);
-  const [summary] = await Promise.all([folder.summaries.get('0'), begun.load(), held.load()]);
+  const [summary] = (await Promise.all([folder.summaries.get('0'), begun.load(), held.load()])) as [
+    Summary,
+    ...unknown[],
+  ];
   let halt: Halt | undefined;
   if (round === 0 && wave === 0 && !(await driver.halt(true))) {
     await each(
       run.steps.filter(({ name }) => !begun.known.has(name)),
-      ({ name }) => unlessDamaged(dropEarlierPlan(driver, name)),
+      (step) => unlessDamaged(dropEarlierPlan(driver, step)),
       run.concurrency,
     );
+    if (run.undoes && !run.unattended) await dropHeldPlans(driver, run.undoes);
   }
-  await driver.each(stepsOfWave(run, summary as Summary, wave), async (step) => {
+  const steps = stepsOfWave(run, summary, wave);
+  await driver.each(steps, async (step) => {
     const { name } = step;
     if (held.known.has(name)) return false;
     if (!begun.known.has(name)) {
       if (await driver.block(step)) return true;
+      // One of an earlier wave awaits the next round.
+      if (driver.upstreamOf(step).some((need) => !driver.outcomeOf(need))) return false;
       halt ??= await driver.haltBeforeStart(true);
       if (halt) return false;
       await begun.add(name, true);
@@ -57,83 +55,53 @@ export async function applyWave(driver: Driver, round: number, wave: number): Pr
     else if (end) await held.add(name, end);
     return Boolean(driver.outcomeOf(name));
   });
+  const bakes = steps.some(({ name }) => driver.outcomeOf(name)?.baking?.round === round);
+  if (!bakes || halt) return endWave(driver, round, isLastWave(summary, wave), halt);
+  const now = await driver.halt(true);
+  return now && now !== 'paused' ? halted(driver, now) : { bakeMs: run.bakeMs };
+}
+
+/** Checks again each instance of a wave that has baked. */
+export async function checkWave(driver: Driver, round: number, wave: number): Promise<WaveApplied> {
+  const { folder, run } = driver;
+  const summary = (await folder.summaries.get('0')) as Summary;
+  const check = async ({ name }: Step) => {
+    const { baking } = driver.outcomeOf(name) ?? {};
+    if (baking?.round !== round || (await folder.isOver())) return;
+    await driver.revise(name, () => recheck(driver, name, baking.failedBefore));
+  };
+  await each(stepsOfWave(run, summary, wave), check, run.concurrency);
+  // Once it is halted some may not have been checked, so it cannot count as complete.
+  const halt = await driver.halt(true);
+  return halt ? halted(driver, halt) : endWave(driver, round, isLastWave(summary, wave), undefined);
+}
+
+const halted = ({ run }: Driver, halt: Halt): WaveApplied => ({
+  halt,
+  rollsBack: halt === 'stopped' && run.onFailure === 'rollback',
+});
+
+async function endWave(driver: Driver, round: number, last: boolean, earlier: Halt | undefined): Promise<WaveApplied> {
+  const { folder, run, session } = driver;
   const complete = run.steps.every(({ name }) => isSuccess(driver.outcomeOf(name) ?? { outcome: 'blocked' }));
   if (complete) return { complete };
-  halt = (await driver.halt(true)) ?? halt;
-  if (halt || held.known.size === 0) return { halt };
-  await folder.summaries.add(String(round + 1), summarise(run, held.known));
+  const halt = (await driver.halt(true)) ?? earlier;
+  if (halt) return halted(driver, halt);
+  const held = folder.plans(round + 1);
+  if (!last || (await held.load()).length === 0) return {};
+  await folder.summaries.add(
+    String(round + 1),
+    await summariseWithValues(session.store, { ...run, waves: [] }, held.known),
+  );
   return { asks: true };
 }
 
 /**
  * An approved run asks an instance to be something else than an earlier plan would make it. That holds even where the
- * run then finds nothing to change, or fails.
+ * run then finds nothing to change, or fails. It does not where the run has been told to leave the instance alone.
  */
-async function dropEarlierPlan(driver: Driver, name: string): Promise<void> {
+async function dropEarlierPlan(driver: Driver, { name, undo }: Step): Promise<void> {
+  if (driver.outcomeOf(name) && (undo || driver.review)) return;
   const pending = (await readRecord(driver.session.store, name))?.pending;
   if (pending && !pending.resumes) await driver.operate(name, 'supersede', { kind: 'reject', planId: pending.id });
-}
-
-/** Returns the outcome, or a plan that needs another approval, or nothing if the run halted first. */
-async function applyStep(driver: Driver, step: Step, round: number): Promise<StepResult | StepPlan | undefined> {
-  const { folder, run, session } = driver;
-  const { store } = session;
-  const { name, settings } = step;
-  const approved = ((await folder.plans(round).get(name)) ?? (await folder.plans(0).get(name))) as StepPlan;
-  const done = async (result: OperationResult): Promise<StepResult | undefined> => {
-    if (result.error?.code === 'cancelled' && (await folder.isOver())) return undefined;
-    if (result.error) return failed(result);
-    const outcome = run.kind === 'down' ? 'destroyed' : result.plan?.changed ? 'applied' : 'unchanged';
-    return { outcome, operationId: result.id };
-  };
-
-  for (let attempt = 1; ; attempt += 1) {
-    const label = `${round}.${attempt}`;
-    const record = await readRecord(store, name);
-    const input = await inputOf(driver, step, record);
-    const moved =
-      step.needs.some((need) => driver.outcomeOf(need)?.outcome === 'applied') ||
-      approved.input !== (await store.putJsonBlob(input));
-    if (!moved && approved.effects.length === 0 && approved.stores !== 'spec') {
-      if (approved.stores && settings) await sendUpdate(session, name, 'set', { id: newId(), settings });
-      return { outcome: 'unchanged' };
-    }
-
-    // Without consent, this saves a plan that changes something and goes through with one that does not.
-    const kind = run.kind === 'down' ? 'destroy' : 'apply';
-    const planned = await driver.operate(name, `${label}.plan`, { kind, input, settings });
-    if (planned.outcome !== 'awaiting-approval' || !planned.plan) return done(planned);
-    const planId = planned.plan.id;
-    const fresh = await describePlan(store, step, record, planned.plan);
-    const drop = () => driver.operate(name, `${label}.reject`, { kind: 'reject', planId });
-
-    // Stored, so that an attempt which follows this one does not leave an apply that it began unrecorded.
-    const halted = ((await driver.halt(true)) ?? 'paused') !== 'paused';
-    const verdict = await folder
-      .documents<Verdict | 'halt'>(`verdicts/${label}`)
-      .add(name, halted ? 'halt' : judgePlan(run, approved, fresh.effects, moved));
-    if (verdict !== 'apply') {
-      await drop();
-      if (verdict === 'halt') return undefined;
-      return verdict === 'ask' ? fresh : { outcome: 'plan-changed', reason: whatDiffers(approved, fresh) };
-    }
-
-    const result = await driver.operate(name, `${label}.apply`, { kind: 'approve', planId, consent: true });
-    if (result.outcome === 'awaiting-approval') {
-      const reason = `${result.reason}. Review it with \`tempeh status ${name}\`, then run \`tempeh approve ${name} ${planId}\`.`;
-      return { outcome: 'awaiting-approval', reason, operationId: result.id };
-    }
-    if (reasonOf(result.error) === 'stale-plan' && attempt < MOST_PLANS) continue;
-    if (result.error && (await readRecord(store, name))?.pending?.id === planId) await drop();
-    return done(result);
-  }
-}
-
-function whatDiffers(approved: StepPlan, fresh: StepPlan): string {
-  const more = beyond(fresh.effects, approved.effects);
-  const difference =
-    more.length > 0
-      ? `would now ${describeEffects(more)}`
-      : `would no longer ${describeEffects(beyond(approved.effects, fresh.effects))}`;
-  return `Its plan has changed since the approval: it ${difference}. Nothing was applied. Run the command again to review it.`;
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError } from '../../model/errors.js';
+import { linksOf } from '../../model/fleet/links.js';
 import { dependantsOf } from '../../model/fleet/order.js';
 import { type Halt, isFailure, isSuccess, type Run, type Step, type StepResult } from '../../model/fleet/run.js';
 import type { OperationResult } from '../../model/messages.js';
@@ -11,6 +12,7 @@ import type { Session } from '../../service/session.js';
 import { isWithdrawn, readResult } from '../../store/operations.js';
 import { readRecord } from '../../store/records.js';
 import { RunFolder } from '../../store/run-folder.js';
+import { ReviewGate } from './review-gate.js';
 
 const PAUSED_LOOK_MS = 1000;
 
@@ -20,6 +22,9 @@ export class Abandoned extends Error {}
 /** Takes a run's steps through their instances' workflows. All that it knows is in the store, so any worker can go on. */
 export class Driver {
   readonly outputs: OutputReader;
+  readonly steps: Map<string, Step>;
+  /** The instances whose outputs other steps read. */
+  readonly #read: Set<string>;
   #failures: number;
   #abandoned = false;
   #operating = 0;
@@ -28,34 +33,69 @@ export class Driver {
     readonly session: Session,
     readonly folder: RunFolder,
     readonly run: Run,
+    readonly review: ReviewGate | undefined,
     private readonly signal: AbortSignal,
   ) {
     this.outputs = new OutputReader(session.store);
-    this.#failures = [...folder.outcomes.known.values()].filter(isFailure).length;
+    this.steps = new Map(run.steps.map((step) => [step.name, step]));
+    this.#read = new Set(run.steps.flatMap(({ templates }) => linksOf(templates).map(({ instance }) => instance)));
+    this.#failures = [...this.steps.keys()].filter((name) =>
+      isFailure(this.outcomeOf(name) ?? { outcome: 'unchanged' }),
+    ).length;
   }
 
   static async open(session: Session, id: string, signal: AbortSignal): Promise<Driver> {
     const folder = new RunFolder(session.store, id);
-    const [run] = await Promise.all([folder.run(), folder.outcomes.load()]);
-    return new Driver(session, folder, run, signal);
+    const [run] = await Promise.all([folder.run(), folder.outcomes.load(), folder.revisions.load()]);
+    const review = run.reviewed ? await ReviewGate.open(session.store, run.reviewed) : undefined;
+    return new Driver(session, folder, run, review, signal);
+  }
+
+  /** A driver for a part of this run, which has steps and outcomes of its own. */
+  async within(folder: RunFolder, part: Run): Promise<Driver> {
+    await folder.outcomes.load();
+    return new Driver(this.session, folder, part, undefined, this.signal);
+  }
+
+  isRead(name: string): boolean {
+    return this.#read.has(name);
   }
 
   outcomeOf(name: string): StepResult | undefined {
-    return this.folder.outcomes.known.get(name);
+    return this.folder.revisions.known.get(name) ?? this.folder.outcomes.known.get(name);
   }
 
   async conclude(name: string, outcome: StepResult): Promise<void> {
     if (isFailure(await this.folder.outcomes.add(name, outcome))) this.#failures += 1;
   }
 
+  /** Gives an instance that has succeeded or is waiting the outcome that `work` finds, if it finds one. */
+  async revise(name: string, work: () => Promise<StepResult | undefined>): Promise<void> {
+    const outcome = await work().catch((error) => this.#outcomeOfError(error));
+    if (outcome && isFailure(await this.folder.revisions.add(name, outcome))) this.#failures += 1;
+  }
+
+  /** What a step needs, and what is needed by those of them that turned out to have nothing to do. */
+  upstreamOf({ needs }: Step): string[] {
+    const reached = new Set(needs.filter((need) => this.steps.has(need)));
+    for (const name of reached) {
+      if (this.outcomeOf(name)?.outcome !== 'unchanged') continue;
+      for (const need of this.steps.get(name)?.needs ?? []) if (this.steps.has(need)) reached.add(need);
+    }
+    return [...reached];
+  }
+
   /** Concludes a step that needs one which did not succeed, and says whether it did. */
-  async block({ name, needs }: Step): Promise<boolean> {
-    const cause = needs.find((need) => !isSuccess(this.outcomeOf(need) ?? { outcome: 'unchanged' }));
+  async block(step: Step): Promise<boolean> {
+    const { name } = step;
+    const cause = this.upstreamOf(step).find((need) => !isSuccess(this.outcomeOf(need) ?? { outcome: 'unchanged' }));
     if (!cause) return false;
     const reason =
-      this.run.kind === 'down'
-        ? `${cause} depends on it, and remains.`
-        : `It depends on ${cause}, which was not applied.`;
+      {
+        down: `${cause} depends on it, and remains.`,
+        undo: `${cause} depends on it, and was not rolled back.`,
+      }[this.run.kind as string] ??
+      `It depends on ${cause}, which ${this.outcomeOf(cause)?.outcome === 'unhealthy' ? 'is unhealthy' : 'was not applied'}.`;
     await this.conclude(name, { outcome: 'blocked', reason });
     return true;
   }
@@ -111,14 +151,20 @@ export class Driver {
     try {
       return await work(step);
     } catch (error) {
-      if (error instanceof Abandoned) {
-        this.#abandoned = true;
-        return false;
-      }
-      if (!(error instanceof TempehError) || error.code === 'unavailable' || error.code === 'key') throw error;
-      await this.conclude(step.name, { outcome: 'failed', reason: error.message });
-      return true;
+      const outcome = this.#outcomeOfError(error);
+      if (outcome) await this.conclude(step.name, outcome);
+      return outcome !== undefined;
     }
+  }
+
+  /** Throws an error that is not the instance's own. */
+  #outcomeOfError(error: unknown): StepResult | undefined {
+    if (error instanceof Abandoned) {
+      this.#abandoned = true;
+      return undefined;
+    }
+    if (!(error instanceof TempehError) || error.code === 'unavailable' || error.code === 'key') throw error;
+    return { outcome: 'failed', reason: error.message };
   }
 
   /** Runs an operation, or follows the one that an earlier attempt submitted under the same `label`. */
@@ -126,7 +172,7 @@ export class Driver {
     const { store } = this.session;
     const host = needsEngine(submission.kind) ? this.run.owner?.host : undefined;
     for (let again = 0; ; again += 1) {
-      const id = `${this.run.id}.${label}${again ? `.${again}` : ''}`;
+      const id = [this.run.id, this.folder.part, label, again].filter(Boolean).join('.');
       const result = (await readResult(store, name, id)) ?? (await this.#submit(name, { ...submission, id, host }));
       // An attempt that could not reach Temporal withdrew this id.
       if (result.error?.code === 'cancelled' && (await isWithdrawn(store, name, id))) continue;

@@ -1,17 +1,16 @@
-import { isDeepStrictEqual } from 'node:util';
-import { effectsOf } from '../../model/fleet/groups.js';
-import { describeLink, linksOf } from '../../model/fleet/links.js';
-import type { Halt, Step, StepPlan } from '../../model/fleet/run.js';
-import { changesSomething, summarise } from '../../model/fleet/summary.js';
-import { changeSettings } from '../../model/instance-settings.js';
-import { type InstanceRecord, isDestructive, type PlanRef } from '../../model/record.js';
-import { hasDependants } from '../../model/rules.js';
-import { readPlan } from '../../service/reading.js';
-import { liveDependants, readRecord } from '../../store/records.js';
-import type { Documents } from '../../store/run-folder.js';
+import { type Difference, specDifferences } from '../../model/differences.js';
+import type { Halt, Step, StepPlan, StepResult } from '../../model/fleet/run.js';
+import { changesSomething } from '../../model/fleet/summary.js';
+import { type OperationInput, resolveSpec } from '../../model/pinned-spec.js';
+import type { InstanceRecord } from '../../model/record.js';
+import { readPinnedSpec } from '../../service/reading.js';
+import { readRecord } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
 import { refuseAnotherModule } from './another-module.js';
+import { comingOutputs, waysToPreview } from './coming-outputs.js';
+import { describeInstance, describePlan, summariseWithValues } from './describe-plan.js';
 import { type Driver, failed } from './driver.js';
+import { kindOf, refuseOtherDependants, turnAway } from './step-guards.js';
 import { inputOf } from './step-input.js';
 
 export interface FleetPlanned {
@@ -26,7 +25,6 @@ export interface FleetPlanned {
 export async function planFleet(driver: Driver): Promise<FleetPlanned> {
   const { folder, run } = driver;
   const plans = folder.plans(0);
-  const names = new Set(run.steps.map(({ name }) => name));
   await plans.load();
   let halt: Halt | undefined;
   await driver.each(run.steps, async (step) => {
@@ -34,77 +32,80 @@ export async function planFleet(driver: Driver): Promise<FleetPlanned> {
     halt ??= await driver.haltBeforeStart(false);
     if (halt) return false;
     if (await driver.block(step)) return true;
-    if (run.kind === 'down') await refuseOtherDependants(driver.session.store, step.name, names);
-    await planStep(driver, step, plans);
+    const found = await previewStep(driver, step, plans.known);
+    await ('outcome' in found ? driver.conclude(step.name, found) : plans.add(step.name, found));
     return true;
   });
   halt ??= await driver.halt(false);
   if (halt) return { halt, waves: 0 };
 
-  const { waves, restated } = await folder.summaries.add('0', summarise(run, plans.known));
+  const summary = await summariseWithValues(driver.session.store, run, plans.known);
+  const { waves, restated } = await folder.summaries.add('0', summary);
   if (!run.dryRun && (await driver.halt(true)) === 'stopped') return { halt: 'stopped', waves: 0 };
   const asks = !run.consent && waves.length + restated.length > 0;
   return { dryRun: run.dryRun, asks, waves: Math.max(waves.length, 1) };
 }
 
-async function planStep(driver: Driver, step: Step, plans: Documents<StepPlan>): Promise<unknown> {
+async function previewStep(driver: Driver, step: Step, plans: Map<string, StepPlan>): Promise<StepPlan | StepResult> {
+  const { run, review } = driver;
   const { store } = driver.session;
   const { name, settings } = step;
-  const { kind } = driver.run;
+  const destroys = kindOf(driver, step) === 'destroy';
+  if (destroys) await refuseOtherDependants(driver, name);
   const record = await readRecord(store, name);
-  const defer = (waitsFor: string[]) => plans.add(name, { effects: [], outputs: [], waitsFor });
-  if (kind === 'down' && record?.life !== 'live' && !record?.interruption && !record?.running) {
-    return driver.conclude(name, { outcome: 'unchanged' });
-  }
+  if (run.kind === 'down' && record?.life !== 'live' && !record?.interruption && !record?.running)
+    return { outcome: 'unchanged' };
+  const coming = await comingOutputs(driver, step, plans);
+  const provisional = coming.size > 0 || undefined;
+  if (step.onlyIfMoved && !provisional) return { outcome: 'unchanged' };
+  const turnedAway = await turnAway(driver, step, record, provisional);
+  if (turnedAway) return turnedAway;
 
-  const unknown = new Set<string>();
-  for (const link of linksOf(step.templates)) {
-    const upstream = plans.known.get(link.instance);
-    if (!upstream || !changesSomething(upstream)) continue;
-    const settled = !upstream.waitsFor && !upstream.outputs.includes(link.output) && (await driver.outputs.find(link));
-    if (!settled) unknown.add(describeLink(link));
+  const ways = provisional ? waysToPreview(coming, await isWrapped(store, step, record)) : [coming];
+  for (const [attempt, outputs] of ways.entries()) {
+    const input = await inputOf(driver, step, record, outputs);
+    const request = { kind: destroys ? 'destroy' : 'plan', preview: true, input, settings } as const;
+    const result = await driver.operate(name, attempt === 0 ? 'preview' : `preview-${attempt}`, request);
+    if (result.error) {
+      // A policy may refuse a plan for what its unknown values only might do.
+      const mayPassLater = result.error.code === 'engine' || (provisional && result.error.code === 'refused');
+      if (run.kind === 'up' && mayPassLater && awaited(step, plans).length > 0) continue;
+      return failed(result);
+    }
+    if (!result.plan) return { effects: [], outputs: [], stores: 'spec' };
+    if (run.kind === 'rollout' && !run.takeOver && record) await refuseAnotherModule(store, record, result.plan);
+    // Its turn decides. This only spares the fleet a half-done merge, where the plan is final already.
+    const refused = provisional ? undefined : await review?.refusePlan(name, record, result.plan.blob);
+    return (
+      refused ?? {
+        ...(await describePlan(store, step, record, result.plan)),
+        input: await store.putJsonBlob(input),
+        provisional,
+      }
+    );
   }
-  if (unknown.size > 0) return defer([...unknown]);
-
-  const input = await inputOf(driver, step, record);
-  const request = { kind: kind === 'down' ? 'destroy' : 'plan', preview: true, input, settings } as const;
-  const result = await driver.operate(name, 'preview', request);
-  if (result.error) {
-    // Its data sources may look for what an upstream has yet to make.
-    const coming = step.needs.filter((need) => changesSomething(plans.known.get(need) ?? { effects: [], outputs: [] }));
-    const mayPassLater = kind === 'up' && result.error.code === 'engine' && coming.length > 0;
-    return mayPassLater ? defer(coming) : driver.conclude(name, failed(result));
-  }
-  if (!result.plan) return plans.add(name, { effects: [], outputs: [], stores: 'spec' });
-  if (kind === 'rollout' && !driver.run.takeOver && record) await refuseAnotherModule(store, record, result.plan);
-  return plans.add(name, {
-    ...(await describePlan(store, step, record, result.plan)),
-    input: await store.putJsonBlob(input),
-  });
+  const unplanned = describeInstance(step, record);
+  const differences = [...(await rowAgainstStored(driver, step, record)), ...(unplanned.differences ?? [])];
+  return { ...unplanned, differences, waitsFor: provisional ? [...coming.keys()] : awaited(step, plans) };
 }
 
-export async function describePlan(
-  store: Store,
-  { settings }: Step,
-  record: InstanceRecord | undefined,
-  plan: PlanRef,
-): Promise<StepPlan> {
-  const view = await readPlan(store, plan.blob);
-  const before = record?.settings ?? { labels: {} };
-  const after = changeSettings(before, settings ?? {}, Date.now());
-  const current = record?.life === 'live' && record.deployment === plan.deployment && !record.failure && !plan.destroy;
-  const sameSettings = isDeepStrictEqual(JSON.parse(JSON.stringify(after)), before);
-  return {
-    plan: plan.blob,
-    effects: effectsOf(view),
-    outputs: view.outputs.map((output) => output.name),
-    stores: current ? (sameSettings ? undefined : 'settings') : 'spec',
-    guarded: Boolean((before.protect || after.protect) && isDestructive(plan)),
-  };
+/** With no plan to tell, only the row can say what else changes. */
+async function rowAgainstStored({ session: { store } }: Driver, step: Step, record: InstanceRecord | undefined) {
+  if (record?.life !== 'live' || !record.deployment) return [];
+  const [{ spec = {} }, stored] = await Promise.all([
+    store.getJsonBlob<OperationInput>(step.input),
+    readPinnedSpec(store, record.deployment),
+  ]);
+  const isLinked = ({ kind, name = '' }: Difference) => kind === 'input' && Object.hasOwn(step.templates ?? {}, name);
+  return specDifferences(stored.spec, resolveSpec(step.name, stored.spec, spec, true)).filter((one) => !isLinked(one));
 }
 
-/** The instance's workflow would refuse too, but only after its dependants in the manifest had been destroyed. */
-async function refuseOtherDependants(store: Store, name: string, leaving: Set<string>): Promise<void> {
-  const others = (await liveDependants(store, name)).filter((dependant) => !leaving.has(dependant));
-  if (others.length > 0) throw hasDependants(name, others);
+/** The upstreams that have yet to change. Its data sources may look for what those will make. */
+const awaited = ({ needs }: Step, plans: Map<string, StepPlan>): string[] =>
+  needs.filter((need) => changesSomething(plans.get(need) ?? { effects: [], outputs: [] }));
+
+async function isWrapped(store: Store, step: Step, record: InstanceRecord | undefined): Promise<boolean> {
+  const given = (await store.getJsonBlob<OperationInput>(step.input)).spec?.layout;
+  const stored = record?.life === 'live' && record.deployment;
+  return (given ?? (stored && (await readPinnedSpec(store, stored)).spec.layout)) !== 'root';
 }

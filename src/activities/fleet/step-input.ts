@@ -1,26 +1,57 @@
+import { invalid } from '../../model/errors.js';
+import type { PlannedOutputValue } from '../../model/fleet/footprint.js';
 import type { Step } from '../../model/fleet/run.js';
-import { type OperationInput, resolveSpec } from '../../model/pinned-spec.js';
+import { type OperationInput, type Resolved, resolveSpec } from '../../model/pinned-spec.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { Input, Spec } from '../../model/spec.js';
 import { readPinnedSpec } from '../../service/reading.js';
+import { rollbackInput } from '../../service/rollback.js';
 import type { Driver } from './driver.js';
 
-/** A step's input as of now: with its upstreams' outputs, and in a rollout with what the instance has stored. */
-export async function inputOf(driver: Driver, step: Step, record: InstanceRecord | undefined): Promise<OperationInput> {
+/**
+ * A step's input as of now: with its upstreams' outputs, and in a rollout or an undo with what the instance has stored.
+ * `planned` has the outputs that are to count as an upstream's plan would leave them.
+ */
+export async function inputOf(
+  driver: Driver,
+  step: Step,
+  record: InstanceRecord | undefined,
+  planned?: Map<string, PlannedOutputValue>,
+): Promise<OperationInput> {
+  const { run, review } = driver;
   const { store } = driver.session;
+  if (step.lacks) throw invalid(step.lacks);
   const input = await store.getJsonBlob<OperationInput>(step.input);
-  if (driver.run.kind === 'rollout' && input.spec?.module && record?.deployment) {
+  if (step.undo && 'added' in step.undo && record) return rollbackInput(store, record, step.undo.to, input.spec);
+  if (run.kind === 'rollout' && input.spec?.module && record?.deployment) {
     return {
       ...input,
       spec: withNewModule(step.name, (await readPinnedSpec(store, record.deployment)).spec, input.spec),
     };
   }
-  const filled: [string, Input][] = [];
-  for (const [name, template] of Object.entries(step.templates ?? {})) {
-    filled.push([name, await driver.outputs.fill(template)]);
-  }
-  if (filled.length === 0) return input;
-  return { ...input, spec: { ...input.spec, inputs: { ...input.spec?.inputs, ...Object.fromEntries(filled) } } };
+  if (run.kind !== 'up') return input;
+
+  const inputs: Record<string, Input> = { ...input.spec?.inputs };
+  for (const [name, template] of Object.entries(step.templates ?? {}))
+    inputs[name] = await driver.outputs.fill(template, planned);
+  const footprint = run.dryRun || review !== undefined || driver.isRead(step.name);
+  // Under a review only that moves pins.
+  const options = { ...input.options, ...(footprint && { footprint }), ...(review && { upgrade: undefined }) };
+  const filled = { ...input, spec: { ...input.spec, inputs }, options };
+  const resolved = await review?.resolved(step.name);
+  return resolved ? asReviewed(filled, resolved) : filled;
+}
+
+/** The review's copy of a local module has the same files. Only its path and its commit are this checkout's. */
+function asReviewed({ spec, ...input }: OperationInput, resolved: Resolved): OperationInput {
+  const module = spec?.module;
+  const snapshot =
+    module?.kind === 'local' ? { ...resolved.snapshot, commit: module.snapshot.commit } : resolved.snapshot;
+  return {
+    ...input,
+    spec: { ...spec, module: module?.kind === 'local' ? { ...module, snapshot } : module },
+    resolved: { ...resolved, snapshot },
+  };
 }
 
 /** Each instance keeps its own inputs, except those for variables that the new module has dropped. */

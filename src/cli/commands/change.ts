@@ -11,6 +11,7 @@ import {
   type PlanFlags,
   pairs,
   planOf,
+  wholeNumber,
   withCredentialFlags,
   withPlanFlags,
 } from '../flags.js';
@@ -48,6 +49,16 @@ export function addChangeCommands(program: Command): void {
       if ((name === undefined) === (flags.label === undefined)) throw invalid('Give refresh either a name or --label.');
       return name === undefined ? refreshLabelled(flags) : refresh(name, flags);
     });
+  withCredentialFlags(
+    command(program, 'rollback <name>', 'return it to an earlier spec and pins: plan, ask, and apply'),
+  )
+    .option(
+      '--to <version>',
+      'a state version, from `tempeh history` (default: the last with another spec)',
+      wholeNumber,
+    )
+    .option(...YES)
+    .action(rollback);
   withCredentialFlags(command(program, 'destroy <name>', "destroy all of an instance's resources"))
     .option(...YES)
     .option('--no-refresh', 'plan without reading the real resources first')
@@ -141,6 +152,22 @@ function destroy(name: string, flags: Flags & CredentialFlags & { refresh: boole
       await instance.destroy({ ...options, confirm: flags.yes ? undefined : atPrompt }),
       flags,
     );
+  });
+}
+
+function rollback(name: string, flags: Flags & CredentialFlags & { to?: number }): Promise<void> {
+  return watching(name, flags, async (instance, watch, atPrompt) => {
+    if (!flags.yes && !canAsk()) {
+      await instance.status();
+      throw needsConsent(`Rolling ${name} back`);
+    }
+    const options = {
+      ...(await credentialsOf(flags)),
+      ...watch,
+      to: flags.to,
+      confirm: flags.yes ? undefined : atPrompt,
+    };
+    await reportApplied(instance, await instance.rollback(options), flags);
   });
 }
 

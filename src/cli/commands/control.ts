@@ -17,6 +17,8 @@ function optionsOf([name, setting]: [string, Setting]): Option[] {
       return [new Option(`--${flag}`, setting.help), new Option(`--no-${flag}`, setting.lift)];
     case 'choice':
       return [new Option(`--${flag} <action>`, setting.help).choices(setting.choices)];
+    case 'addresses':
+      return [new Option(`--${flag} <address|${setting.none}>`, `${setting.help}; give all of them`).argParser(many)];
     default:
       return [new Option(`--${flag} <${setting.type}|${setting.none}>`, setting.help)];
   }
@@ -57,7 +59,7 @@ function cancel(name: string, flags: { json?: boolean; force?: boolean }): Promi
 function set(name: string, { json, ...flags }: SetFlags): Promise<void> {
   if (Object.keys(flags).length === 0) throw invalid('Give set something to change. See `tempeh set --help`.');
   const { label, ...given } = flags;
-  const cleared = SETTINGS.filter(([name, setting]) => 'none' in setting && given[name] === setting.none);
+  const cleared = SETTINGS.filter(([name, setting]) => 'none' in setting && String(given[name]) === setting.none);
   const settings = {
     ...given,
     ...Object.fromEntries(cleared.map(([name]) => [name, null])),

@@ -63,13 +63,20 @@ export function addStateCommands(program: Command): void {
         await reportVersion(name, await instance.state.push(await readStateFile(file), { force: flags.force }), flags);
       }),
     );
-  command(state, 'restore <name>', 'store an earlier version again, as the newest')
+  command(
+    state,
+    'restore <name>',
+    'store an earlier state again, as the newest; to undo a change, use `tempeh rollback`',
+  )
     .argument('<version>', 'its number, from `tempeh history`', wholeNumber)
     .option(...FORCE)
     .action((name: string, version: number, flags: Flags) =>
-      asking(name, async (tempeh) =>
-        reportVersion(name, await tempeh.instance(name).state.restore(version, { force: flags.force }), flags),
-      ),
+      asking(name, async (tempeh) => {
+        await reportVersion(name, await tempeh.instance(name).state.restore(version, { force: flags.force }), flags);
+        say(
+          `This is no rollback. To return its resources to that version's spec: tempeh rollback ${name} --to ${version}`,
+        );
+      }),
     );
 }
 

@@ -1,14 +1,14 @@
 import type { OutputValue } from '../../client/types.js';
 import type { Drift, HistoryEntry, InstanceStatus, InstanceSummary } from '../../index.js';
-import { MASKED } from '../../model/changes.js';
+import { describeCheck, MASKED } from '../../model/changes.js';
 import { type Doubt, mayBeUnrecorded } from '../../model/doubt.js';
 import { formatDuration } from '../../model/duration.js';
 import { DEFAULT_TIMEOUT_MS } from '../../model/instance-settings.js';
 import { REDACTED } from '../../model/secrets.js';
 import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
 import { table } from '../terminal.js';
-import { colourMarks } from './plan.js';
-import { nounOf } from './words.js';
+import { colourMarks, renderWarning } from './plan.js';
+import { indent, nounOf } from './words.js';
 
 const labelsOf = (labels: Record<string, string>) =>
   Object.entries(labels)
@@ -62,7 +62,10 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
         (status.stateVersion !== null && !['destroyed', 'forgotten'].includes(status.status) && 'never'),
     ],
     ['Labels', labelsOf(status.labels)],
-    ['Protected', status.protect && 'yes'],
+    [
+      'Protected',
+      status.protect && `yes${status.protectExcept.length > 0 ? `, except ${status.protectExcept.join(', ')}` : ''}`,
+    ],
     [
       'Expires',
       status.expiresAt &&
@@ -76,7 +79,15 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
   ];
   const text = table(rows.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : [])));
   const unsettled = interruption ? '' : status.doubts.map(describeUnsettled).join('\n');
-  return [text, unsettled, status.drift.length > 0 && `Drift:\n${await renderDriftText(status.drift)}`]
+  const checks = status.failingChecks.map(describeCheck).join('\n');
+  const warnings = pendingPlan?.warnings?.map(renderWarning).join('\n');
+  return [
+    text,
+    unsettled,
+    checks && `Failing checks:\n${indent(checks)}`,
+    warnings && `Of the pending plan:\n${indent(warnings)}`,
+    status.drift.length > 0 && `Drift:\n${await renderDriftText(status.drift)}`,
+  ]
     .filter(Boolean)
     .join('\n\n');
 }

@@ -1,5 +1,7 @@
 import type { Plan } from '../../index.js';
+import type { Warning } from '../../model/changes.js';
 import { type Colour, paint } from '../terminal.js';
+import { indent } from './words.js';
 
 const COLOURS: Record<string, Colour> = {
   '+': 'green',
@@ -20,6 +22,14 @@ export function colourMarks(text: string): string {
     .replace(/# forces replacement$/gm, (note) => paint('red', note));
 }
 
-export function renderPlan({ text, notes }: Plan): string {
-  return [colourMarks(text.trimEnd()), ...notes.map((note) => paint('dim', `Note: ${note}`))].join('\n');
+export function renderPlan({ text, notes, warnings }: Plan): string {
+  const noted = [colourMarks(text.trimEnd()), ...notes.map((note) => paint('dim', `Note: ${note}`))].join('\n');
+  return [noted, ...warnings.map(renderWarning)].join('\n\n');
+}
+
+export function renderWarning({ summary, detail, where }: Warning): string {
+  return [
+    paint('yellow', `Warning: ${summary}`) + (where ? ` (${where})` : ''),
+    ...(detail ? [indent(detail)] : []),
+  ].join('\n');
 }

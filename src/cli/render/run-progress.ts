@@ -42,7 +42,12 @@ export class RunLines {
         return event.waves > 1 ? `Wave ${event.wave} of ${event.waves}` : undefined;
       case 'outcome':
         if (this.#reviews.some((isTold) => isTold(event))) return undefined;
-        return this.options.reasons ? renderReasons([event]) : `${event.name}: ${event.outcome}`;
+        if (this.options.reasons && event.reason) return renderReasons([event]);
+        return `${event.name}: ${event.outcome}${event.failingChecks && event.outcome !== 'unhealthy' ? ', with failing checks' : ''}`;
+      case 'baking':
+        return `Baking until ${event.until.slice(0, 19)}Z, and then checking this wave again.`;
+      case 'rolling-back':
+        return 'Rolling back.';
       case 'paused':
         return `Paused. To go on: tempeh rollout resume ${this.#id}`;
       case 'resumed':

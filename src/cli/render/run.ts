@@ -1,6 +1,8 @@
+import { describeCheck } from '../../model/changes.js';
 import type { InstanceOutcome, Review, RunReport, RunStatus, RunSummary } from '../../service/fleet/types.js';
 import { table } from '../terminal.js';
 import { renderReasons, renderReview } from './review.js';
+import { groupBy, indent, some } from './words.js';
 
 const AGAIN = 'run the command again: it skips what is done.';
 
@@ -9,12 +11,15 @@ const STANDINGS: Record<RunStatus, [standing: string, advice?: string]> = {
   planning: ['is planning'],
   'awaiting-approval': ['awaits approval'],
   applying: ['is applying'],
+  baking: ['is baking a wave'],
+  'rolling-back': ['is rolling back'],
   paused: ['is paused'],
   cancelling: ['is being cancelled'],
   planned: ['only planned, and changed nothing'],
   succeeded: ['succeeded'],
   incomplete: ['is incomplete', `Deal with the causes above, then ${AGAIN}`],
   stopped: ['stopped, with more failures than --max-failures allows', `Deal with the causes above, then ${AGAIN}`],
+  'rolled-back': ['had more failures than --max-failures allows, and was rolled back'],
   cancelled: ['was cancelled', `To finish it, ${AGAIN}`],
   abandoned: ['was abandoned, since its command ended or Temporal lost it', `To finish it, ${AGAIN}`],
 };
@@ -26,7 +31,9 @@ const COUNTED: Record<InstanceOutcome['outcome'], string> = {
   planned: 'with changes',
   deferred: 'not planned yet',
   unchanged: 'unchanged',
+  'rolled-back': 'rolled back',
   failed: 'failed',
+  unhealthy: 'unhealthy',
   'plan-changed': 'with a changed plan',
   'awaiting-approval': 'awaiting approval',
   blocked: 'blocked',
@@ -34,13 +41,26 @@ const COUNTED: Record<InstanceOutcome['outcome'], string> = {
   'not-run': 'not run',
 };
 
+const UNDER_WAY: RunStatus[] = [
+  'planning',
+  'awaiting-approval',
+  'applying',
+  'baking',
+  'rolling-back',
+  'paused',
+  'cancelling',
+];
+
+export const isUnderWay = ({ status }: Pick<RunSummary, 'status'>): boolean => UNDER_WAY.includes(status);
+
 export const nameRun = ({ kind, id }: Pick<RunSummary, 'kind' | 'id'>): string => `The \`${kind}\` run ${id}`;
 
 /** Tells the outcomes that a review has given already, so that they need not be said again. */
 export function toldBy(review: Review | null): (outcome: InstanceOutcome) => boolean {
   const unchanged = new Set(review?.unchanged);
   const problems = new Set(review?.problems.map(({ name }) => name));
-  return ({ name, outcome }) => problems.has(name) || (outcome === 'unchanged' && unchanged.has(name));
+  return ({ name, outcome, reason }) =>
+    problems.has(name) || (outcome === 'unchanged' && !reason && unchanged.has(name));
 }
 
 /** It is shown below the run's review, and repeats neither the reasons nor the unchanged instances there. */
@@ -56,17 +76,40 @@ export function renderReport(report: RunReport, { declined = false } = {}): stri
   const parts = [
     listed.length > 0 && table([['NAME', 'OUTCOME'], ...listed.map(({ name, outcome }) => [name, outcome])]),
     renderReasons(news.filter((one) => one.reason)),
-    [`${nameRun(report)} ${standing}. ${tally(instances)}`, reason, advice].filter(Boolean).join('\n'),
+    renderFailingChecks(instances.filter(({ outcome }) => outcome !== 'unhealthy')),
+    [`${nameRun(report)} ${standing}. ${tally(instances)}`, reason, advice, renderSaved(report)]
+      .filter(Boolean)
+      .join('\n'),
   ];
   return parts.filter(Boolean).join('\n\n');
 }
 
+function renderSaved({ savedAs, ok }: RunReport): string | undefined {
+  if (!savedAs) return undefined;
+  return ok
+    ? `Saved as the review ${savedAs}. To apply it: tempeh up --reviewed ${savedAs}`
+    : `The review ${savedAs} has failed, and cannot be applied.`;
+}
+
+function renderFailingChecks(instances: InstanceOutcome[]): string {
+  const failing = instances.flatMap(({ name, failingChecks }) =>
+    failingChecks ? { name, text: failingChecks.map(describeCheck).join('\n') } : [],
+  );
+  return groupBy(failing, ({ text }) => text)
+    .map((alike) => `${some(alike.map(({ name }) => name))}: failing checks\n${indent(alike[0].text)}`)
+    .join('\n\n');
+}
+
 /** The review speaks of what will happen, though by now it may have. */
 export function renderRunStatus(report: RunReport): string {
-  const { review } = report;
-  return review
-    ? `As it was planned:\n\n${renderReview(review)}\n\nAs it stands:\n\n${renderReport(report)}`
-    : renderReport(report);
+  const { id, status, review, pendingReview } = report;
+  const parts = [
+    review && `As it was planned:\n\n${renderReview(review)}\n\nAs it stands:`,
+    renderReport(report),
+    pendingReview && `It now asks about this:\n\n${renderReview(pendingReview)}`,
+    status === 'awaiting-approval' && `To approve it: tempeh rollout approve ${id}`,
+  ];
+  return parts.filter(Boolean).join('\n\n');
 }
 
 function tally(instances: InstanceOutcome[]): string {

@@ -1,7 +1,7 @@
 import { each } from '../../model/each.js';
 import { invalid } from '../../model/errors.js';
 import { inOrder } from '../../model/fleet/order.js';
-import { parseWaves } from '../../model/fleet/waves.js';
+import { paceOf } from '../../model/fleet/pace.js';
 import type { Backend, RunRequest } from '../../service/backend.js';
 import { ModuleCopies } from '../modules.js';
 import { readInput } from '../spec.js';
@@ -9,9 +9,8 @@ import type { RolloutOptions } from './types.js';
 
 /** One change for every live instance with the labels. */
 export async function rolloutRequest(backend: Backend, options: RolloutOptions): Promise<RunRequest> {
-  const { labels = {}, maxFailures = 0, module, takeOver } = options;
-  const waves = parseWaves(options.waves ?? '1,10%,100%');
-  if (!Number.isInteger(maxFailures) || maxFailures < 0) throw invalid('--max-failures must be a whole number.');
+  const { labels = {}, module, takeOver } = options;
+  const pace = paceOf(options, { waves: '1,10%,100%' });
   if (Object.keys(labels).length === 0) throw invalid('A rollout needs --label KEY=VALUE, to select its instances.');
   const selected = await backend.outlineLive(labels);
 
@@ -28,8 +27,7 @@ export async function rolloutRequest(backend: Backend, options: RolloutOptions):
     steps: inOrder(steps).ordered,
     files: copies.files,
     orphans: [],
-    waves,
-    maxFailures,
+    ...pace,
     takeOver,
   };
 }

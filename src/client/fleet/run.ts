@@ -1,12 +1,15 @@
+import { invalid } from '../../model/errors.js';
 import { checkName } from '../../model/names.js';
 import type { RunRequest } from '../../service/backend.js';
-import type { RunReport } from '../../service/fleet/types.js';
+import type { Review, RunReport } from '../../service/fleet/types.js';
 import type { Plan } from '../../service/types.js';
 import type { Connection } from '../connection.js';
 import { follow } from '../follow.js';
-import type { RunOptions, RunWatchOptions } from './types.js';
+import { ModuleCopies } from '../modules.js';
+import { readInput } from '../spec.js';
+import type { RunOptions, RunWatchOptions, UndoOptions } from './types.js';
 
-/** One `up`, `down` or `rollout`, under way or ended. */
+/** One `up`, `down`, `rollout` or `undo`, under way or ended. */
 export class FleetRun {
   readonly id: string;
   readonly #to: Connection;
@@ -18,8 +21,8 @@ export class FleetRun {
   }
 
   /** Every instance's outcome so far. It reads only the store. */
-  status(): Promise<RunReport> {
-    return this.#to.backend.runReport(this.id);
+  async status(options: { markdown?: boolean | undefined } = {}): Promise<RunReport> {
+    return withMarkdown(await this.#to.backend.runReport(this.id), options);
   }
 
   /** The plan that was put up for approval for one instance, if it had one. */
@@ -32,6 +35,18 @@ export class FleetRun {
     this.#to.checkOptions('watch', options);
     const { onEvent, signal } = options;
     return follow(this.#to.backend.watchRun(this.id, { events: Boolean(onEvent) }, signal), onEvent);
+  }
+
+  /** Approves the round that awaits approval, and returns its review. */
+  approve(): Promise<Review> {
+    return this.#to.backend.approveRun(this.id);
+  }
+
+  /** Starts a run that returns each instance that this one changed to its earlier spec and pins, dependants first. */
+  async undo(options: UndoOptions = {}): Promise<RunReport> {
+    this.#to.checkOptions('undo', options);
+    const undoes = { id: this.id, input: await readInput(new ModuleCopies(this.#to.backend), options) };
+    return startRun(this.#to, { kind: 'undo', undoes, steps: [], files: {}, orphans: [], waves: [] }, options);
   }
 
   /** No more instances start. Those under way finish. */
@@ -50,13 +65,29 @@ export class FleetRun {
 }
 
 /** Starts a run, or joins the same one if it is under way, and follows it. */
-export function startRun({ backend }: Connection, request: RunRequest, options: RunOptions): Promise<RunReport> {
-  const { concurrency, dryRun, detach, confirm, onEvent, signal } = options;
-  const call = { request, concurrency, dryRun, detach, consent: !confirm, events: Boolean(onEvent) };
-  return follow(backend.startRun(call, signal), async (event) => {
+export async function startRun(
+  { backend }: Connection,
+  request: RunRequest,
+  options: RunOptions & { saveAs?: string | undefined },
+): Promise<RunReport> {
+  const { concurrency, dryRun, detach, saveAs, awaitApproval, confirm, onEvent, signal } = options;
+  if (confirm && awaitApproval) throw invalid('A run takes either confirm or awaitApproval.');
+  const consent = !confirm && !awaitApproval;
+  const call = { request, concurrency, dryRun, detach, saveAs, awaitApproval, consent, events: Boolean(onEvent) };
+  const report = await follow(backend.startRun(call, signal), async (event) => {
     if (event.type !== 'asks') return onEvent?.(event);
     const { id, round, review } = event;
-    const agreed = await confirm?.(review, (name) => backend.runPlan(id, checkName(name)));
-    await backend.answerRun(id, round, Boolean(agreed));
+    const answered = new AbortController();
+    const here = (async () =>
+      Boolean(await confirm?.(review, (name) => backend.runPlan(id, checkName(name)), answered.signal)))();
+    const agreed = await Promise.race([here, backend.awaitAnswer(id, round, answered.signal)]).finally(() =>
+      answered.abort(),
+    );
+    if (agreed !== undefined) await backend.answerRun(id, round, agreed);
   });
+  return withMarkdown(report, options);
+}
+
+async function withMarkdown(report: RunReport, { markdown }: Pick<RunOptions, 'markdown'>): Promise<RunReport> {
+  return markdown ? { ...report, markdown: (await import('./markdown.js')).renderMarkdown(report) } : report;
 }

@@ -1,4 +1,5 @@
-import type { PlanShape, SpecOptions } from '../../model/options.js';
+import type { PaceOptions } from '../../model/fleet/pace.js';
+import type { Credentials, PlanShape, SpecOptions } from '../../model/options.js';
 import type { Review, RunEvent } from '../../service/fleet/types.js';
 import type { Plan } from '../../service/types.js';
 
@@ -9,8 +10,17 @@ export interface RunWatchOptions {
 }
 
 export interface RunOptions extends RunWatchOptions {
-  /** Asked once, and again only for plans that could not be made before. Without it, the call itself is consent. */
-  confirm?: ((review: Review, planOf: (name: string) => Promise<Plan | null>) => Promise<boolean>) | undefined;
+  /**
+   * Asked once, and again only for plans that could not be made before. Without it, the call itself is consent.
+   * `answered` aborts if someone else approves or cancels the run first.
+   */
+  confirm?:
+    | ((review: Review, planOf: (name: string) => Promise<Plan | null>, answered: AbortSignal) => Promise<boolean>)
+    | undefined;
+  /** Give no consent, and wait for someone to `approve` the run. */
+  awaitApproval?: boolean | undefined;
+  /** Put a pull request's comment in the report. */
+  markdown?: boolean | undefined;
   /** Only plan. */
   dryRun?: boolean | undefined;
   /** Return once it is approved. It needs a standing worker. */
@@ -24,7 +34,17 @@ export interface ManifestOptions extends RunOptions {
   file?: string | undefined;
 }
 
-export interface UpOptions extends ManifestOptions {
+export interface UpOptions extends ManifestOptions, PaceOptions {
+  /** Take only these instances, and only those with these labels. */
+  names?: string[] | undefined;
+  labels?: Record<string, string> | undefined;
+  /** Take only the rows that differ from what is stored, or whose last apply did not succeed. */
+  changed?: boolean | undefined;
+  upgrade?: boolean | undefined;
+  /** With `dryRun`, keep it as a review under this key. */
+  saveAs?: string | undefined;
+  /** A review's key or run id. Only what that review covers is applied. */
+  reviewed?: string | undefined;
   /** Take the listed instances over, whatever manifest or module made them. */
   takeOver?: boolean | undefined;
 }
@@ -39,4 +59,7 @@ export type RolloutOptions = RunOptions &
     maxFailures?: number | undefined;
     /** Give `module` even to instances that run another module. */
     takeOver?: boolean | undefined;
-  };
+  } & Pick<PaceOptions, 'verify' | 'bake' | 'onFailure'>;
+
+/** The credentials renew those of each instance. */
+export type UndoOptions = RunOptions & Credentials;

@@ -1,6 +1,12 @@
 import { parseDuration } from '../../model/duration.js';
 import { TempehError } from '../../model/errors.js';
-import { SETTINGS, type Setting, type SettingName, type SettingsOptions } from '../../model/instance-settings.js';
+import {
+  checkAddressOf,
+  SETTINGS,
+  type Setting,
+  type SettingName,
+  type SettingsOptions,
+} from '../../model/instance-settings.js';
 import { checkLabel, checkName, quoted } from '../../model/names.js';
 import { settle } from '../files/conform.js';
 import { providersFromTree } from '../files/providers.js';
@@ -8,9 +14,9 @@ import { Digits, Plain, type Tree } from '../files/tree.js';
 import { nearest } from '../root/nearest.js';
 import { Misplaced, type Place } from './source.js';
 
-type Reader<T> = (tree: Tree, place: Place) => T;
+export type Reader<T> = (tree: Tree, place: Place) => T;
 
-const wrong = (place: Place, expected: string) =>
+export const wrong = (place: Place, expected: string) =>
   new Misplaced(place, `${place.findLast((key) => typeof key === 'string')} must be ${expected}.`);
 
 /** Gives a place to the error of a check that knows none. */
@@ -29,13 +35,13 @@ export const text: Reader<string> = (tree, place) => {
   throw wrong(place, tree === null ? 'given a value' : 'text');
 };
 
-const filled: Reader<string> = (tree, place) => {
+export const filled: Reader<string> = (tree, place) => {
   const value = text(tree, place).trim();
   if (value === '') throw wrong(place, 'given a value');
   return value;
 };
 
-const flag: Reader<boolean> = (tree, place) => {
+export const flag: Reader<boolean> = (tree, place) => {
   const value = tree instanceof Plain ? settle(tree.text, { kind: 'bool' }) : tree;
   if (typeof value !== 'boolean') throw wrong(place, 'true or false');
   return value;
@@ -49,7 +55,7 @@ const checked =
     return value;
   };
 
-const oneOf =
+export const oneOf =
   <T extends string>(...choices: T[]): Reader<T> =>
   (tree, place) => {
     if (!choices.includes(tree as T)) throw wrong(place, choices.join(' or '));
@@ -67,7 +73,7 @@ export interface Placed<T> {
 }
 
 /** One value stands for a list of one. */
-const listOf =
+export const listOf =
   <T>(read: Reader<T>): Reader<Placed<T>[]> =>
   (tree, place) => {
     if (!Array.isArray(tree)) return tree === null ? [] : [{ value: read(tree, place), place }];
@@ -109,6 +115,10 @@ function linkIn(tree: Tree): boolean {
 function readerOf(setting: Setting): Reader<unknown> {
   if (setting.type === 'flag') return flag;
   if (setting.type === 'choice') return oneOf(...setting.choices);
+  if (setting.type === 'addresses') {
+    const list = listOf(checked((address) => checkAddressOf(setting, address)));
+    return orNull((tree, place) => list(tree, place).map(({ value }) => value));
+  }
   const check = setting.type === 'duration' ? parseDuration : checkName;
   return orNull(checked((value) => check(value, setting.what)));
 }

@@ -1,10 +1,14 @@
+import { dirname, resolve } from 'node:path';
 import { invalid, type TempehError } from '../../model/errors.js';
 import { LIMITS } from '../../model/limits.js';
 import { faultIn, lineAt, readText } from '../files/text.js';
 import { SetTwice } from '../files/tree.js';
 
-/** The keys that lead to a value, from the top of the manifest. */
-export type Place = (string | number)[];
+/** A file of the manifest, and the keys that lead from its top to a value. */
+export type Place = [file: string, ...keys: (string | number)[]];
+
+/** Where a path that is written at this place starts from. */
+export const folderOf = ([file]: Place): string => dirname(resolve(file));
 
 /** A fault whose line is yet to be found. Values carry no lines, so that a sound manifest is parsed only once. */
 export class Misplaced extends Error {
@@ -37,11 +41,11 @@ async function outline(path: string) {
 }
 
 /** The error for a fault, at the line of its place or of the nearest key above it. */
-export async function locate(path: string, { place, message }: Misplaced): Promise<TempehError> {
+export async function locate({ place: [path, ...keys], message }: Misplaced): Promise<TempehError> {
   const source = await outline(path).catch(() => undefined);
   if (!source?.root) return invalid(`${path}: ${message}`);
   let [node, offset]: [unknown, number] = [source.root, 0];
-  for (const step of place) {
+  for (const step of keys) {
     const entry = source.entriesOf(node).find(({ key }) => key === String(step));
     if (!entry) break;
     [node, offset] = [entry.value, entry.offset];

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { invalid } from '../../model/errors.js';
@@ -27,6 +28,7 @@ export interface ModuleSnapshot {
   entries: ArchiveEntry[];
   folder: string;
   info: ModuleDetails;
+  digest?: string | undefined;
 }
 
 /** Copies a module with everything local that it calls or names, and reads what it declares. */
@@ -76,7 +78,15 @@ export async function snapshotModule(dir: string, options: SnapshotOptions): Pro
   }
   for (const path of include) await copy.add(at(path), '--include');
   const entries = facts.info.hasEncryption ? await withoutEncryption(copy.entries(), engine) : copy.entries();
-  return { entries, folder, info: combineFacts(facts, nested) };
+  return { entries, folder, info: combineFacts(facts, nested), digest: digestOf(entries) };
+}
+
+/** Of a file's mode only the owner's execute bit counts, as in git: the rest follows from each checkout's umask. */
+function digestOf(entries: ArchiveEntry[]): string {
+  const hash = createHash('sha256');
+  for (const { path, mode, content } of entries)
+    hash.update(JSON.stringify([path, mode & 0o100, content?.length])).update(content ?? '');
+  return hash.digest('hex');
 }
 
 async function requireConfig(folder: string, what: string): Promise<void> {

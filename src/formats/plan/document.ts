@@ -15,6 +15,13 @@ export interface PlanDocument {
   prior_state?: { values?: { root_module?: PriorModule } };
   configuration?: { root_module?: ConfigModule };
   relevant_attributes?: { resource: string; attribute: Path | null }[];
+  checks?: { address: { kind: string }; instances?: CheckInstance[] }[];
+}
+
+interface CheckInstance {
+  address: { to_display: string };
+  status: string;
+  problems?: { message: string }[];
 }
 
 export type Path = (string | number)[];

@@ -41,6 +41,7 @@ export async function resolveInputs(
     const values = inFiles.map(({ value }) => value ?? null);
 
     if (input) {
+      if (input.unknownAt && isRoot) throw invalid(`A root module cannot be given ${name} before it is known.`);
       const value = await inputTree(input.value, declared.type, name);
       const overrides = inFiles.length > 0 || (fromEnv ?? inherited) !== undefined;
       if (inputs.has(name) || !isRoot || standalone) {
@@ -50,6 +51,7 @@ export async function resolveInputs(
           sensitive,
           ephemeral: declared.ephemeral,
           overrides: overrides && inputs.has(name),
+          unknownAt: input.unknownAt,
         });
       }
       values.push(value instanceof Computed ? value.texts : value);

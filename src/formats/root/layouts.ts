@@ -1,10 +1,12 @@
 import { posix } from 'node:path';
 import { invalid } from '../../model/errors.js';
 import type { ArchiveEntry, ImportRequest } from '../../model/spec.js';
+import { Computed } from '../files/hcl-values.js';
 import { WRAPPER_FILE } from '../module/config-files.js';
 import type { ModuleDetails } from '../module/info.js';
 import { importBlocks } from './imports.js';
 import { type Providers, providerConfig, providerRequirements } from './providers.js';
+import { withUnknowns } from './unknown.js';
 import { declarations, type RootVariable } from './variables.js';
 
 /** Everything that the configuration of either layout is written from. */
@@ -47,7 +49,7 @@ export function wrappedFiles(parts: RootParts): ArchiveEntry[] {
       [call]: {
         source: `./${posix.relative(cwd, moduleDir)}`,
         ...present({ providers: Object.fromEntries(passed ? known.map(({ key }) => [key, key]) : []) }),
-        ...Object.fromEntries(inputs.map(({ name }) => [name, `\${var.${name}}`])),
+        ...Object.fromEntries(inputs.map((input) => [input.name, `\${${argumentFor(input)}}`])),
       },
     },
     import: importBlocks(parts.imports, `module.${call}.`),
@@ -57,6 +59,12 @@ export function wrappedFiles(parts: RootParts): ArchiveEntry[] {
     ...configFile(`${cwd}/${WRAPPER_FILE}`, root),
     ...configFile(`${moduleDir}/${parts.overrideName}`, { output: silencedOutputs(parts) }),
   ];
+}
+
+function argumentFor({ name, value, sensitive, unknownAt }: RootVariable): string {
+  if (!unknownAt || value instanceof Computed) return `var.${name}`;
+  const expression = withUnknowns(`var.${name}`, value, unknownAt);
+  return sensitive ? `sensitive(${expression})` : expression;
 }
 
 /** What turns the user's own root module into one whose state Tempeh holds. */

@@ -1,3 +1,4 @@
+import type { ValuePath } from '../../model/spec.js';
 import { Computed } from '../files/hcl-values.js';
 import { Digits, leavesOf, stringify, type Tree } from '../files/tree.js';
 import { GENERATED } from '../module/config-files.js';
@@ -10,6 +11,8 @@ export interface RootVariable {
   ephemeral: boolean;
   /** It overrides a value that the engine finds by itself, in the root's own files or the environment. */
   overrides?: boolean;
+  /** The places in it that the module is to get as unknown. */
+  unknownAt?: ValuePath[] | undefined;
 }
 
 export interface VariableFile {

@@ -44,3 +44,13 @@ export function dependantsOf<T extends Node>(nodes: T[]): Map<string, T[]> {
   for (const node of nodes) for (const need of node.needs) dependants.get(need)?.push(node);
   return dependants;
 }
+
+/** The nodes that are `kept`, each needing those that it needed by way of the others too. `nodes` must be in order. */
+export function narrow<T extends Node>(nodes: T[], kept: (node: T) => boolean): T[] {
+  const standIns = new Map<string, string[]>();
+  return nodes.flatMap((node) => {
+    const needs = [...new Set(node.needs.flatMap((need) => standIns.get(need) ?? []))];
+    standIns.set(node.name, kept(node) ? [node.name] : needs);
+    return kept(node) ? [{ ...node, needs }] : [];
+  });
+}

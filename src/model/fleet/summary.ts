@@ -1,11 +1,11 @@
-import { type Effect, groupPlans, sameEffects } from './groups.js';
-import type { Run, Step, StepPlan, Summary } from './run.js';
+import { beyond, type Effect, groupPlans, sameEffects } from './groups.js';
+import type { Run, Shared, Step, StepPlan, Summary } from './run.js';
 import { cutWaves } from './waves.js';
 
 export const changesSomething = ({ effects, waitsFor }: StepPlan): boolean => effects.length > 0 || Boolean(waitsFor);
 
 /** `plans` has the instances that this round is about. One whose planning failed is not among them. */
-export function summarise(run: Run, plans: Map<string, StepPlan>): Summary {
+export function summarise(run: Pick<Run, 'steps' | 'waves'>, plans: Map<string, StepPlan>): Summary {
   const planned = run.steps.flatMap(({ name }): [string, StepPlan][] => {
     const plan = plans.get(name);
     return plan ? [[name, plan]] : [];
@@ -23,14 +23,36 @@ export function summarise(run: Run, plans: Map<string, StepPlan>): Summary {
     restated: namesOf((plan) => !changesSomething(plan) && plan.stores),
     deferred: planned.flatMap(([name, { waitsFor }]) => (waitsFor ? [{ name, waitsFor }] : [])),
     guarded: namesOf((plan) => plan.guarded),
+    differences: shared(planned.map(([name, plan]) => [name, plan.differences])),
+    warnings: shared(planned.map(([name, plan]) => [name, plan.warnings])),
   };
 }
 
-/** The steps of a wave. Only a rollout has several, and its last takes along the instances with nothing to change. */
-export function stepsOfWave(run: Run, { waves, quiet }: Summary, wave: number): Step[] {
-  if (run.kind !== 'rollout') return run.steps;
-  const names = new Set([...(waves[wave] ?? []), ...(wave >= waves.length - 1 ? quiet : [])]);
-  return run.steps.filter(({ name }) => names.has(name));
+/** Each distinct item once, with the instances that have it. The rarest come first. */
+function shared<T extends object>(byInstance: [string, T[] | undefined][]): Shared<T>[] {
+  const all = new Map<string, Shared<T>>();
+  for (const [name, items = []] of byInstance) {
+    for (const item of items) {
+      const known = all.get(JSON.stringify(item)) ?? { ...item, instances: [] };
+      known.instances.push(name);
+      all.set(JSON.stringify(item), known);
+    }
+  }
+  return [...all.values()].sort((a, b) => a.instances.length - b.instances.length);
+}
+
+export const isLastWave = ({ waves }: Summary, wave: number): boolean => wave >= waves.length - 1;
+
+/** The steps of a wave. An instance with nothing to change goes with the first wave that needs it, or else the last. */
+export function stepsOfWave({ steps }: Pick<Run, 'steps'>, { waves }: Summary, wave: number): Step[] {
+  const last = Math.max(waves.length - 1, 0);
+  const listed = new Map(waves.flatMap((names, index) => names.map((name) => [name, index] as const)));
+  const neededBy = new Map<string, number>();
+  const waveOf = (name: string) => listed.get(name) ?? neededBy.get(name) ?? last;
+  for (const { name, needs } of steps.toReversed()) {
+    for (const need of needs) neededBy.set(need, Math.min(waveOf(name), neededBy.get(need) ?? last));
+  }
+  return steps.filter(({ name }) => waveOf(name) === wave);
 }
 
 export type Verdict = 'apply' | 'ask' | 'refuse';
@@ -38,8 +60,8 @@ export type Verdict = 'apply' | 'ask' | 'refuse';
 /** What to do with the plan that is made at an instance's turn. `moved` says that something it needs has changed. */
 export function judgePlan({ kind, consent }: Run, approved: StepPlan, effects: Effect[], moved: boolean): Verdict {
   if (!approved.waitsFor && sameEffects(approved.effects, effects)) return 'apply';
-  if (kind === 'rollout') return 'refuse';
-  if (consent) return 'apply';
+  if (kind === 'rollout' || kind === 'undo') return 'refuse';
+  if (consent || (approved.provisional && beyond(effects, approved.effects).length === 0)) return 'apply';
   if (approved.waitsFor && effects.every(({ action }) => action === 'create')) return 'apply';
   return approved.waitsFor || moved ? 'ask' : 'refuse';
 }

@@ -1,8 +1,10 @@
+import type { Tree } from '../../formats/files/tree.js';
 import type { OutputValue } from '../../formats/state/outputs.js';
 import { invalid, unlessDamaged } from '../../model/errors.js';
+import type { PlannedOutputValue } from '../../model/fleet/footprint.js';
 import { describeLink, type Link, type Template } from '../../model/fleet/links.js';
 import type { InstanceRecord } from '../../model/record.js';
-import type { Input } from '../../model/spec.js';
+import type { Input, InputValue, ValuePath } from '../../model/spec.js';
 import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
@@ -31,24 +33,40 @@ export class OutputReader {
     this.#byState.set(key, reading);
     const outputs = await reading;
     const value = Object.hasOwn(outputs, output) ? outputs[output] : undefined;
-    return value && { ...value, digest: this.store.digest(Buffer.from(`${value.sensitive} ${value.json}`)) };
+    return value && { ...value, digest: this.#digestOf(value) };
   }
 
-  /** The input, which is secret if any output in it is. It remembers what it read, to tell when that has changed. */
-  async fill({ syntax, parts }: Template): Promise<Input> {
+  /**
+   * The input, which is secret if any output in it is. It remembers what it read, to tell when that has changed.
+   * `planned` has, by `describeLink`, the outputs that are to count as an upstream's plan would leave them.
+   */
+  async fill({ syntax, parts }: Template, planned?: Map<string, PlannedOutputValue>): Promise<Input> {
     const from: NonNullable<Input['from']> = [];
-    let [text, secret] = ['', false];
+    const texts: (string | undefined)[] = [];
+    let secret = false;
     for (const part of parts) {
       if (typeof part === 'string') {
-        text += part;
+        texts.push(part);
         continue;
       }
-      const value = (await this.find(part)) ?? (await this.#nullOutput(part));
-      text += value.json;
+      const coming = planned?.get(describeLink(part));
+      const value = coming
+        ? { ...coming, digest: this.#digestOf(coming) }
+        : ((await this.find(part)) ?? (await this.#nullOutput(part)));
+      texts.push(value.json);
       secret ||= value.sensitive;
       from.push({ ...part, digest: value.digest });
     }
-    return { value: syntax === 'json' ? { json: text } : { yaml: text }, ...(secret && { secret: true }), from };
+    const valueWith = (unknown: string): InputValue => {
+      const text = texts.map((part) => part ?? unknown).join('');
+      return syntax === 'json' ? { json: text } : { yaml: text };
+    };
+    const unknownAt = texts.includes(undefined) ? await placesOfUnknown(valueWith) : undefined;
+    return { value: valueWith('null'), ...(secret && { secret: true }), from, ...(unknownAt && { unknownAt }) };
+  }
+
+  #digestOf({ sensitive, json }: PlannedOutputValue): string {
+    return this.store.digest(Buffer.from(`${sensitive} ${json}`));
   }
 
   /** A root module's state leaves out an output that is null. */
@@ -62,6 +80,15 @@ export class OutputReader {
     }
     throw invalid(`${link.instance} has no output ${link.output}. See \`tempeh outputs ${link.instance}\`.`);
   }
+}
+
+async function placesOfUnknown(valueWith: (unknown: string) => InputValue): Promise<ValuePath[]> {
+  const [{ inputTree }, { placesOf }] = await Promise.all([
+    import('../../formats/files/values.js'),
+    import('../../formats/root/unknown.js'),
+  ]);
+  const token = crypto.randomUUID();
+  return placesOf(token, (await inputTree(valueWith(`"${token}"`), undefined, 'an input')) as Tree);
 }
 
 /**

@@ -1,7 +1,11 @@
+import type { FailingCheck, Warning } from '../../model/changes.js';
+import type { Difference } from '../../model/differences.js';
 import type { Effect } from '../../model/fleet/groups.js';
-import type { Ending, OutcomeKind, RunKind } from '../../model/fleet/run.js';
+import type { Ending, OutcomeKind, RunKind, Shared } from '../../model/fleet/run.js';
+import type { AttributeValues } from '../../model/fleet/values.js';
 
-export type RunStatus = 'planning' | 'awaiting-approval' | 'applying' | 'paused' | 'cancelling' | Ending;
+export type RunStatus =
+  'planning' | 'awaiting-approval' | 'applying' | 'baking' | 'rolling-back' | 'paused' | 'cancelling' | Ending;
 
 /** Instances whose plans do the same thing. */
 export interface PlanGroup {
@@ -13,6 +17,13 @@ export interface PlanGroup {
 export interface Review {
   /** The largest first. */
   groups: PlanGroup[];
+  /** What each group sets its attributes to. Those in which a few instances stand out come first. */
+  values: AttributeValues[];
+  /** By group, how many more attributes it sets than `values` has. */
+  omittedValues: number[];
+  /** What else changes: modules, inputs, versions and settings. */
+  differences: Shared<Difference>[];
+  warnings: Shared<Warning>[];
   waves: string[][];
   /** They have no resource to change. */
   unchanged: string[];
@@ -26,6 +37,8 @@ export interface Review {
   problems: InstanceOutcome[];
   /** The manifest made these, and no longer lists them. They are left alone. */
   orphans: string[];
+  /** How many rows of the manifest were not selected. */
+  passedOver: number;
 }
 
 export interface InstanceOutcome {
@@ -35,6 +48,8 @@ export interface InstanceOutcome {
   reason: string | null;
   /** For `logs`. */
   operationId: string | null;
+  /** Its module's `check` blocks that fail. Absent where none does. */
+  failingChecks?: FailingCheck[];
 }
 
 export interface RunSummary {
@@ -43,6 +58,8 @@ export interface RunSummary {
   status: RunStatus;
   by: string;
   at: string;
+  /** In the list of runs, on one that only plans. */
+  dryRun?: true;
 }
 
 export interface RunReport extends RunSummary {
@@ -53,6 +70,15 @@ export interface RunReport extends RunSummary {
   instances: InstanceOutcome[];
   /** The fault that ended it, where that was no single instance's. */
   reason?: string;
+  /** The review of a later round, while that awaits approval. */
+  pendingReview?: Review;
+  /** The key under which it is kept as a review. */
+  savedAs?: string;
+  /** The ids of the review that it applies, and of the run that it undoes. */
+  reviewed?: string;
+  undoes?: string;
+  /** For a pull request's comment, where `markdown` asked for it. */
+  markdown?: string;
 }
 
 export type RunEvent =
@@ -61,5 +87,7 @@ export type RunEvent =
   | { type: 'planned'; name: string }
   | { type: 'review'; review: Review }
   | { type: 'wave'; wave: number; waves: number }
+  | { type: 'baking'; wave: number; until: string }
+  | { type: 'rolling-back' }
   | { type: 'paused' | 'resumed' }
   | ({ type: 'outcome' } & InstanceOutcome);

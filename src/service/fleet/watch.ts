@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TempehError } from '../../model/errors.js';
-import { type RunProgress, runWorkflowId } from '../../model/fleet/run.js';
+import { awaitsApproval, type RunProgress, runWorkflowId } from '../../model/fleet/run.js';
 import { TASK_QUEUE } from '../../model/names.js';
 import type { ArgsOf, RunSignals } from '../../model/protocol.js';
 import { RunFolder } from '../../store/run-folder.js';
@@ -8,7 +8,7 @@ import type { RunQuestion } from '../backend.js';
 import { NoWorker } from '../operations.js';
 import type { Session } from '../session.js';
 import type { Emit } from '../stream.js';
-import { outcomeOf, reviewOf, runReport } from './report.js';
+import { latestOutcome, reviewOf, runReport } from './report.js';
 import type { RunEvent, RunReport } from './types.js';
 
 const ALIVE_CHECK_MS = 5000;
@@ -82,8 +82,7 @@ interface RunWatcher {
   onEvent?: Emit<RunEvent> | undefined;
   /** Hears once of each round that awaits approval. */
   onQuestion?: Emit<RunQuestion> | undefined;
-  /** Return once the run is approved. */
-  detach?: boolean | undefined;
+  detach?: false | 'once approved' | 'once planned' | undefined;
   joined?: boolean | undefined;
   signal?: AbortSignal | undefined;
 }
@@ -94,7 +93,7 @@ export async function follow(session: Session, folder: RunFolder, watcher: RunWa
   const { store } = session;
   const { id } = folder;
   const [run, { WORKER_WAIT_MS }] = await Promise.all([folder.run(), import('../temporal.js')]);
-  const plans = folder.plans(0);
+  const [plans, undone] = [folder.plans(0), folder.rollback()];
   const began = Date.now();
   let seen: RunProgress | undefined;
   let [reviewed, asked, checkedAt, outage] = [-1, -1, began, false];
@@ -107,9 +106,9 @@ export async function follow(session: Session, folder: RunFolder, watcher: RunWa
     for (const name of onEvent && reviewed < 0 ? await plans.load() : []) {
       if (!plans.known.get(name)?.waitsFor) await onEvent?.({ type: 'planned', name });
     }
-    const tellOutcomes = async () => {
-      for (const name of onEvent ? await folder.outcomes.load() : []) {
-        await onEvent?.({ type: 'outcome', ...(await outcomeOf(store, name, folder.outcomes.known.get(name))) });
+    const tellOutcomes = async (documents = folder.outcomes) => {
+      for (const name of onEvent ? await documents.load() : []) {
+        await onEvent?.({ type: 'outcome', ...(await latestOutcome(store, folder, undone, name)) });
       }
     };
     if (progress && progress.round > reviewed) {
@@ -121,26 +120,31 @@ export async function follow(session: Session, folder: RunFolder, watcher: RunWa
       }
     }
     if (reviewed >= 0 && progress) {
-      const entered = seen?.phase !== 'applying' || seen.wave !== progress.wave;
+      const { phase, wave, waves, bakedAt } = progress;
+      const entered = seen?.phase !== phase || seen.wave !== wave;
       // Outcomes that come with a new wave are mostly those of the one before.
       if (seen?.phase === 'applying') await tellOutcomes();
-      if (progress.phase === 'applying' && entered) {
-        await onEvent?.({ type: 'wave', wave: progress.wave + 1, waves: progress.waves });
-      }
-      if (progress.phase === 'applying') await tellOutcomes();
+      if (phase === 'applying' && entered) await onEvent?.({ type: 'wave', wave: wave + 1, waves });
+      if (phase !== 'planning' && phase !== 'awaiting-approval') await tellOutcomes();
+      if (run.bakeMs || run.onFailure) await tellOutcomes(folder.revisions);
+      if (phase === 'baking' && entered && bakedAt && !result)
+        await onEvent?.({ type: 'baking', wave: wave + 1, until: bakedAt });
+      if (phase === 'rolling-back' && entered) await onEvent?.({ type: 'rolling-back' });
+      if (phase === 'rolling-back') await tellOutcomes(undone.outcomes);
     }
     if (result) return true;
     if (Boolean(progress?.paused) !== Boolean(seen?.paused))
       await onEvent?.({ type: seen?.paused ? 'resumed' : 'paused' });
     seen = progress;
 
-    const asks = progress?.phase === 'awaiting-approval' && !progress.approved && !progress.cancelled;
+    const asks = progress && awaitsApproval(progress);
     const review = asks && onQuestion && progress.round > asked && (await reviewOf(store, run, progress.round));
     if (review) {
       asked = progress.round;
       await onQuestion({ type: 'asks', id, round: asked, review });
     }
-    return Boolean(detach && progress && !run.dryRun && (run.consent || progress.approved));
+    if (!detach || !progress || run.dryRun) return false;
+    return run.consent || progress.approved || (detach === 'once planned' && Boolean(asks));
   };
 
   await onEvent?.({ type: 'started', id, ...(joined && { joined }) });

@@ -10,10 +10,13 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { WaveApplied } from '../../activities/fleet/apply-wave.js';
 import type { FleetActivities } from '../../activities/fleet/index.js';
-import type { Ending, RunProgress } from '../../model/fleet/run.js';
+import type { Ending, Halt, RunProgress } from '../../model/fleet/run.js';
 import type { ArgsOf, RunQueries, RunSignals } from '../../model/protocol.js';
 import { failureOf } from '../failures.js';
+import { sendNotice } from '../notify-webhook.js';
+import { tellsOfRuns } from '../patches.js';
 import { LOCAL_RETRIES, NO_LIMIT } from '../proxies.js';
 
 /** Plans that nobody has approved in a day are too old to be what their reader remembers. */
@@ -44,8 +47,9 @@ const START: RunProgress = {
 };
 
 /**
- * One `up`, `down` or `rollout`: plan every instance, await one approval, and apply wave by wave. The instances and
- * their outcomes are in the store, so the history grows with the waves and not with the fleet.
+ * One `up`, `down`, `rollout` or `undo`: plan every instance, await one approval, and apply wave by wave. A wave may
+ * bake before the next, and a run that stops may roll back. The instances and their outcomes are in the store, so the
+ * history grows with the waves and not with the fleet.
  */
 export async function rollout({ id, carried }: { id: string; carried?: RunProgress }): Promise<Ending> {
   let at = carried ?? START;
@@ -70,27 +74,51 @@ export async function rollout({ id, carried }: { id: string; carried?: RunProgre
   setHandler(signal('cancel'), () => void move({ cancelled: true }));
   CancellationScope.current().cancelRequested.catch(() => move({ cancelled: true }));
 
+  const tell = async () => {
+    const notice = tellsOfRuns() && (await store.runNotice({ id, progress: at }));
+    if (notice) await sendNotice(notice);
+  };
+
   /** Does the next thing, and says so if the run has ended. */
   async function advance(): Promise<Ending | undefined> {
     await condition(() => !at.paused || at.cancelled);
     await saved();
     if (at.cancelled) return 'cancelled';
 
-    if (at.phase === 'planning') {
-      const { halt, dryRun, asks, waves } = await work.planFleet({ id });
-      if (halt) return halt === 'paused' ? undefined : halt;
-      if (dryRun) return 'planned';
-      await move({ phase: 'awaiting-approval', approved: !asks, waves });
-    } else if (at.phase === 'awaiting-approval') {
-      if (!(await condition(() => at.approved || at.cancelled, APPROVAL_MS))) return 'cancelled';
-      if (at.approved) await move({ phase: 'applying' });
-    } else {
-      const { halt, asks, complete } = await work.applyWave({ id, round: at.round, wave: at.wave });
-      if (halt) return halt === 'paused' ? undefined : halt;
-      if (at.wave + 1 < at.waves) await move({ wave: at.wave + 1 });
-      else if (asks) await move({ phase: 'awaiting-approval', round: at.round + 1, wave: 0, approved: false });
-      else return complete ? 'succeeded' : 'incomplete';
+    switch (at.phase) {
+      case 'planning': {
+        const { halt, dryRun, asks, waves } = await work.planFleet({ id });
+        if (halt) return endingOf(halt);
+        if (dryRun) return 'planned';
+        await move({ phase: 'awaiting-approval', approved: !asks, waves });
+        if (asks) await tell();
+        return undefined;
+      }
+      case 'awaiting-approval':
+        if (!(await condition(() => at.approved || at.cancelled, APPROVAL_MS))) return 'cancelled';
+        if (at.approved) await move({ phase: 'applying' });
+        return undefined;
+      case 'applying':
+        return afterWave(await work.applyWave({ id, round: at.round, wave: at.wave }));
+      case 'baking': {
+        const left = Date.parse(at.bakedAt ?? '') - Date.now();
+        if (left > 0) return void (await condition(() => at.cancelled, left));
+        return afterWave(await work.checkWave({ id, round: at.round, wave: at.wave }));
+      }
+      case 'rolling-back': {
+        const { halt, complete } = await work.rollBack({ id });
+        return halt ? endingOf(halt) : complete ? 'rolled-back' : 'stopped';
+      }
     }
+  }
+
+  async function afterWave({ halt, rollsBack, bakeMs, asks, complete }: WaveApplied): Promise<Ending | undefined> {
+    if (rollsBack) await move({ phase: 'rolling-back' }).then(tell);
+    else if (halt) return endingOf(halt);
+    else if (bakeMs) await move({ phase: 'baking', bakedAt: new Date(Date.now() + bakeMs).toISOString() });
+    else if (at.wave + 1 < at.waves) await move({ phase: 'applying', wave: at.wave + 1 });
+    else if (asks) await move({ phase: 'awaiting-approval', round: at.round + 1, wave: 0, approved: false }).then(tell);
+    else return complete ? 'succeeded' : 'incomplete';
     return undefined;
   }
 
@@ -105,6 +133,7 @@ export async function rollout({ id, carried }: { id: string; carried?: RunProgre
       await saved();
       if (ending) {
         await store.saveRunResult({ id, result: { ending, at: new Date().toISOString(), reason } });
+        await tell();
         return ending;
       }
       if (workflowInfo().historyLength > EVENTS_PER_RUN) await continueAsNew({ id, carried: at });
@@ -112,7 +141,10 @@ export async function rollout({ id, carried }: { id: string; carried?: RunProgre
   });
 }
 
+/** A pause ends nothing. */
+const endingOf = (halt: Halt): Ending | undefined => (halt === 'paused' ? undefined : halt);
+
 function describe({ phase, wave, waves, paused, cancelled }: RunProgress): string {
-  const doing = phase === 'applying' ? `applying wave ${wave + 1} of ${waves}` : phase;
+  const doing = phase === 'applying' || phase === 'baking' ? `${phase} wave ${wave + 1} of ${waves}` : phase;
   return doing + (cancelled ? ', cancelled' : paused ? ', paused' : '');
 }

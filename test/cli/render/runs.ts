@@ -2,6 +2,10 @@ import type { InstanceOutcome, Review, RunReport } from '../../../src/service/fl
 
 export const reviewOf = (parts: Partial<Review> = {}): Review => ({
   groups: [],
+  values: [],
+  omittedValues: [],
+  differences: [],
+  warnings: [],
   waves: [],
   unchanged: [],
   restated: [],
@@ -9,6 +13,7 @@ export const reviewOf = (parts: Partial<Review> = {}): Review => ({
   protected: [],
   problems: [],
   orphans: [],
+  passedOver: 0,
   ...parts,
 });
 

@@ -104,6 +104,7 @@ test('so is all that remains', async () => {
   await backend.submit({ name: 'one', kind: 'checkout', id });
   expect(await backend.awaitOperation('one', id)).toMatchObject({ outcome: { operationId: id } });
   await backend.releaseCheckOut('one');
+  await expect(tempeh.run((await tempeh.runs())[0].id).approve()).rejects.toThrow('does not await approval');
   await tempeh.gc({ dryRun: true });
   await tempeh.rotateKey();
   expect(await tempeh.withdrawRequests()).toEqual([]);

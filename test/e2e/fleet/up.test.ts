@@ -16,11 +16,11 @@ describe('a manifest whose instances pass outputs', () => {
   const fleet = fleetOf({ web: `${reads}, labels: { tier: prod }`, net: '' });
   const { file } = fleet;
 
-  it('changes nothing without consent, and says what cannot be planned yet', async () => {
+  it('changes nothing without consent, and previews a dependant of what is yet to be made', async () => {
     const run = await world.cli(['up'], { cwd: fleet.dir });
     expect(run.exitCode).toBe(1);
     expect(run.stderr).toContain('Applying the manifest needs consent');
-    expect(run.stdout).toContain('1 instance (web) cannot be planned yet, and is waiting for net.id');
+    expect(run.stdout).toContain('2 instances (net, web) will:');
     expect(await world.tempeh.list()).toEqual([]);
     expect(fleet.ledger()).toEqual([]);
   });
@@ -57,14 +57,14 @@ describe('a manifest whose instances pass outputs', () => {
     expect((await world.cli(['status', 'web'])).stdout).toMatch(/Out of date: +net.id/);
   });
 
-  it('asks again for a later plan that does more than create, and drops a label that the manifest dropped', async () => {
+  it('asks once where the dependant could be previewed, and drops a label that the manifest dropped', async () => {
     fleet.write({ web: reads, net: 'inputs: { release: 3 }' });
     const asked: string[][] = [];
     const report = await world.tempeh.up({
       file,
       confirm: async ({ groups }) => asked.push(groups.flatMap((group) => group.instances)) > 0,
     });
-    expect([report.ok, asked]).toEqual([true, [['net'], ['web']]]);
+    expect([report.ok, asked]).toEqual([true, [['net', 'web']]]);
     const { outOfDate, labels } = await world.tempeh.instance('web').status();
     expect([outOfDate, labels]).toEqual([[], {}]);
   });
@@ -92,10 +92,35 @@ describe('a manifest whose instances pass outputs', () => {
 
 it('passes an output from a root module on Terraform, and destroys its reader once the upstream is gone', async () => {
   const { file } = fleetOf({ old: 'root: true, engine: terraform', reader: 'inputs: { note: { $output: old.id } }' });
-  expect(outcomesOf(await world.tempeh.up({ file, dryRun: true }))).toEqual({ old: 'planned', reader: 'deferred' });
+  expect(outcomesOf(await world.tempeh.up({ file, dryRun: true }))).toEqual({ old: 'planned', reader: 'planned' });
   expect((await world.tempeh.up({ file })).ok).toBe(true);
   await world.tempeh.instance('old').forget();
   expect(outcomesOf(await world.tempeh.down({ file }))).toEqual({ reader: 'destroyed', old: 'unchanged' });
+});
+
+it('asks again for a later plan that does more than create, and holds back what needs it in a later wave', async () => {
+  const rows = {
+    source: '',
+    later: 'root: true, inputs: { release: { $output: source.id } }',
+    tail: 'dependsOn: later',
+  };
+  const fleet = fleetOf(rows);
+  await world.tempeh.up({ file: fleet.file });
+  fleet.write({ ...rows, source: 'inputs: { release: 2 }', tail: 'dependsOn: later, inputs: { release: 2 }' });
+  const asked: unknown[] = [];
+  const confirm = async ({ groups, deferred }: Review) =>
+    asked.push([groups.flatMap((group) => group.instances), deferred]) > 0;
+  expect((await world.tempeh.up({ file: fleet.file, waves: [1, 2], confirm })).ok).toBe(true);
+  expect(asked).toEqual([
+    [['source', 'tail'], [{ name: 'later', waitsFor: ['source.id'] }]],
+    [['later'], []],
+  ]);
+  expect(
+    fleet
+      .ledger()
+      .slice(3)
+      .map((line) => line.split('@')[0]),
+  ).toEqual(['source', 'later', 'tail']);
 });
 
 it('lets a failure stop what depends on it, and nothing else', async () => {

@@ -101,7 +101,12 @@ it('refuses a second answer for one operation, and keeps its state in the store'
 
 it('answers a request that is sent again with the first operation', async () => {
   await submit({ id: 'later', kind: 'destroy', consent: true });
-  expect(await handle().query('status')).toMatchObject({ status: 'ready', queued: [], operation: null });
+  // A workflow that has just continued as new answers null until it has its record.
+  expect(await until('it answers', () => handle().query('status'))).toMatchObject({
+    status: 'ready',
+    queued: [],
+    operation: null,
+  });
 });
 
 it('blocks the next operation until newState comes, and commits the state that it carries', async () => {

@@ -6,6 +6,7 @@ import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { Tempeh } from '../../../dist/index.js';
 import { TOP_KEYS, withManifest } from '../../../src/formats/fleet/manifest.js';
+import { PACE_KEYS } from '../../../src/formats/fleet/pace.js';
 import { ROW_KEYS } from '../../../src/formats/fleet/row.js';
 import { scratch, tools } from '../../support/tools.js';
 import { folderWith } from '../../support/world.js';
@@ -65,6 +66,41 @@ it('merges the defaults by key, and lets an instance turn a shared input into a 
   expect(row?.templates.get('z')?.value.parts).toEqual(['[', { instance: 'eu.net', output: 'id' }, ']']);
 });
 
+describe('an import is refused with its own file and line for', () => {
+  it.each([
+    [
+      'a name that another file has',
+      { 'a.yaml': 'instances:\n  top:' },
+      /rows\/a.yaml, line 2: the instance "top" is listed in .*tempeh.yaml too/,
+    ],
+    [
+      'an unknown key',
+      { 'a.yaml': 'instances:\n  a:\n    imputs: {}' },
+      /rows\/a.yaml, line 3: "imputs" is not a known key/,
+    ],
+    [
+      'an import of its own',
+      { 'a.yaml': 'instances: {}\nimports: more.yaml' },
+      /rows\/a.yaml, line 2: .*Move "imports" to the manifest/,
+    ],
+    [
+      'a module that is not beside it',
+      { 'a.yaml': 'defaults:\n  module: ./m\ninstances:\n  a:' },
+      /rows\/a.yaml, line 2: .*rows\/m does not exist/,
+    ],
+    [
+      'a glob that matches nothing',
+      { 'a.yml': 'instances: {}' },
+      /tempeh.yaml, line 1: no file matches "rows\/\*.yaml"/,
+    ],
+  ])('%s', async (_, files, message) => {
+    const file = fileOf(`imports: rows/*.yaml\n${HEAD}  top:`);
+    folderWith(files, join(file, '../rows'));
+    const tempeh = await Tempeh.connect({ env: { ...tools.env, TEMPEH_HOME: scratch() } });
+    await expect(tempeh.up({ file })).rejects.toThrow(message);
+  });
+});
+
 describe('the JSON Schema', () => {
   const schema = JSON.parse(fromRoot('schema/tempeh.schema.json'));
   const validate = new Ajv({ strict: false }).compile(schema);
@@ -73,6 +109,7 @@ describe('the JSON Schema', () => {
     expect(JSON.parse(fromRoot('package.json')).files).toContain('schema');
     expect(Object.keys(schema.properties)).toEqual(TOP_KEYS);
     expect(Object.keys(schema.definitions.instance.properties)).toEqual(Object.keys(ROW_KEYS));
+    expect(Object.keys(schema.properties.rollout.properties)).toEqual(Object.keys(PACE_KEYS));
   });
 
   const good = [
@@ -80,6 +117,7 @@ describe('the JSON Schema', () => {
     'ttl: 1h30m, timeout: null, include: a, varFiles: [a, b], providerFiles: [], dependsOn: net',
     'labels: { a/b: 1, gone: null }, env: { A: true }, secrets: { a: "file:x" }, providers: { aws.eu: { a: b } }',
     'inputs: { a: [{ b: { $output: net.id } }], c: null }',
+    'protectExcept: [null_resource.archive, module.build]',
   ];
   const bad = [
     'colour: red',
@@ -100,6 +138,11 @@ describe('the JSON Schema', () => {
   const cases = [
     [fromRoot('examples/fleet/tempeh.yaml'), true],
     ['x-shared: &a { module: ./m }\nname: shop\ninstances: { a: *a }', true],
+    ['rollout: { waves: "1,10%", maxFailures: 1, verify: true, bake: 10m, onFailure: rollback }\ninstances: {}', true],
+    ['rollout: { waves: [1, 50%] }\ninstances: {}', true],
+    ['rollout: { bake: 10 }\ninstances: {}', false],
+    ['rollout: { maxFailures: -1 }\ninstances: {}', false],
+    ['rollout: { yes: true }\ninstances: {}', false],
     ['defaults: {}', false],
     ['instances: [a]', false],
     ['instance: {}\ninstances: {}', false],

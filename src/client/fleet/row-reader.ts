@@ -1,18 +1,17 @@
 import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { readProviderFile } from '../../formats/files/providers.js';
 import { readSecret } from '../../formats/files/secret.js';
 import { readVariableFile } from '../../formats/files/variables.js';
-import { type Manifest, type Row, withManifest } from '../../formats/fleet/manifest.js';
+import type { Row } from '../../formats/fleet/manifest.js';
 import { at, type Placed } from '../../formats/fleet/row.js';
-import { Misplaced, type Place } from '../../formats/fleet/source.js';
-import { isLocalSource, moduleName } from '../../formats/module/source.js';
+import { folderOf, Misplaced, type Place } from '../../formats/fleet/source.js';
+import { isLocalSource } from '../../formats/module/source.js';
 import { nearest } from '../../formats/root/nearest.js';
 import { each } from '../../model/each.js';
 import { TempehError } from '../../model/errors.js';
 import { dependantsOf, inOrder } from '../../model/fleet/order.js';
 import { changeOf, changeSettings, parseSettingsChange, type SettingsChange } from '../../model/instance-settings.js';
-import { isBlobId } from '../../model/names.js';
 import { checkInputSize } from '../../model/pinned-spec.js';
 import type { Input, ModuleSource, Spec } from '../../model/spec.js';
 import type { Outline, RunRequest } from '../../service/backend.js';
@@ -21,49 +20,6 @@ import { ModuleCopies } from '../modules.js';
 import { checkEnv, refuseLocalState } from '../spec.js';
 
 type Steps = RunRequest['steps'];
-
-/** Reads a manifest and all that it names. Whatever is wrong with it is refused here, before anything runs. */
-export function manifestRequest(
-  connection: Connection,
-  kind: 'up' | 'down',
-  file: string,
-  takeOver = false,
-): Promise<RunRequest> {
-  return withManifest(file, async (manifest) => {
-    const { id, instances, orphans } = await connection.backend.outlineManifest({
-      name: manifest.name,
-      origin: resolve(file),
-      instances: manifest.rows.map(({ name }) => name),
-      takeOver,
-    });
-    const outlines = new Map(instances.map((instance) => [instance.name, instance]));
-    if (!takeOver) refuseOthersRows(manifest, outlines, dirname(resolve(file)));
-    const reader = new RowReader(connection, dirname(resolve(file)), outlines);
-    const steps = await (kind === 'up' ? reader.upSteps(manifest.rows, id) : reader.downSteps(manifest.rows));
-    return { kind, steps, orphans, files: reader.copies.files, waves: [] };
-  });
-}
-
-/** Names are store-wide, so a manifest copied for another environment would change or destroy the first one's. */
-function refuseOthersRows({ name: own, rows }: Manifest, outlines: Map<string, Outline>, dir: string): void {
-  for (const { name, module } of rows) {
-    const stored = outlines.get(name);
-    if (stored?.life !== 'live') continue;
-    const owner = stored.settings.manifest?.id;
-    const refuse = (whose: string) =>
-      new Misplaced(
-        ['instances', name],
-        `${name} ${whose}. Give this instance another name, or move it here with \`tempeh up --take-over\`.`,
-      );
-    // A manifest with no name goes by a digest.
-    if (owner !== undefined && owner !== own && !isBlobId(owner))
-      throw refuse(`belongs to the manifest named ${owner}`);
-    const listed = isLocalSource(module) ? resolve(dir, module.replaceAll('\\', '/')) : module;
-    if (owner === undefined && stored.module && moduleName(stored.module) !== moduleName(listed)) {
-      throw refuse(`was made outside any manifest, from another module (${stored.module})`);
-    }
-  }
-}
 
 function placed<T>(place: Place, work: Promise<T>): Promise<T> {
   return work.catch((error) => {
@@ -74,19 +30,26 @@ function placed<T>(place: Place, work: Promise<T>): Promise<T> {
 const valuesOf = <T>(map: Map<string, Placed<T>> | undefined): Record<string, T> =>
   Object.fromEntries([...(map ?? [])].map(([key, { value }]) => [key, value]));
 
-class RowReader {
+const pathAt = (place: Place, written: string) => resolve(folderOf(place), written.replaceAll('\\', '/'));
+
+/** Makes a run's steps of a manifest's rows, reading the modules, files and secrets that they name. */
+export class RowReader {
   readonly copies: ModuleCopies;
   readonly #files = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly connection: Connection,
-    private readonly dir: string,
     private readonly outlines: Map<string, Outline>,
   ) {
     this.copies = new ModuleCopies(connection.backend);
   }
 
-  async upSteps(rows: Row[], id: string): Promise<Steps> {
+  /** With `mayLackSecrets`, it is not known yet which rows will be planned, and only those need their secrets. */
+  async upSteps(
+    rows: Row[],
+    id: string,
+    { upgrade, mayLackSecrets }: { upgrade?: boolean; mayLackSecrets?: boolean },
+  ): Promise<Steps> {
     const modules = new Map(await each(rows, async (row) => [row.name, await this.#module(row)] as const));
     return each(rows, async (row) => {
       const { name, engine, root, needs } = row;
@@ -102,22 +65,25 @@ class RowReader {
         inputs.push(...Object.entries(values).map(([key, value]): [string, Input] => [key, { value }]));
       }
       for (const [key, { value }] of row.values) inputs.push([key, { value }]);
-      const credentials = await this.#credentials(row, () => true);
+      const unread: Misplaced[] = [];
+      const credentials = await this.#credentials(row, () => true, mayLackSecrets ? unread : undefined);
       const spec: Partial<Spec> = {
         ...credentials,
         module,
-        inputs: { ...Object.fromEntries(inputs), ...credentials.inputs },
+        inputs: { ...Object.fromEntries(inputs.filter(([key]) => !row.secrets?.has(key))), ...credentials.inputs },
         ...(engine && { engine }),
         ...(root !== undefined && { layout: root ? 'root' : 'wrapped' }),
       };
       at(row.placeOf('inputs'), () => checkInputSize(spec));
-      const settings = at(['instances', name], () => this.#settings(row, id));
+      const settings = at(row.place, () => this.#settings(row, id));
       return {
         name,
         needs,
         settings,
         templates: valuesOf(row.templates),
-        input: { spec },
+        secrets: valuesOf(row.secrets),
+        lacks: unread[0] && `${unread[0].place[0]}: ${unread[0].message}`,
+        input: { spec, ...(upgrade && { options: { upgrade } }) },
       };
     });
   }
@@ -131,9 +97,7 @@ class RowReader {
       const names = this.outlines.get(row.name)?.spec?.inputs ?? [];
       const isAtHand = (key: string, source: string) =>
         names.includes(key) &&
-        (source.startsWith('env:')
-          ? this.connection.env[source.slice(4)] !== undefined
-          : existsSync(resolve(this.dir, source.slice(5))));
+        (source.startsWith('env:') ? this.connection.env[source.slice(4)] !== undefined : existsSync(source.slice(5)));
       const input = { spec: await this.#credentials(row, isAtHand) };
       return { name: row.name, input, needs: dependants.get(row.name)?.map(({ name }) => name) ?? [] };
     });
@@ -143,24 +107,31 @@ class RowReader {
   async #module(row: Row): Promise<ModuleSource> {
     const { name, version, engine, root } = row;
     const stored = this.outlines.get(name);
-    const path = resolve(this.dir, row.module.replaceAll('\\', '/'));
+    const path = pathAt(row.placeOf('module'), row.module);
     const local = existsSync(path) || isLocalSource(row.module);
     if (local && version !== undefined) {
       throw new Misplaced(row.placeOf('version'), `${name} has a local module, which has no version. Remove it.`);
     }
-    const include = row.include?.map(({ value }) => this.#path(value));
+    const include = row.include?.map(({ value, place }) => pathAt(place, value));
     const given = { module: local ? path : row.module, version, engine, root, include };
     if (!stored?.hasState) await placed(row.placeOf('module'), refuseLocalState(name, given));
     return placed(row.placeOf('module'), this.copies.read(given, stored));
   }
 
-  async #credentials(row: Row, wanted: (key: string, source: string) => boolean) {
+  /** A secret that cannot be read is an error, unless there is a list for the `unread`. */
+  async #credentials(row: Row, wanted: (key: string, source: string) => boolean, unread?: Misplaced[]) {
     const inputs: [string, Input][] = [];
     for (const [key, { value, place }] of row.secrets ?? []) {
-      if (!wanted(key, value)) continue;
-      const source = value.startsWith('file:') ? `file:${this.#path(value.slice(5))}` : value;
-      const text = await placed(place, readSecret(`The secret ${key}`, source, this.connection.env));
-      inputs.push([key, { value: { text }, secret: true }]);
+      const source = value.startsWith('file:') ? `file:${pathAt(place, value.slice(5))}` : value;
+      if (!wanted(key, source)) continue;
+      const text = await placed(
+        place,
+        readSecret(`The secret ${key} of ${row.name}`, source, this.connection.env),
+      ).catch((error) => {
+        if (!unread || !(error instanceof Misplaced)) throw error;
+        unread.push(error);
+      });
+      if (text !== undefined) inputs.push([key, { value: { text }, secret: true }]);
     }
     const providers: Record<string, string> = {};
     for (const file of row.providerFiles ?? []) Object.assign(providers, await this.#read(file, readProviderFile));
@@ -177,25 +148,23 @@ class RowReader {
     const current = this.outlines.get(name)?.settings ?? { labels: {} };
     const labels = valuesOf(row.labels);
     const dropped = Object.fromEntries((current.manifest?.labels ?? []).map((key) => [key, null]));
+    const own = changeOf({ ...row, labels: undefined });
     const change = parseSettingsChange({
-      ...changeOf({ ...row, labels: undefined }),
+      ...own,
       labels: { ...dropped, ...labels },
       dependsOn: needs,
-      manifest: { id, labels: Object.keys(labels).filter((key) => labels[key] !== null) },
+      manifest: { id, labels: Object.keys(labels).filter((key) => labels[key] !== null), ttlMs: own.ttlMs },
     });
     // Too many labels are refused now, rather than at the instance's turn.
     changeSettings(current, change, Date.now());
     return change;
   }
 
-  #path(written: string): string {
-    return resolve(this.dir, written.replaceAll('\\', '/'));
-  }
-
   /** A file that many rows share is read once. */
   #read<T>({ value, place }: Placed<string>, read: (path: string) => Promise<T>): Promise<T> {
-    const key = `${read.name} ${value}`;
-    if (!this.#files.has(key)) this.#files.set(key, placed(place, read(this.#path(value))));
+    const path = pathAt(place, value);
+    const key = `${read.name} ${path}`;
+    if (!this.#files.has(key)) this.#files.set(key, placed(place, read(path)));
     return this.#files.get(key) as Promise<T>;
   }
 }

@@ -1,0 +1,49 @@
+import { describeCheck, type FailingCheck } from '../../model/changes.js';
+import type { StepResult } from '../../model/fleet/run.js';
+import type { SavedPlan } from '../../model/pinned-spec.js';
+import type { InstanceRecord } from '../../model/record.js';
+import { failingChecksOf } from '../../service/reading.js';
+import { readChecks } from '../../store/checks.js';
+import { type Driver, failed } from './driver.js';
+
+/**
+ * The checks that fail before a change. What the record says may be weeks old, so the stored spec is previewed, which
+ * saves nothing. The record still counts where that fails, or has changes, which leave checks undecided.
+ */
+export async function failingNow(driver: Driver, record: InstanceRecord | undefined): Promise<string[]> {
+  if (record?.life !== 'live') return [];
+  const { store } = driver.session;
+  const { plan } = await driver.operate(record.name, 'baseline', { kind: 'plan', preview: true });
+  const found = plan && (await store.getJsonBlob<SavedPlan>(plan.blob)).failingChecks;
+  const recorded = found && !plan.changed ? [] : await failingChecksOf(store, record);
+  return [...(found ?? []), ...recorded].map(({ address }) => address);
+}
+
+/** Makes an instance `unhealthy` if a check fails that did not fail before. `when` ends the reason's first sentence. */
+export function judgeHealth(
+  applied: StepResult,
+  failing: FailingCheck[],
+  failedBefore: string[],
+  when: string,
+): StepResult {
+  const fresh = failing.filter(({ address }) => !failedBefore.includes(address));
+  if (fresh.length === 0) return applied;
+  const reason = `${fresh.length === 1 ? 'A check fails' : `${fresh.length} checks fail`} ${when}.\n${fresh.map(describeCheck).join('\n')}`;
+  return { outcome: 'unhealthy', reason, operationId: applied.operationId, failingChecks: failing };
+}
+
+/** Refreshes an instance that has baked, which runs its check blocks again. One that cannot be checked is not healthy. */
+export async function recheck(driver: Driver, name: string, failedBefore: string[]): Promise<StepResult | undefined> {
+  const result = await driver.operate(name, 'baked', { kind: 'refresh' });
+  if (result.error?.code === 'cancelled' && (await driver.folder.isOver())) return undefined;
+  if (result.error) {
+    return {
+      ...failed(result),
+      outcome: 'unhealthy',
+      reason: `It could not be checked after its bake. ${result.error.message}`,
+    };
+  }
+  const failing = await readChecks(driver.session.store, result.failingChecks);
+  const judged = judgeHealth({ outcome: 'applied', operationId: result.id }, failing, failedBefore, 'after its bake');
+  return judged.outcome === 'unhealthy' ? judged : undefined;
+}

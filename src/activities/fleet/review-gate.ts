@@ -1,0 +1,161 @@
+import { unpackArchive } from '../../formats/archive.js';
+import { type Difference, describeDifference, differingKeys, isSecretValue } from '../../model/differences.js';
+import { type RowOf, rowDifferences, settingDifferences } from '../../model/fleet/row-differences.js';
+import { runOfOperation, type Step, type StepPlan, type StepResult } from '../../model/fleet/run.js';
+import type { OperationInput, Resolved, SavedPlan } from '../../model/pinned-spec.js';
+import { type InstanceRecord, originOf } from '../../model/record.js';
+import type { BlobId } from '../../model/spec.js';
+import type { OutputReader } from '../../service/fleet/outputs.js';
+import { standingOf } from '../../service/fleet/scope.js';
+import { pinnedDifferences } from '../../service/pinned-differences.js';
+import { readPinnedSpec } from '../../service/reading.js';
+import { type Documents, RunFolder } from '../../store/run-folder.js';
+import type { Store } from '../../store/store.js';
+import { listVersions } from '../../store/versions.js';
+import { describeExcess } from './excess.js';
+
+const MOST_NAMED = 8;
+
+const refusal = (why: string): StepResult => ({
+  outcome: 'plan-changed',
+  reason: `${why} Nothing was applied. Review it again with \`tempeh up --dry-run\`.`,
+});
+
+const some = (texts: string[]) =>
+  texts.slice(0, MOST_NAMED).join(', ') + (texts.length > MOST_NAMED ? ` and ${texts.length - MOST_NAMED} more` : '');
+
+/** Holds a run to its review: the reviewed row, on an instance that nothing else has changed, with a covered plan. */
+export class ReviewGate {
+  readonly #plans: Documents<StepPlan>;
+
+  private constructor(
+    private readonly store: Store,
+    folder: RunFolder,
+    private readonly steps: Map<string, Step>,
+    /** The runs that have applied this review, this one included. */
+    private readonly uses: Set<string | undefined>,
+  ) {
+    this.#plans = folder.plans(0);
+  }
+
+  static async open(store: Store, id: string): Promise<ReviewGate> {
+    const folder = new RunFolder(store, id);
+    const [{ steps }, uses] = await Promise.all([folder.run(), folder.uses.names()]);
+    return new ReviewGate(store, folder, new Map(steps.map((step) => [step.name, step])), new Set(uses));
+  }
+
+  /**
+   * The outcome of a step that is not to be planned: it has nothing left to do, or the review does not serve it.
+   * This comes before any plan, since planning runs the module's code. `moving` says that an upstream will change it.
+   */
+  async turnAway(step: Step, record: InstanceRecord | undefined, outputs: OutputReader, moving = false) {
+    const input = await this.store.getJsonBlob<OperationInput>(step.input);
+    const reviewed = await this.#plans.get(step.name);
+    const trail = reviewed && (await this.#trail(record, reviewed));
+    const unreviewed = reviewed
+      ? await this.#objectToRow(step, input, record, reviewed)
+      : 'It would change, and the review does not have it.';
+    const objection = unreviewed ?? trail?.objection;
+    if (!objection && !trail?.attempted) return undefined;
+
+    const standing = moving ? 'differs' : await standingOf(this.store, outputs, { ...step, input }, record);
+    const isDone =
+      (standing === 'same' || standing === 'new-secret') && (unreviewed || !(await this.#lacksPins(record, reviewed)));
+    if (isDone) return { outcome: 'unchanged' } satisfies StepResult;
+    return objection ? refusal(objection) : undefined;
+  }
+
+  /** Whether the review moves a pin, which no row shows, and the instance does not have that one. */
+  async #lacksPins(
+    record: InstanceRecord | undefined,
+    { plan, differences = [] }: Partial<StepPlan> = {},
+  ): Promise<boolean> {
+    const isPin = ({ kind }: Difference) => ['module', 'version', 'sub-modules'].includes(kind);
+    if (!plan || !differences.some(isPin)) return false;
+    const { deployment } = await this.store.getJsonBlob<SavedPlan>(plan);
+    return (await pinnedDifferences(this.store, record?.deployment, deployment)).some(isPin);
+  }
+
+  /** The outcome of a step whose plan the review does not cover. */
+  async refusePlan(name: string, record: InstanceRecord | undefined, plan: BlobId): Promise<StepResult | undefined> {
+    const reviewed = (await this.#plans.get(name)) as StepPlan;
+    const { objection, attempted } = await this.#trail(record, reviewed);
+    const excess =
+      objection ?? (await describeExcess(this.store, reviewed.plan, plan, attempted && Boolean(record?.failure)));
+    return excess ? refusal(excess) : undefined;
+  }
+
+  /** The module copy and the pins that the review was made with. */
+  async resolved(name: string): Promise<Resolved | undefined> {
+    const plan = (await this.#plans.get(name))?.plan;
+    if (!plan) return undefined;
+    const { deployment } = await this.store.getJsonBlob<SavedPlan>(plan);
+    const { snapshot, moduleVersion, pinnedAtMs, pins } = await readPinnedSpec(this.store, deployment);
+    return { snapshot, moduleVersion, pinnedAtMs, pins };
+  }
+
+  async #objectToRow(step: Step, input: OperationInput, record: InstanceRecord | undefined, reviewed: StepPlan) {
+    const then = this.steps.get(step.name) as Step;
+    const { spec = {} } = await this.store.getJsonBlob<OperationInput>(then.input);
+    const rows: [RowOf, RowOf] = [
+      { ...then, spec },
+      { ...step, spec: input.spec ?? {} },
+    ];
+    const settings = record?.settings ?? { labels: {} };
+    const differences = rowDifferences(...rows, settings);
+    if (differences.length > 0) {
+      const described = await Promise.all(differences.map((one) => this.#describe(one, rows)));
+      return `Its row is not the one that was reviewed. These differ: ${some(described)}.`;
+    }
+    const shown = new Set(reviewed.differences?.map(({ kind, name }) => kind === 'setting' && name));
+    const unseen = settingDifferences(settings, step.settings).flatMap(({ name }) =>
+      shown.has(name) ? [] : (name ?? []),
+    );
+    return unseen.length > 0
+      ? `Its settings have been changed since the review, and its row would set: ${some(unseen)}.`
+      : undefined;
+  }
+
+  async #describe(difference: Difference, rows: [RowOf, RowOf]): Promise<string> {
+    const copies = rows.flatMap(({ spec: { module } }) => (module?.kind === 'local' ? module.snapshot.archive : []));
+    if (difference.kind !== 'module' || copies.length < 2) return describeDifference(difference);
+    const [before, after] = await Promise.all(
+      copies.map(async (archive) => {
+        const files = unpackArchive(await this.store.getBlob(archive));
+        return Object.fromEntries(
+          files.map(({ path, mode, content }) => [path, [mode & 0o100, content && this.store.digest(content)]]),
+        );
+      }),
+    );
+    return `the module's files (${some(differingKeys(before, after))})`;
+  }
+
+  /** What has become of the instance since the review. Its history tells even of a change that was taken back. */
+  async #trail(
+    record: InstanceRecord | undefined,
+    { base }: StepPlan,
+  ): Promise<{ attempted: boolean; objection?: string }> {
+    if (!record) return { attempted: false };
+    const isOwn = (operation: string | undefined) =>
+      operation !== undefined && this.uses.has(runOfOperation(operation));
+    const differ = async (a: BlobId | undefined, b: BlobId | undefined) =>
+      b !== undefined && !(await pinnedDifferences(this.store, a, b)).every(isSecretValue);
+    const since = 'so the review no longer serves it.';
+    let [last, attempted] = [base?.deployment, false];
+    for (const version of await listVersions(this.store, record.name, base?.version)) {
+      const { operation, deployment, by, why } = version;
+      attempted ||= isOwn(operation);
+      if (!isOwn(operation) && (originOf(version).cause === 'destroy' || (await differ(last, deployment)))) {
+        return {
+          attempted,
+          objection: `Its spec has been changed since, in state version ${version.version} (${why} by ${by}), ${since}`,
+        };
+      }
+      last = deployment;
+    }
+    // An apply stores its spec as it begins, and a version only as it ends.
+    const ownBegun = [record.running?.id, record.failure?.operation, record.interruption?.journal].some(isOwn);
+    if (ownBegun || !(await differ(last, record.deployment))) return { attempted };
+    return { attempted, objection: `Its spec has been changed since, ${since}` };
+  }
+}
