@@ -6,13 +6,16 @@ import { NODE_FLAGS } from './test/support/node-flags.js';
 // `npm test` runs the mode `quick`, and `npm run test:full` the mode `full`. Between them they run each test once.
 // Given a path, or no mode, every test that matches is run.
 
-/** Left to `npm run test:full`: kills, outages, damage and random mixes of requests, with the chaos run and the soak. */
+/** Left to `npm run test:full`: kills, outages and damage, with the chaos run and the soak, and the longest stories. */
 const SLOW = [
-  'test/e2e/crash/*.test.ts',
-  'test/e2e/production/*.test.ts',
-  'test/e2e/consent/model.test.ts',
-  'test/e2e/consent/withdrawal.test.ts',
-];
+  'crash/*',
+  'production/*',
+  'consent/{model,withdrawal}',
+  'drift/schedule',
+  'fleet/{embedded,guards}',
+  'migrate/programs',
+  'review/{ci,health,pins}',
+].map((files) => `test/e2e/${files}.test.ts`);
 
 /** Every test in these runs once for each of `ENGINES`. Their runs on Terraform are left to `npm run test:full`. */
 const BY_ENGINE = [
