@@ -18,7 +18,10 @@ export interface Difference {
     | 'sub-modules'
     /** The pins differ in nothing that is run, as in their checksums. */
     | 'pins'
-    | 'setting';
+    | 'setting'
+    /** A plan takes an object in, beside the update or replacement that its effects show. */
+    | 'import'
+    | 'move';
   name?: string;
   before?: string;
   after?: string;
@@ -37,6 +40,8 @@ const NOUNS: Record<Difference['kind'], string> = {
   'sub-modules': 'files of its sub-modules',
   pins: 'checksums of its pins',
   setting: 'setting',
+  import: 'import of',
+  move: 'move of',
 };
 
 export function describeDifference({ kind, name, before, after }: Difference): string {

@@ -119,7 +119,11 @@ function objectionToUndoing({ run }: Driver, { undo }: Step, approved: StepPlan,
   if (!run.unattended) return undefined;
   if (undo.further)
     return `its spec from before the run was never applied in full, so it would go back to state version ${undo.to.version}`;
-  return objectionToRollingBack([...fresh.effects, ...(fresh.takesIn ?? [])], approved.differences ?? [], undo.added);
+  return objectionToRollingBack(
+    fresh.effects,
+    [...(approved.differences ?? []), ...(fresh.differences ?? [])],
+    undo.added,
+  );
 }
 
 async function outcomeOf(driver: Driver, { undo }: Step, result: OperationResult, verifying: StepResult['baking']) {

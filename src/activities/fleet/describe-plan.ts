@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Effect, effectsOf } from '../../model/fleet/groups.js';
+import type { Change } from '../../model/changes.js';
+import type { Difference } from '../../model/differences.js';
+import { effectsOf } from '../../model/fleet/groups.js';
 import { settingDifferences } from '../../model/fleet/row-differences.js';
 import type { Run, Step, StepPlan, Summary } from '../../model/fleet/run.js';
 import { summarise } from '../../model/fleet/summary.js';
@@ -47,13 +49,17 @@ export async function describePlan(
     outputs: view.outputs.map((output) => output.name),
     stores: current ? (sameSettings ? undefined : 'settings') : 'spec',
     guarded: Boolean((before.protect || after.protect) && isGuarded(before, plan, step.settings)),
-    takesIn: view.changes.flatMap(({ address, importing, previousAddress }): Effect[] =>
-      importing || previousAddress ? [{ action: importing ? 'import' : 'move', address }] : [],
-    ),
-    differences: [...inSpec, ...differences],
+    differences: [...inSpec, ...differences, ...view.changes.flatMap(takingIn)],
     warnings: view.warnings,
     base,
   };
+}
+
+function takingIn({ action, address, importing, previousAddress }: Change): Difference[] {
+  return [
+    ...(importing && action !== 'import' ? [{ kind: 'import' as const, name: address }] : []),
+    ...(previousAddress && action !== 'move' ? [{ kind: 'move' as const, name: previousAddress, after: address }] : []),
+  ];
 }
 
 /** What one approval covers, with the values that each group's plans set. */

@@ -75,7 +75,8 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
     ['Pool', status.pool],
     ['On drift', status.onDrift !== 'report' && status.onDrift],
     ['On doubt', status.onDoubt !== 'wait' && status.onDoubt],
-    ['Next step', status.nextStep],
+    // For failing checks it is this very command.
+    ['Next step', !(status.status === 'ready' && status.failingChecks.length > 0) && status.nextStep],
   ];
   const text = table(rows.flatMap(([label, value]) => (value ? [[`${label}:`, value]] : [])));
   const unsettled = interruption ? '' : status.doubts.map(describeUnsettled).join('\n');

@@ -61,6 +61,8 @@ export function objectionToRollingBack(
     action === 'update' || address.startsWith('output.') || (action === 'delete' && added.includes(address));
   const risky = effects.filter((effect) => !isHarmless(effect));
   if (risky.length > 0) return `it would ${describeEffects(risky)}`;
+  const takenIn = differences.find(({ kind }) => kind === 'import' || kind === 'move');
+  if (takenIn) return `it would ${takenIn.kind} ${takenIn.name}`;
   const older = differences.find(
     ({ kind, name, before, after }) =>
       kind === 'version' &&

@@ -153,8 +153,6 @@ export interface StepPlan {
   waitsFor?: string[] | undefined;
   /** It was made with the outputs that upstream plans promise, some of which may be unknown. */
   provisional?: true | undefined;
-  /** What it imports or moves, beside any other change to the same objects. */
-  takesIn?: Effect[] | undefined;
   /** What else it changes. */
   differences?: Difference[] | undefined;
   warnings?: Warning[] | undefined;

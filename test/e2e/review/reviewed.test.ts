@@ -137,6 +137,21 @@ test('running the merge again finishes the rest, and once something else has cha
   expect(reasonOf(old, 'r1')).toContain('Its spec has been changed since, in state version 3');
 });
 
+test('a review names an object that moves while it is updated, and covers that', async () => {
+  const repo = repoOf(world, 'moves', { m1: {} });
+  await repo.up();
+  const moved = 'moved {\n  from = terraform_data.app\n  to = terraform_data.web\n}\n';
+  folderWith(
+    { 'tenant/main.tf': TENANT.replace('"terraform_data" "app"', '"terraform_data" "web"') + moved },
+    repo.root,
+  );
+  repo.write(sized('large', 'm1'));
+  expect((await repo.review('pr-8', { markdown: true })).markdown).toContain(
+    '`move of terraform_data.app: terraform_data.web`',
+  );
+  expect(outcomesOf(await repo.up({ reviewed: 'pr-8' }))).toEqual({ m1: 'applied' });
+});
+
 test('a root module cannot be given an unknown value, so its review covers only creates', async () => {
   const row = { root: true, inputs: { net: { $output: 'o-base.id' } } };
   const repo = repoOf(world, 'roots', { 'o-base': { module: './base' }, o1: row });

@@ -43,6 +43,8 @@ test('unattended, it only updates in place and deletes what the run added', () =
   ]);
   for (const action of ['delete', 'replace', 'create', 'import', 'forget', 'invoke', 'move'])
     expect(objection(action, 'x.db')).toBe(`it would ${action} x.db`);
+  const update = [{ action: 'update', address: 'x.db' }];
+  expect(objectionToRollingBack(update, [{ kind: 'import', name: 'x.db' }], [])).toBe('it would import x.db');
   expect(objection('replace', 'x.added')).toBe('it would replace x.added');
 });
 
