@@ -27,7 +27,8 @@ export async function planRefreshOnly(prepared: Prepared, { earlier }: RefreshRe
   const failingChecks = partial ? undefined : await storeChecks(store, json ? checksOf(workspace, json) : []);
 
   const refreshed = refreshedState(await readFile(planFile));
-  if (state && refreshed && sameState(state, refreshed))
+  // A check's data source that cannot be read drops out of the state, and the engine then fails to apply the refresh.
+  if (state && refreshed && sameState(state, refreshed, { withoutData: Boolean(failingChecks) }))
     return { ...(await assessRefresh(prepared, state, earlier)), failingChecks };
   return {
     differs: true,

@@ -67,6 +67,8 @@ export interface PlanView {
   outputs: OutputChange[];
   /** Absent where there is none. */
   actions?: Invocation[];
+  /** What each of them is given. */
+  actionArguments?: Pick<Change, 'address' | 'attributes'>[];
   /** The whole plan, attribute by attribute, without colour. */
   text: string;
 }

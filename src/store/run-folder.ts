@@ -64,6 +64,8 @@ export class RunFolder {
   readonly summaries: Documents<Summary>;
   /** By id, the runs that have used this one as their review. */
   readonly uses: Documents<true>;
+  /** Those of them that have been taken back, in whole or in part. */
+  readonly takenBack: Documents<true>;
   readonly #root: string;
 
   /** With `part`, its documents are those of the run's own rollback. Its progress and result are the run's. */
@@ -77,6 +79,7 @@ export class RunFolder {
     this.revisions = this.documents('revisions');
     this.summaries = this.documents('summaries');
     this.uses = this.documents('uses');
+    this.takenBack = this.documents('taken-back');
   }
 
   /** Oldest first. A run that gc has removed drops out. */

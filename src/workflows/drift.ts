@@ -2,14 +2,13 @@ import type { PlanRequest, Refreshed } from '../activities/index.js';
 import { describeListing } from '../model/record.js';
 import { paceHealing } from '../model/rules.js';
 import type { StateRef } from '../model/succession.js';
-import { checked, checksSeen, healingPaced } from '../model/transitions.js';
+import { checked, healingPaced } from '../model/transitions.js';
 import { now } from './instance.js';
 import type { Conclusion, Operation } from './operation.js';
 
 /** Records a good check. `found` is absent for an empty state, and `before` is the state that it started from. */
 export function noteDrift(op: Operation, found: Refreshed | undefined, before?: StateRef): Conclusion {
   op.instance.change(checked(found ?? {}, before, now()));
-  op.instance.change(checksSeen(found?.failingChecks));
   const { drift, outputsChanged = [], partial, failingChecks } = found ?? {};
   return { drift, outputsChanged, partial, failingChecks: failingChecks ?? undefined };
 }

@@ -142,6 +142,7 @@ async function refresh(op: Operation, cause: 'refresh' | 'check'): Promise<Concl
     await prepare(op, chain, { input: request.input });
     const ask = { ...chain.id, earlier: instance.record.drift?.blob };
     let found: Refreshed = await op.unlessStopped(() => chain.host.planRefreshOnly(ask));
+    instance.change(to.checksSeen(found.failingChecks));
     if (found.differs) found = { ...found, ...(await op.unlessStopped(() => chain.host.refresh(ask))) };
     // Wrong credentials make everything look deleted, and a new state version would void the pending plan.
     const saves = !(scheduled && (found.vanished || instance.record.pending));

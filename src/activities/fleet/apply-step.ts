@@ -1,5 +1,6 @@
 import { unlessDamaged } from '../../model/errors.js';
 import { beyond, describeEffects } from '../../model/fleet/groups.js';
+import { judgeHealth } from '../../model/fleet/health.js';
 import { describeKept, objectionToRollingBack } from '../../model/fleet/rollback.js';
 import type { Step, StepPlan, StepResult } from '../../model/fleet/run.js';
 import { judgePlan, type Verdict } from '../../model/fleet/summary.js';
@@ -11,7 +12,7 @@ import { readChecks } from '../../store/checks.js';
 import { readRecord } from '../../store/records.js';
 import { describePlan } from './describe-plan.js';
 import { type Driver, failed } from './driver.js';
-import { failingNow, judgeHealth } from './health.js';
+import { failingNow } from './health.js';
 import { kindOf, turnAway } from './step-guards.js';
 import { inputOf } from './step-input.js';
 

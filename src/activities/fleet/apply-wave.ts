@@ -7,7 +7,7 @@ import { applyStep } from './apply-step.js';
 import { summariseWithValues } from './describe-plan.js';
 import type { Driver } from './driver.js';
 import { recheck } from './health.js';
-import { dropHeldPlans } from './held-plans.js';
+import { withdrawRelease } from './withdraw-release.js';
 
 export interface WaveApplied {
   halt?: Halt | undefined;
@@ -36,7 +36,7 @@ export async function applyWave(driver: Driver, round: number, wave: number): Pr
       (step) => unlessDamaged(dropEarlierPlan(driver, step)),
       run.concurrency,
     );
-    if (run.undoes && !run.unattended) await dropHeldPlans(driver, run.undoes);
+    if (run.undoes && !run.unattended) await withdrawRelease(driver, run.undoes);
   }
   const steps = stepsOfWave(run, summary, wave);
   await driver.each(steps, async (step) => {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Change } from '../../model/changes.js';
+import type { Change, PlanView } from '../../model/changes.js';
 import type { Difference } from '../../model/differences.js';
 import { effectsOf } from '../../model/fleet/groups.js';
 import { settingDifferences } from '../../model/fleet/row-differences.js';
@@ -7,6 +7,7 @@ import type { Run, Step, StepPlan, Summary } from '../../model/fleet/run.js';
 import { summarise } from '../../model/fleet/summary.js';
 import { ValueTally } from '../../model/fleet/values.js';
 import { changeSettings } from '../../model/instance-settings.js';
+import type { SavedPlan } from '../../model/pinned-spec.js';
 import { isGuarded } from '../../model/protection.js';
 import type { InstanceRecord, PlanRef } from '../../model/record.js';
 import { pinnedDifferences } from '../../service/pinned-differences.js';
@@ -73,7 +74,10 @@ export async function summariseWithValues(
   for (const [group, { instances }] of summary.groups.entries()) {
     const tally = new ValueTally(group);
     for (let first = 0; first < instances.length; first += VIEWS_AT_ONCE) {
-      const read = async (name: string) => [name, await readPlan(store, plans.get(name)?.plan as string)] as const;
+      const read = async (name: string) => {
+        const { view } = await store.getJsonBlob<SavedPlan>(plans.get(name)?.plan as string);
+        return [name, await store.getJsonBlob<PlanView>(view)] as const;
+      };
       for (const [name, view] of await each(instances.slice(first, first + VIEWS_AT_ONCE), read)) tally.add(name, view);
     }
     tallies.push(tally.result());

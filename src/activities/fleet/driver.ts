@@ -47,7 +47,7 @@ export class Driver {
   static async open(session: Session, id: string, signal: AbortSignal): Promise<Driver> {
     const folder = new RunFolder(session.store, id);
     const [run] = await Promise.all([folder.run(), folder.outcomes.load(), folder.revisions.load()]);
-    const review = run.reviewed ? await ReviewGate.open(session.store, run.reviewed) : undefined;
+    const review = run.reviewed ? await ReviewGate.open(session.store, run.reviewed, Boolean(run.verify)) : undefined;
     return new Driver(session, folder, run, review, signal);
   }
 

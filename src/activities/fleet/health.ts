@@ -1,4 +1,4 @@
-import { describeCheck, type FailingCheck } from '../../model/changes.js';
+import { judgeHealth } from '../../model/fleet/health.js';
 import type { StepResult } from '../../model/fleet/run.js';
 import type { SavedPlan } from '../../model/pinned-spec.js';
 import type { InstanceRecord } from '../../model/record.js';
@@ -17,19 +17,6 @@ export async function failingNow(driver: Driver, record: InstanceRecord | undefi
   const found = plan && (await store.getJsonBlob<SavedPlan>(plan.blob)).failingChecks;
   const recorded = found && !plan.changed ? [] : await failingChecksOf(store, record);
   return [...(found ?? []), ...recorded].map(({ address }) => address);
-}
-
-/** Makes an instance `unhealthy` if a check fails that did not fail before. `when` ends the reason's first sentence. */
-export function judgeHealth(
-  applied: StepResult,
-  failing: FailingCheck[],
-  failedBefore: string[],
-  when: string,
-): StepResult {
-  const fresh = failing.filter(({ address }) => !failedBefore.includes(address));
-  if (fresh.length === 0) return applied;
-  const reason = `${fresh.length === 1 ? 'A check fails' : `${fresh.length} checks fail`} ${when}.\n${fresh.map(describeCheck).join('\n')}`;
-  return { outcome: 'unhealthy', reason, operationId: applied.operationId, failingChecks: failing };
 }
 
 /** Refreshes an instance that has baked, which runs its check blocks again. One that cannot be checked is not healthy. */

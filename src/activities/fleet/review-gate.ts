@@ -1,5 +1,7 @@
 import { unpackArchive } from '../../formats/archive.js';
 import { type Difference, describeDifference, differingKeys, isSecretValue } from '../../model/differences.js';
+import { judgeHealth } from '../../model/fleet/health.js';
+import { describeLink } from '../../model/fleet/links.js';
 import { type RowOf, rowDifferences, settingDifferences } from '../../model/fleet/row-differences.js';
 import { runOfOperation, type Step, type StepPlan, type StepResult } from '../../model/fleet/run.js';
 import type { OperationInput, Resolved, SavedPlan } from '../../model/pinned-spec.js';
@@ -9,6 +11,8 @@ import type { OutputReader } from '../../service/fleet/outputs.js';
 import { standingOf } from '../../service/fleet/scope.js';
 import { pinnedDifferences } from '../../service/pinned-differences.js';
 import { readPinnedSpec } from '../../service/reading.js';
+import { readChecks } from '../../store/checks.js';
+import { each } from '../../store/each.js';
 import { type Documents, RunFolder } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
 import { listVersions } from '../../store/versions.js';
@@ -33,15 +37,16 @@ export class ReviewGate {
     folder: RunFolder,
     private readonly steps: Map<string, Step>,
     /** The runs that have applied this review, this one included. */
-    private readonly uses: Set<string | undefined>,
+    private readonly uses: Set<string>,
+    private readonly verifies: boolean,
   ) {
     this.#plans = folder.plans(0);
   }
 
-  static async open(store: Store, id: string): Promise<ReviewGate> {
+  static async open(store: Store, id: string, verifies: boolean): Promise<ReviewGate> {
     const folder = new RunFolder(store, id);
     const [{ steps }, uses] = await Promise.all([folder.run(), folder.uses.names()]);
-    return new ReviewGate(store, folder, new Map(steps.map((step) => [step.name, step])), new Set(uses));
+    return new ReviewGate(store, folder, new Map(steps.map((step) => [step.name, step])), new Set(uses), verifies);
   }
 
   /**
@@ -55,14 +60,50 @@ export class ReviewGate {
     const unreviewed = reviewed
       ? await this.#objectToRow(step, input, record, reviewed)
       : 'It would change, and the review does not have it.';
-    const objection = unreviewed ?? trail?.objection;
+    const objection =
+      unreviewed ?? trail?.objection ?? (moving ? undefined : await this.#objectToOutputs(reviewed, outputs));
     if (!objection && !trail?.attempted) return undefined;
 
     const standing = moving ? 'differs' : await standingOf(this.store, outputs, { ...step, input }, record);
     const isDone =
       (standing === 'same' || standing === 'new-secret') && (unreviewed || !(await this.#lacksPins(record, reviewed)));
-    if (isDone) return { outcome: 'unchanged' } satisfies StepResult;
+    if (isDone) return this.#outcomeOfDone(step.name, record);
     return objection ? refusal(objection) : undefined;
+  }
+
+  /** To run a merge again must not carry it past an instance that it has made unhealthy. */
+  async #outcomeOfDone(name: string, record: InstanceRecord | undefined): Promise<StepResult> {
+    const failing = await readChecks(this.store, record?.failingChecks);
+    if (failing.length === 0) return { outcome: 'unchanged' };
+    const earlier = await each(this.verifies ? this.uses : [], async (id) => {
+      const { revisions, outcomes } = new RunFolder(this.store, id);
+      return (await revisions.get(name)) ?? outcomes.get(name);
+    });
+    const done: StepResult = { outcome: 'unchanged', failingChecks: failing };
+    const wasUnhealthy = earlier.some((one) => one?.outcome === 'unhealthy');
+    return wasUnhealthy
+      ? judgeHealth(
+          done,
+          failing,
+          [],
+          `since this review was applied. Once it is mended, run \`tempeh refresh ${name}\``,
+        )
+      : done;
+  }
+
+  /** An upstream's value may reach what no plan shows, such as a provisioner's command. */
+  async #objectToOutputs(reviewed: StepPlan | undefined, outputs: OutputReader): Promise<string | undefined> {
+    if (!reviewed?.plan) return undefined;
+    const { deployment } = await this.store.getJsonBlob<SavedPlan>(reviewed.plan);
+    const links = Object.values((await readPinnedSpec(this.store, deployment)).spec.inputs).flatMap(
+      ({ from }) => from ?? [],
+    );
+    const moved = (
+      await each(links, async (link) => ((await outputs.isAsRead(link)) ? [] : describeLink(link)))
+    ).flat();
+    return moved.length > 0
+      ? `These outputs that it reads have other values than the review had: ${some([...new Set(moved)])}.`
+      : undefined;
   }
 
   /** Whether the review moves a pin, which no row shows, and the instance does not have that one. */
@@ -136,8 +177,7 @@ export class ReviewGate {
     { base }: StepPlan,
   ): Promise<{ attempted: boolean; objection?: string }> {
     if (!record) return { attempted: false };
-    const isOwn = (operation: string | undefined) =>
-      operation !== undefined && this.uses.has(runOfOperation(operation));
+    const isOwn = (operation: string | undefined) => this.uses.has(runOfOperation(operation ?? '') ?? '');
     const differ = async (a: BlobId | undefined, b: BlobId | undefined) =>
       b !== undefined && !(await pinnedDifferences(this.store, a, b)).every(isSecretValue);
     const since = 'so the review no longer serves it.';

@@ -2,8 +2,8 @@ import type { Halt, Run, Step } from '../../model/fleet/run.js';
 import { undoStepsOf } from '../../service/fleet/undo.js';
 import { applyWave } from './apply-wave.js';
 import type { Driver } from './driver.js';
-import { dropHeldPlans } from './held-plans.js';
 import { planFleet } from './plan-fleet.js';
+import { withdrawRelease } from './withdraw-release.js';
 
 export interface RolledBack {
   halt?: Halt | undefined;
@@ -16,7 +16,7 @@ export async function rollBack(forward: Driver): Promise<RolledBack> {
   const { folder, run, session } = forward;
   const { store } = session;
   const reason = 'Its plan was held for approval, and was dropped when the run rolled back.';
-  for (const name of await dropHeldPlans(forward, run.id))
+  for (const name of await withdrawRelease(forward, run.id))
     await forward.revise(name, async () => ({ outcome: 'blocked', reason }));
 
   const stored = folder.rollback().documents<Step[]>('steps');

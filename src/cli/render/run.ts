@@ -77,7 +77,12 @@ export function renderReport(report: RunReport, { declined = false } = {}): stri
     listed.length > 0 && table([['NAME', 'OUTCOME'], ...listed.map(({ name, outcome }) => [name, outcome])]),
     renderReasons(news.filter((one) => one.reason)),
     renderFailingChecks(instances.filter(({ outcome }) => outcome !== 'unhealthy')),
-    [`${nameRun(report)} ${standing}. ${tally(instances)}`, reason, advice, renderSaved(report)]
+    [
+      `${nameRun(report)} ${standing}. ${tally(instances)}`,
+      reason,
+      !(reason && status === 'stopped') && advice,
+      renderSaved(report),
+    ]
       .filter(Boolean)
       .join('\n'),
   ];

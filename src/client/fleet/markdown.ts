@@ -54,7 +54,7 @@ const isHarsh = ({ action }: Effect) => ['delete', 'replace', 'forget', 'invoke'
 export function renderMarkdown(report: RunReport): string {
   const { review } = report;
   const sections = [
-    ...(review ? [harm(review)] : []),
+    ...(review ? [harm(review), unplanned(review)] : []),
     problems(report.instances),
     ...(review ? [oddValues(review), warnings(review), differences(review), groups(review), rest(review)] : []),
   ].filter(({ items }) => items(0).length > 0);
@@ -109,6 +109,12 @@ function harm({ groups }: Review): Section {
         `- **${effect.action}** ${code(effect.address)} in ${count(instances.length, 'instance')}: ${who(instances)}`,
     );
   return { heading: 'Deletes, replacements and actions', noun: 'such change', items: () => items };
+}
+
+function unplanned({ deferred }: Review): Section {
+  const names = deferred.map(({ name }) => name);
+  const text = `${who(names)} cannot be planned until an upstream is applied. This review covers only creates there. Any other change will be refused after that upstream has been changed, and needs a second review.`;
+  return { heading: 'Not previewed', noun: 'line', items: () => (names.length > 0 ? [text] : []) };
 }
 
 function problems(outcomes: InstanceOutcome[]): Section {
@@ -190,13 +196,9 @@ function renderGroup(
   return folded(`${count(instances.length, 'instance')}: ${count(effects.length, 'change')} each`, body);
 }
 
-function rest({ deferred, waves, orphans, passedOver, ...review }: Review): Section {
+function rest({ waves, orphans, passedOver, ...review }: Review): Section {
   const line = (text: string, names: string[]) => (names.length > 0 ? [`- ${text}: ${who(names)}`] : []);
   const items = [
-    ...line(
-      'Cannot be planned yet, so a review covers only their creates',
-      deferred.map(({ name }) => name),
-    ),
     ...line('Protected, so each will wait for `tempeh approve`', review.protected),
     ...line('No longer in the manifest, and left alone', orphans),
     ...(passedOver > 0 ? [`- Not selected, and so not planned: ${count(passedOver, 'instance')}`] : []),

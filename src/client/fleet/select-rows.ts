@@ -68,7 +68,7 @@ export function refuseUnknownUpstream({ rows }: Manifest, { upstream, orphans }:
   for (const { value, place } of rows.flatMap(references)) {
     if (listed.has(value) || (outside.has(value) && !orphans.includes(value))) continue;
     const meant = nearest(value, [...listed], 2);
-    const remedy = meant ? `Did you mean "${meant}"?` : 'Add it, apply its own manifest first, or correct the name.';
+    const remedy = `${meant ? `Did you mean "${meant}"?` : 'Add it, or correct the name.'} If it is of another manifest, apply that first.`;
     throw new Misplaced(place, `the manifest has no instance ${quoted(value)}. ${remedy}`);
   }
   if (upstream.length > 0) refuseCycle(rows, upstream);

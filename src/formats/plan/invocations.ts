@@ -1,7 +1,7 @@
 import type { Invocation } from '../../model/changes.js';
 import type { Mask } from '../state/mask.js';
 import { INDENT } from '../state/print.js';
-import { objectDelta } from './delta.js';
+import { attributeChanges, objectDelta } from './delta.js';
 import type { ActionInvocation } from './document.js';
 import type { DeltaPrinter } from './print-delta.js';
 
@@ -25,5 +25,5 @@ export function viewInvocation(planned: ActionInvocation, mask: Mask, printer: D
     ...printer.members(config).map((line) => `${INDENT}  ${line}`),
     `${INDENT}}`,
   ];
-  return { invocation, lines };
+  return { invocation, lines, given: { address, attributes: attributeChanges(config) } };
 }

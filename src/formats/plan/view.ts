@@ -58,7 +58,10 @@ export function viewPlan(showJson: Uint8Array, view: View): PlanView {
     changed,
     changes,
     outputs: outputs.map(({ change }) => change),
-    ...(actions.length > 0 && { actions: actions.map(({ invocation }) => invocation) }),
+    ...(actions.length > 0 && {
+      actions: actions.map(({ invocation }) => invocation),
+      actionArguments: actions.map(({ given }) => given),
+    }),
     text: printable(sections.map((lines) => lines.join('\n')).join('\n\n')),
   };
 }

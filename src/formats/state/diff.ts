@@ -41,8 +41,12 @@ export function diffStates(
  * check results, providers' private data, identities, dependencies and sensitive paths. It is worked out again on
  * every run, and differs between engines.
  */
-export function sameState(a: Uint8Array, b: Uint8Array): boolean {
-  const [left, right] = [parseState(a), parseState(b)];
+export function sameState(a: Uint8Array, b: Uint8Array, { withoutData = false } = {}): boolean {
+  const read = (bytes: Uint8Array): StateFile => {
+    const state = parseState(bytes);
+    return withoutData ? { ...state, resources: state.resources?.filter(({ mode }) => mode === 'managed') } : state;
+  };
+  const [left, right] = [read(a), read(b)];
   const outputs = (state: StateFile) => outputPrints(Object.entries(state.outputs ?? {}));
   return (
     differing(outputs(left), outputs(right)).length === 0 &&

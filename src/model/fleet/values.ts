@@ -37,10 +37,15 @@ export class ValueTally {
 
   constructor(private readonly group: number) {}
 
-  add(name: string, { changes, outputs }: Pick<PlanView, 'changes' | 'outputs'>): void {
+  add(
+    name: string,
+    { changes, outputs, actionArguments = [] }: Pick<PlanView, 'changes' | 'outputs' | 'actionArguments'>,
+  ): void {
     const sets = changes.filter(({ action }) => !['delete', 'forget', 'read'].includes(action));
     const settings = [
-      ...sets.flatMap(({ address, attributes }) => attributes.map((one) => ({ ...one, address }))),
+      ...[...actionArguments, ...sets].flatMap(({ address, attributes }) =>
+        attributes.map((one) => ({ ...one, address })),
+      ),
       ...outputs.map(({ name, before, after }) => ({ address: `output.${name}`, path: '', before, after })),
     ];
     for (const { address, path, before = '', after: value = 'null' } of settings) {

@@ -65,6 +65,16 @@ export class OutputReader {
     return { value: valueWith('null'), ...(secret && { secret: true }), from, ...(unknownAt && { unknownAt }) };
   }
 
+  /** Whether an output still has the value that an input was made from. One that was unknown then may have any. */
+  async isAsRead(link: NonNullable<Input['from']>[number]): Promise<boolean> {
+    const { json } = (await this.find(link)) ?? { json: 'null' };
+    // A plan and a state may disagree on whether it is sensitive.
+    const digests = [json, undefined].flatMap((one) =>
+      [true, false].map((sensitive) => this.#digestOf({ json: one, sensitive })),
+    );
+    return digests.includes(link.digest) || (link.digest === '' && json === 'null');
+  }
+
   #digestOf({ sensitive, json }: PlannedOutputValue): string {
     return this.store.digest(Buffer.from(`${sensitive} ${json}`));
   }

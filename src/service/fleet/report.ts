@@ -94,6 +94,11 @@ export async function runReport(store: Store, id: string): Promise<RunReport> {
     return folder.outcomes.known.has(name) ? found : { ...found, outcome: unreached(name) };
   });
   const status = statusOfRun(progress, result);
+  const unfinished = status === 'stopped' && [...undone.outcomes.known.values()].some((one) => !isSuccess(one));
+  const reason =
+    result?.reason ??
+    (unfinished &&
+      `Not all of it was rolled back. Deal with the causes above, then run \`tempeh rollout undo ${id}\`.`);
   const ok = status === 'succeeded' || (status === 'planned' && [...folder.outcomes.known.values()].every(isSuccess));
   return {
     id: run.id,
@@ -104,7 +109,7 @@ export async function runReport(store: Store, id: string): Promise<RunReport> {
     at: run.at,
     review,
     instances,
-    ...(result?.reason && { reason: result.reason }),
+    ...(reason && { reason }),
     ...(pendingReview && { pendingReview }),
     ...(run.savedAs && { savedAs: run.savedAs }),
     ...(run.reviewed && { reviewed: run.reviewed }),

@@ -27,6 +27,8 @@ export async function requireReview(store: Store, given: string, request: RunReq
   if (failed.length > 0) throw refuse(`failed for ${failed.slice(0, 10).join(', ')}`);
   if (Date.now() - Date.parse(run.at) > REVIEW_MS)
     throw refuse(`is from ${run.at.slice(0, 10)}, and a review lasts ${formatDuration(REVIEW_MS)}`);
+  const [takenBack] = await folder.takenBack.names();
+  if (takenBack) throw refuse(`was applied by run ${takenBack}, and then rolled back`);
   if (isForeign(run, request)) throw refuse('is of another manifest');
   const { waves = [], restated = [], quiet = [] } = (await folder.summaries.get('0')) ?? {};
   const changing = new Set([...waves.flat(), ...restated]);

@@ -57,7 +57,7 @@ test('a release that turns unhealthy in its bake is rolled back, though its comm
     new Map(receiver.calls.flatMap(({ notice }) => (notice.run?.id === id ? [[notice.id, notice.event]] : [])));
   await until('the webhook has heard of its end', () => heard().size > 1);
   expect([...heard().values()].sort()).toEqual(['run-ended', 'run-rolling-back']);
-  expect(reasonOf(await repo.up({ reviewed: 'pr', names: ['a'] }), 'a')).toContain('the review no longer serves it');
+  await expect(repo.up({ reviewed: 'pr' })).rejects.toThrow('and then rolled back');
 });
 
 test('a reviewed apply whose worker is killed is made once, and is still verified', async () => {

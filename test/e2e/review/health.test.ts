@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { folderWith, startWorld, type World } from '../../support/world.js';
 import { outcomesOf } from '../fleet/support.js';
@@ -69,6 +71,43 @@ test('an unhealthy canary stops the run, and a check that failed before does not
   await expect(world.tempeh.run(report.id).undo()).rejects.toThrow('Only `up` and `rollout` can be undone');
 });
 
+test('a merge that is run again stops at the instance that it made unhealthy, until that is mended', async () => {
+  const repo = repoOf(world, 'retried', { u1: {}, u2: {} });
+  await repo.review('pr');
+  repo.put('sick-u1');
+  const merge = async () => outcomesOf(await repo.up({ reviewed: 'pr', waves: [1], verify: true }));
+  expect(await merge()).toEqual({ u1: 'unhealthy', u2: 'not-run' });
+  expect(await merge()).toEqual({ u1: 'unhealthy', u2: 'not-run' });
+  repo.remove('sick-u1');
+  await world.tempeh.instance('u1').refresh();
+  expect(await merge()).toEqual({ u1: 'unchanged', u2: 'applied' });
+});
+
+test.each(['tofu', 'terraform'])(
+  'under %s a check whose data source cannot be read fails, and the refresh does not',
+  async (engine) => {
+    const dir = folderWith({ health: 'ok' });
+    const module = folderWith({
+      'main.tf': `resource "terraform_data" "app" {}
+      check "app" {
+        data "local_file" "health" { filename = "${dir}/health" }
+        assert {
+          condition     = data.local_file.health.content == "ok"
+          error_message = "It is not ok."
+        }
+      }`,
+    });
+    const instance = world.tempeh.instance(`down-${engine}`);
+    await instance.apply({ module, engine });
+    rmSync(join(dir, 'health'));
+    await instance.refresh();
+    expect(await instance.status()).toMatchObject({
+      status: 'ready',
+      failingChecks: [{ address: 'check.app', messages: [expect.stringContaining('no such file')] }],
+    });
+  },
+);
+
 test('a run that stops rolls back what it changed, dependants first, and deletes what it added', async () => {
   const linked = { inputs: { size: { $output: 'b-base.note' } } };
   const repo = repoOf(world, 'back', {
@@ -112,6 +151,7 @@ test('a replacement and a new instance await a person, and undo finishes the rep
   ]);
   expect(reasonOf(report, 'p1')).toContain('awaits a person, because it would replace terraform_data.db');
   expect(reasonOf(report, 'p2')).toContain('the run created it');
+  expect(report.reason).toContain(`tempeh rollout undo ${report.id}`);
   expect(repo.ledger()).toEqual(['p1', 'p1', 'p2']);
 
   expect(outcomesOf(await world.tempeh.run(report.id).undo())).toEqual({ p1: 'rolled-back', p2: 'awaiting-approval' });

@@ -63,7 +63,7 @@ test('an upgrade that moves a git sub-module is rolled back, and its review then
   const report = await repo.up({ reviewed: 'pr', verify: true, onFailure: 'rollback' });
   expect([report.status, await repo.sizeOf('nested')]).toEqual(['rolled-back', 'one']);
   expect(reasonOf(report, 'nested')).toContain('module.m.check.word: It is bad.');
-  expect(outcomesOf(await repo.up({ reviewed: 'pr' }))).toEqual({ nested: 'plan-changed' });
+  await expect(repo.up({ reviewed: 'pr' })).rejects.toThrow(`was applied by run ${report.id}, and then rolled back`);
 });
 
 test('the merge takes the reviewed version of a provider, and going back to an older one awaits a person', async () => {

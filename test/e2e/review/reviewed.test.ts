@@ -137,6 +137,39 @@ test('running the merge again finishes the rest, and once something else has cha
   expect(reasonOf(old, 'r1')).toContain('Its spec has been changed since, in state version 3');
 });
 
+test("an upstream's value that no plan shows is held to the review too", async () => {
+  const repo = repoOf(world, 'values-read', {
+    'x-base': { module: './base' },
+    x1: { inputs: { token: { $output: 'x-base.note' } } },
+  });
+  await repo.review('pr-9');
+  expect(outcomesOf(await repo.up({ reviewed: 'pr-9' }))).toEqual({ 'x-base': 'applied', x1: 'applied' });
+  repo.write({ x1: { inputs: { net: 'new' } } });
+  await repo.review('pr-9', { names: ['x1'] });
+  await world.tempeh.instance('x-base').apply({ inputs: { note: 'slipped' } });
+  expect(reasonOf(await repo.up({ reviewed: 'pr-9', names: ['x1'] }), 'x1')).toContain(
+    'other values than the review had: x-base.note.',
+  );
+});
+
+test("a review shows an action's arguments", async () => {
+  const repo = repoOf(world, 'acts', { act: { module: './acts', engine: 'terraform' } });
+  const action = `action "local_command" "notify" {
+      config { command = "whoami" }
+    }
+    resource "terraform_data" "app" {
+      lifecycle {
+        action_trigger {
+          events  = [after_create]
+          actions = [action.local_command.notify]
+        }
+      }
+    }`;
+  folderWith({ 'acts/main.tf': action }, repo.root);
+  const { markdown } = await repo.review('pr-10', { markdown: true });
+  expect(markdown).toContain('`action.local_command.notify`: `act` sets `command = "whoami"`');
+});
+
 test('a review names an object that moves while it is updated, and covers that', async () => {
   const repo = repoOf(world, 'moves', { m1: {} });
   await repo.up();

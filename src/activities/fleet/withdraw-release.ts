@@ -5,13 +5,15 @@ import { RunFolder } from '../../store/run-folder.js';
 import type { Driver } from './driver.js';
 
 /**
- * A plan that protection has held back is of a release that is being taken back, so nobody should approve it now.
- * Returns the instances whose plans it has dropped.
+ * Ends what could still apply a release that is being taken back: the review that its run had, and each plan that
+ * protection has held. Returns the instances whose plans it has dropped.
  */
-export async function dropHeldPlans(driver: Driver, runId: string): Promise<string[]> {
+export async function withdrawRelease(driver: Driver, runId: string): Promise<string[]> {
   const { store } = driver.session;
-  const { outcomes } = new RunFolder(store, runId);
-  await outcomes.load();
+  const folder = new RunFolder(store, runId);
+  const { outcomes } = folder;
+  const [{ reviewed }] = await Promise.all([folder.run(), outcomes.load()]);
+  if (reviewed) await new RunFolder(store, reviewed).takenBack.add(runId, true);
   const drop = async (name: string) => {
     const planId = (await heldPlanOf(store, name, outcomes.known.get(name)))?.id;
     // It is refused if a person has dealt with that plan.
