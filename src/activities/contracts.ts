@@ -90,6 +90,8 @@ export interface Planned {
 export interface RefreshRequest extends ChainId {
   /** The drift known so far. */
   earlier?: BlobId | undefined;
+  /** Its plan found check blocks failing. */
+  unhealthy?: boolean | undefined;
 }
 
 export interface Refreshed {

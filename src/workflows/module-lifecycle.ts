@@ -143,7 +143,9 @@ async function refresh(op: Operation, cause: 'refresh' | 'check'): Promise<Concl
     const ask = { ...chain.id, earlier: instance.record.drift?.blob };
     let found: Refreshed = await op.unlessStopped(() => chain.host.planRefreshOnly(ask));
     instance.change(to.checksSeen(found.failingChecks));
-    if (found.differs) found = { ...found, ...(await op.unlessStopped(() => chain.host.refresh(ask))) };
+    const unhealthy = Boolean(found.failingChecks);
+    if (found.differs)
+      found = { ...found, ...(await op.unlessStopped(() => chain.host.refresh({ ...ask, unhealthy }))) };
     // Wrong credentials make everything look deleted, and a new state version would void the pending plan.
     const saves = !(scheduled && (found.vanished || instance.record.pending));
     const isNews =

@@ -8,15 +8,14 @@ import { type Driver, failed } from './driver.js';
 
 /**
  * The checks that fail before a change. What the record says may be weeks old, so the stored spec is previewed, which
- * saves nothing. The record still counts where that fails, or has changes, which leave checks undecided.
+ * saves nothing. A check that the preview leaves undecided counts as sound, so that no new failure is missed.
  */
 export async function failingNow(driver: Driver, record: InstanceRecord | undefined): Promise<string[]> {
   if (record?.life !== 'live') return [];
   const { store } = driver.session;
   const { plan } = await driver.operate(record.name, 'baseline', { kind: 'plan', preview: true });
   const found = plan && (await store.getJsonBlob<SavedPlan>(plan.blob)).failingChecks;
-  const recorded = found && !plan.changed ? [] : await failingChecksOf(store, record);
-  return [...(found ?? []), ...recorded].map(({ address }) => address);
+  return (found ?? (await failingChecksOf(store, record))).map(({ address }) => address);
 }
 
 /** Refreshes an instance that has baked, which runs its check blocks again. One that cannot be checked is not healthy. */

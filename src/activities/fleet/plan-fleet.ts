@@ -1,9 +1,11 @@
 import { type Difference, specDifferences } from '../../model/differences.js';
 import type { Halt, Step, StepPlan, StepResult } from '../../model/fleet/run.js';
 import { changesSomething } from '../../model/fleet/summary.js';
+import type { Failure } from '../../model/messages.js';
 import { type OperationInput, resolveSpec } from '../../model/pinned-spec.js';
 import type { InstanceRecord } from '../../model/record.js';
 import { readPinnedSpec } from '../../service/reading.js';
+import { errorOf } from '../../service/results.js';
 import { readRecord } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
 import { refuseAnotherModule } from './another-module.js';
@@ -12,6 +14,8 @@ import { describeInstance, describePlan, summariseWithValues } from './describe-
 import { type Driver, failed } from './driver.js';
 import { kindOf, refuseOtherDependants, turnAway } from './step-guards.js';
 import { inputOf } from './step-input.js';
+
+const UNPREVIEWED = 'Its preview failed. Check that only its upstream is missing, or it will fail at its turn too';
 
 export interface FleetPlanned {
   halt?: Halt | undefined;
@@ -62,6 +66,7 @@ async function previewStep(driver: Driver, step: Step, plans: Map<string, StepPl
   if (turnedAway) return turnedAway;
 
   const ways = provisional ? waysToPreview(coming, await isWrapped(store, step, record)) : [coming];
+  let obstacle: Failure | undefined;
   for (const [attempt, outputs] of ways.entries()) {
     const input = await inputOf(driver, step, record, outputs);
     const request = { kind: destroys ? 'destroy' : 'plan', preview: true, input, settings } as const;
@@ -69,8 +74,9 @@ async function previewStep(driver: Driver, step: Step, plans: Map<string, StepPl
     if (result.error) {
       // A policy may refuse a plan for what its unknown values only might do.
       const mayPassLater = result.error.code === 'engine' || (provisional && result.error.code === 'refused');
-      if (run.kind === 'up' && mayPassLater && awaited(step, plans).length > 0) continue;
-      return failed(result);
+      if (run.kind !== 'up' || !mayPassLater || awaited(step, plans).length === 0) return failed(result);
+      obstacle ??= result.error;
+      continue;
     }
     if (!result.plan) return { effects: [], outputs: [], stores: 'spec' };
     if (run.kind === 'rollout' && !run.takeOver && record) await refuseAnotherModule(store, record, result.plan);
@@ -86,7 +92,8 @@ async function previewStep(driver: Driver, step: Step, plans: Map<string, StepPl
   }
   const unplanned = describeInstance(step, record);
   const differences = [...(await rowAgainstStored(driver, step, record)), ...(unplanned.differences ?? [])];
-  return { ...unplanned, differences, waitsFor: provisional ? [...coming.keys()] : awaited(step, plans) };
+  const warnings = obstacle && [{ summary: UNPREVIEWED, detail: (await errorOf(store, obstacle)).message }];
+  return { ...unplanned, differences, warnings, waitsFor: provisional ? [...coming.keys()] : awaited(step, plans) };
 }
 
 /** With no plan to tell, only the row can say what else changes. */

@@ -1,11 +1,11 @@
 import { unpackArchive } from '../../formats/archive.js';
-import { type Difference, describeDifference, differingKeys, isSecretValue } from '../../model/differences.js';
+import { type Difference, describeDifference, differingKeys } from '../../model/differences.js';
 import { judgeHealth } from '../../model/fleet/health.js';
 import { describeLink } from '../../model/fleet/links.js';
 import { type RowOf, rowDifferences, settingDifferences } from '../../model/fleet/row-differences.js';
-import { runOfOperation, type Step, type StepPlan, type StepResult } from '../../model/fleet/run.js';
+import type { Step, StepPlan, StepResult } from '../../model/fleet/run.js';
 import type { OperationInput, Resolved, SavedPlan } from '../../model/pinned-spec.js';
-import { type InstanceRecord, originOf } from '../../model/record.js';
+import type { InstanceRecord } from '../../model/record.js';
 import type { BlobId } from '../../model/spec.js';
 import type { OutputReader } from '../../service/fleet/outputs.js';
 import { standingOf } from '../../service/fleet/scope.js';
@@ -15,8 +15,8 @@ import { readChecks } from '../../store/checks.js';
 import { each } from '../../store/each.js';
 import { type Documents, RunFolder } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
-import { listVersions } from '../../store/versions.js';
 import { describeExcess } from './excess.js';
+import { sinceReview } from './since-review.js';
 
 const MOST_NAMED = 8;
 
@@ -56,7 +56,7 @@ export class ReviewGate {
   async turnAway(step: Step, record: InstanceRecord | undefined, outputs: OutputReader, moving = false) {
     const input = await this.store.getJsonBlob<OperationInput>(step.input);
     const reviewed = await this.#plans.get(step.name);
-    const trail = reviewed && (await this.#trail(record, reviewed));
+    const trail = reviewed && (await sinceReview(this.store, this.uses, record, reviewed));
     const unreviewed = reviewed
       ? await this.#objectToRow(step, input, record, reviewed)
       : 'It would change, and the review does not have it.';
@@ -120,7 +120,7 @@ export class ReviewGate {
   /** The outcome of a step whose plan the review does not cover. */
   async refusePlan(name: string, record: InstanceRecord | undefined, plan: BlobId): Promise<StepResult | undefined> {
     const reviewed = (await this.#plans.get(name)) as StepPlan;
-    const { objection, attempted } = await this.#trail(record, reviewed);
+    const { objection, attempted } = await sinceReview(this.store, this.uses, record, reviewed);
     const excess =
       objection ?? (await describeExcess(this.store, reviewed.plan, plan, attempted && Boolean(record?.failure)));
     return excess ? refusal(excess) : undefined;
@@ -169,33 +169,5 @@ export class ReviewGate {
       }),
     );
     return `the module's files (${some(differingKeys(before, after))})`;
-  }
-
-  /** What has become of the instance since the review. Its history tells even of a change that was taken back. */
-  async #trail(
-    record: InstanceRecord | undefined,
-    { base }: StepPlan,
-  ): Promise<{ attempted: boolean; objection?: string }> {
-    if (!record) return { attempted: false };
-    const isOwn = (operation: string | undefined) => this.uses.has(runOfOperation(operation ?? '') ?? '');
-    const differ = async (a: BlobId | undefined, b: BlobId | undefined) =>
-      b !== undefined && !(await pinnedDifferences(this.store, a, b)).every(isSecretValue);
-    const since = 'so the review no longer serves it.';
-    let [last, attempted] = [base?.deployment, false];
-    for (const version of await listVersions(this.store, record.name, base?.version)) {
-      const { operation, deployment, by, why } = version;
-      attempted ||= isOwn(operation);
-      if (!isOwn(operation) && (originOf(version).cause === 'destroy' || (await differ(last, deployment)))) {
-        return {
-          attempted,
-          objection: `Its spec has been changed since, in state version ${version.version} (${why} by ${by}), ${since}`,
-        };
-      }
-      last = deployment;
-    }
-    // An apply stores its spec as it begins, and a version only as it ends.
-    const ownBegun = [record.running?.id, record.failure?.operation, record.interruption?.journal].some(isOwn);
-    if (ownBegun || !(await differ(last, record.deployment))) return { attempted };
-    return { attempted, objection: `Its spec has been changed since, ${since}` };
   }
 }

@@ -88,7 +88,10 @@ test.each(['tofu', 'terraform'])(
   async (engine) => {
     const dir = folderWith({ health: 'ok' });
     const module = folderWith({
-      'main.tf': `resource "terraform_data" "app" {}
+      'main.tf': `resource "local_file" "page" {
+        filename = "${dir}/page"
+        content  = "page"
+      }
       check "app" {
         data "local_file" "health" { filename = "${dir}/health" }
         assert {
@@ -105,6 +108,9 @@ test.each(['tofu', 'terraform'])(
       status: 'ready',
       failingChecks: [{ address: 'check.app', messages: [expect.stringContaining('no such file')] }],
     });
+    rmSync(join(dir, 'page'));
+    expect((await instance.refresh()).drift).toMatchObject([{ address: 'local_file.page', kind: 'vanished' }]);
+    expect(await instance.status()).toMatchObject({ status: 'drifted', failingChecks: [{ address: 'check.app' }] });
   },
 );
 

@@ -197,6 +197,16 @@ test('a root module cannot be given an unknown value, so its review covers only 
   expect(reasonOf(merged, 'o1')).toContain('covers only creates. It would replace terraform_data.db.');
 });
 
+test("a dependant whose preview fails has the engine's error in the review", async () => {
+  const repo = repoOf(world, 'hidden', {
+    'd-base': { module: './base' },
+    d1: { inputs: { net: { $output: 'd-base.id' } } },
+  });
+  folderWith({ 'tenant/main.tf': `${TENANT}resource "terraform_data" "bad" { input = nothing.here }` }, repo.root);
+  const { markdown } = await repo.review('pr-11', { markdown: true });
+  expect(markdown).toMatch(/### Not previewed\n\n`d1`[^#]*### Warnings[^#]*Reference to undeclared resource/);
+});
+
 test('a missing, failed, foreign or outdated review is refused, and gc keeps one that can serve', async () => {
   const own = await startWorld();
   const repo = repoOf(own, 'refusals', { f1: {} });
