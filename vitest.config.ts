@@ -14,7 +14,7 @@ const SLOW = [
   'drift/schedule',
   'fleet/{embedded,guards}',
   'migrate/programs',
-  'review/{ci,health,pins}',
+  'review/*',
 ].map((files) => `test/e2e/${files}.test.ts`);
 
 /** Every test in these runs once for each of `ENGINES`. Their runs on Terraform are left to `npm run test:full`. */
