@@ -43,6 +43,7 @@ export async function resolveInputs(
     if (input) {
       if (input.unknownAt && isRoot) throw invalid(`A root module cannot be given ${name} before it is known.`);
       const value = await inputTree(input.value, declared.type, name);
+      // A value that is passed on counts too: it is typed, so the engine finds it unlike the environment's text.
       const overrides = inFiles.length > 0 || (fromEnv ?? inherited) !== undefined;
       if (inputs.has(name) || !isRoot || standalone) {
         variables.push({
@@ -50,7 +51,7 @@ export async function resolveInputs(
           value,
           sensitive,
           ephemeral: declared.ephemeral,
-          overrides: overrides && inputs.has(name),
+          overrides,
           unknownAt: input.unknownAt,
         });
       }

@@ -153,6 +153,17 @@ describe.each(['tofu', 'terraform'] as const)('%s', (engine) => {
     expect(readdirSync(work.cwd)).toContain('terraform.tfstate');
   });
 
+  it.each(['wrapped', 'root'] as const)('applies a saved plan with TF_VAR values of any type, %s', async (layout) => {
+    const types = { a: 'set(string)', b: 'map(number)', c: 'number', d: 'bool', e: 'string' };
+    const declared = Object.entries(types).map(([name, type]) => `variable "${name}" { type = ${type} }\n`);
+    const dir = folderWith({
+      'main.tf': `${declared.join('')}output "all" { value = [var.a, var.b, var.c, var.d, var.e] }`,
+    });
+    const env = { TF_VAR_a: '["y", "x"]', TF_VAR_b: '{ n = 1 }', TF_VAR_c: '2', TF_VAR_d: 'true', TF_VAR_e: '[3]' };
+    const outputs = JSON.parse(await (await workdir(dir, { engine, layout, env })).apply());
+    expect(outputs.all?.value ?? outputs.tempeh_outputs.value.all).toEqual([['x', 'y'], { n: 1 }, 2, true, '[3]']);
+  });
+
   it.each(['wrapped', 'root'] as const)('takes state over http whatever the module says, %s', async (layout) => {
     const dir = folderWith({
       'main.tf': 'terraform {\nbackend "local" {}\n}',
