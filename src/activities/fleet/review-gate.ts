@@ -4,6 +4,7 @@ import { judgeHealth } from '../../model/fleet/health.js';
 import { describeLink } from '../../model/fleet/links.js';
 import { type RowOf, rowDifferences, settingDifferences } from '../../model/fleet/row-differences.js';
 import type { Step, StepPlan, StepResult } from '../../model/fleet/run.js';
+import { firstFew } from '../../model/lists.js';
 import type { OperationInput, Resolved, SavedPlan } from '../../model/pinned-spec.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { BlobId } from '../../model/spec.js';
@@ -25,8 +26,7 @@ const refusal = (why: string): StepResult => ({
   reason: `${why} Nothing was applied. Review it again with \`tempeh up --dry-run\`.`,
 });
 
-const some = (texts: string[]) =>
-  texts.slice(0, MOST_NAMED).join(', ') + (texts.length > MOST_NAMED ? ` and ${texts.length - MOST_NAMED} more` : '');
+const some = (texts: string[]) => firstFew(texts, MOST_NAMED);
 
 /** Holds a run to its review: the reviewed row, on an instance that nothing else has changed, with a covered plan. */
 export class ReviewGate {

@@ -2,10 +2,11 @@ import { describeDifference } from '../../model/differences.js';
 import { beyond, describeEffect, type Effect } from '../../model/fleet/groups.js';
 import type { RunKind } from '../../model/fleet/run.js';
 import { type AttributeValues, describeValues } from '../../model/fleet/values.js';
+import { groupBy } from '../../model/lists.js';
 import type { InstanceOutcome, PlanGroup, Review } from '../../service/fleet/types.js';
 import { paint } from '../terminal.js';
 import { renderWarning } from './plan.js';
-import { countInstances, groupBy, indent, some } from './words.js';
+import { countInstances, indent, some } from './words.js';
 
 const EFFECTS_SHOWN = 20;
 const LINES_SHOWN = 20;

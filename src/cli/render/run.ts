@@ -1,8 +1,9 @@
 import { describeCheck } from '../../model/changes.js';
+import { groupBy } from '../../model/lists.js';
 import type { InstanceOutcome, Review, RunReport, RunStatus, RunSummary } from '../../service/fleet/types.js';
 import { table } from '../terminal.js';
 import { renderReasons, renderReview } from './review.js';
-import { groupBy, indent, some } from './words.js';
+import { indent, some } from './words.js';
 
 const AGAIN = 'run the command again: it skips what is done.';
 

@@ -2,6 +2,7 @@ import { describeCheck } from '../../model/changes.js';
 import { describeDifference } from '../../model/differences.js';
 import { describeEffect, type Effect } from '../../model/fleet/groups.js';
 import { describeValues } from '../../model/fleet/values.js';
+import { firstFew, groupBy } from '../../model/lists.js';
 import { printable } from '../../model/printable.js';
 import type { InstanceOutcome, PlanGroup, Review, RunReport } from '../../service/fleet/types.js';
 
@@ -43,10 +44,7 @@ const folded = (summary: string, body: string) => `<details><summary>${summary}<
 
 const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`;
 
-function who(names: string[]): string {
-  const rest = names.length - MOST_NAMES;
-  return names.slice(0, MOST_NAMES).map(code).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-}
+const who = (names: string[]) => firstFew(names, MOST_NAMES, code);
 
 const isHarsh = ({ action }: Effect) => ['delete', 'replace', 'forget', 'invoke'].includes(action);
 
@@ -79,9 +77,9 @@ function fit({ heading, noun, ...section }: Section, room: number): string {
 }
 
 function heading({ id, kind, status, ok, instances, savedAs, reason }: RunReport): string {
-  const tally = new Map<string, number>();
-  for (const { outcome } of instances) tally.set(outcome, (tally.get(outcome) ?? 0) + 1);
-  const counts = [...tally].map(([outcome, number]) => `${number} ${outcome === 'planned' ? 'with changes' : outcome}`);
+  const counts = groupBy(instances, ({ outcome }) => outcome).map(
+    (alike) => `${alike.length} ${alike[0].outcome === 'planned' ? 'with changes' : alike[0].outcome}`,
+  );
   const title = status === 'planned' ? (ok ? 'review' : 'review, with failures') : status;
   const key = savedAs ? `, saved as ${code(savedAs)}` : '';
   const fault = reason ? `\n${block(reason)}\n` : '';
@@ -90,15 +88,11 @@ function heading({ id, kind, status, ok, instances, savedAs, reason }: RunReport
 
 /** By effect and not by group, the rarest first. */
 function harm({ groups }: Review): Section {
-  const byEffect = new Map<string, { effect: Effect; instances: string[] }>();
-  for (const { effects, instances } of groups) {
-    for (const effect of effects.filter(isHarsh)) {
-      const known = byEffect.get(describeEffect(effect)) ?? { effect, instances: [] };
-      known.instances.push(...instances);
-      byEffect.set(describeEffect(effect), known);
-    }
-  }
-  const items = [...byEffect.values()]
+  const harsh = groups.flatMap(({ effects, instances }) =>
+    effects.filter(isHarsh).map((effect) => ({ effect, instances })),
+  );
+  const items = groupBy(harsh, ({ effect }) => describeEffect(effect))
+    .map((alike) => ({ effect: alike[0].effect, instances: alike.flatMap(({ instances }) => instances) }))
     .sort(
       (a, b) =>
         Number(a.effect.action === 'invoke') - Number(b.effect.action === 'invoke') ||
@@ -118,21 +112,14 @@ function unplanned({ deferred }: Review): Section {
 }
 
 function problems(outcomes: InstanceOutcome[]): Section {
-  const alike = new Map<string, { outcome: string; text: string; names: string[] }>();
-  for (const { name, outcome, reason, failingChecks = [] } of outcomes) {
+  const explained = outcomes.flatMap(({ name, outcome, reason, failingChecks = [] }) => {
     const text = reason ?? failingChecks.map(describeCheck).join('\n');
-    if (!text) continue;
-    const known = alike.get(`${outcome} ${text}`) ?? {
-      outcome: reason ? outcome : `${outcome}, with failing checks`,
-      text,
-      names: [],
-    };
-    known.names.push(name);
-    alike.set(`${outcome} ${text}`, known);
-  }
-  const items = [...alike.values()].map(
-    ({ outcome, text, names }) => `**${outcome}:** ${who(names)}\n\n${folded('Why', block(text))}`,
-  );
+    return text ? { name, outcome, text, title: reason ? outcome : `${outcome}, with failing checks` } : [];
+  });
+  const items = groupBy(explained, ({ outcome, text }) => `${outcome} ${text}`).map((alike) => {
+    const [{ title, text }] = alike;
+    return `**${title}:** ${who(alike.map(({ name }) => name))}\n\n${folded('Why', block(text))}`;
+  });
   return { heading: 'Problems', noun: 'problem', items: () => items };
 }
 

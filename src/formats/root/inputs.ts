@@ -1,5 +1,6 @@
 import { invalid } from '../../model/errors.js';
 import { LIMITS, mebibytes } from '../../model/limits.js';
+import { firstFew } from '../../model/lists.js';
 import type { ArchiveEntry, Input, ModuleInfo, Spec } from '../../model/spec.js';
 import { conform } from '../files/conform.js';
 import { parseConstraint } from '../files/constraint.js';
@@ -94,7 +95,7 @@ function checkNames(inputs: Map<string, Input>, info: ModuleInfo): void {
       return `The module has no variable ${JSON.stringify(name)}.${meant ? ` Did you mean "${meant}"?` : ''}`;
     });
   if (problems.length === 0) return;
-  const listed = `${known.slice(0, 20).join(', ')}${known.length > 20 ? ` and ${known.length - 20} more` : ''}`;
+  const listed = firstFew(known, 20);
   throw invalid(
     `${problems.slice(0, 10).join(' ')} Correct or remove the input. The module declares ${listed || 'none'}.`,
   );

@@ -1,4 +1,5 @@
 import type { Verb } from '../changes.js';
+import { isObject } from '../fields.js';
 import { type Footprint, type Mark, NOT_KNOWN, type Value } from './footprint.js';
 
 /** Something that a plan does and its review did not show. */
@@ -140,7 +141,7 @@ function matchesAsSet(pattern: Value[], values: Value[]): boolean {
   return open.every((member) => place(member, new Set()));
 }
 
-const isMap = (value: Value): value is Members => typeof value === 'object' && value !== null && !Array.isArray(value);
+const isMap = (value: Value): value is Members => isObject(value);
 const itemsOf = (value: Value): Value[] => (Array.isArray(value) ? value : []);
 const textOf = (value: Value): string => JSON.stringify(value);
 const idOf = ({ before }: Mark): Value => at(before, 'id');
