@@ -87,6 +87,8 @@ export interface Spec {
   module: ModuleSource;
   layout: Layout;
   engine: EngineName;
+  /** Exactly this version, where it is not to be whichever one the worker has. */
+  engineVersion?: string | undefined;
   inputs: Record<string, Input>;
   /** Settings as JSON text, by `name` or `name.alias`. */
   providers: Record<string, string>;

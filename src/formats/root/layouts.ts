@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { invalid } from '../../model/errors.js';
-import type { ArchiveEntry, ImportRequest } from '../../model/spec.js';
+import type { ArchiveEntry, EngineName, ImportRequest } from '../../model/spec.js';
 import { Computed } from '../files/hcl-values.js';
 import { WRAPPER_FILE } from '../module/config-files.js';
 import type { ModuleDetails } from '../module/info.js';
@@ -16,6 +16,8 @@ export interface RootParts {
   /** A name for an override file in the module's folder. */
   overrideName: string;
   call: string;
+  /** With no `version`, the files must suit any. */
+  engine: { name: EngineName; version?: string; supportsEphemeral: boolean };
   info: ModuleDetails;
   inputs: RootVariable[];
   providers: Providers;

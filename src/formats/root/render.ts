@@ -1,10 +1,10 @@
-import type { ArchiveEntry, EngineName, ImportRequest, Spec } from '../../model/spec.js';
+import type { ArchiveEntry, ImportRequest, Spec } from '../../model/spec.js';
 import { lastOverrideName } from '../module/config-files.js';
 import { place } from '../module/placement.js';
 import type { ModuleSnapshot } from '../module/snapshot.js';
 import { sourceSecrets } from '../module/source.js';
 import { resolveInputs } from './inputs.js';
-import { rootFiles, wrappedFiles } from './layouts.js';
+import { type RootParts, rootFiles, wrappedFiles } from './layouts.js';
 import { ownVariableFiles } from './own-values.js';
 import { resolveProviders } from './providers.js';
 import { isPublicSetting, type VariableFile, variableFiles } from './variables.js';
@@ -14,7 +14,7 @@ export interface RenderOptions {
   snapshot: ModuleSnapshot;
   /** The name of the wrapping module call. */
   call: string;
-  engine: { name: EngineName; supportsEphemeral: boolean };
+  engine: RootParts['engine'];
   /** The engine's environment, which `$env` settings are read from. */
   env: Record<string, string>;
   imports?: ImportRequest[];
@@ -53,6 +53,7 @@ export async function renderRoot(options: RenderOptions): Promise<RenderedRoot> 
     moduleDir,
     overrideName,
     call,
+    engine,
     info,
     inputs: inputs.variables,
     providers,
