@@ -22,7 +22,7 @@ export async function downloadProgram(release: Release, name: string): Promise<U
   return program;
 }
 
-async function download(url: string): Promise<Buffer> {
+export async function download(url: string): Promise<Buffer> {
   const abort = new AbortController();
   const stall = setTimeout(() => abort.abort(new Error('the server stopped sending')), STALL_MS);
   try {
