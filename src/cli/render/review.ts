@@ -1,5 +1,5 @@
 import { describeDifference } from '../../model/differences.js';
-import { beyond, describeEffect, type Effect } from '../../model/fleet/groups.js';
+import { beyond, describeEffect, isHarsh } from '../../model/fleet/groups.js';
 import type { RunKind } from '../../model/fleet/run.js';
 import { type AttributeValues, describeValues } from '../../model/fleet/values.js';
 import { groupBy } from '../../model/lists.js';
@@ -12,7 +12,6 @@ const EFFECTS_SHOWN = 20;
 const LINES_SHOWN = 20;
 const VALUES_SHOWN = 6;
 
-const isHarsh = ({ action }: Effect) => ['delete', 'replace', 'invoke'].includes(action);
 const subject = (names: string[]) => `${countInstances(names.length)} (${some(names)})`;
 
 /** What one approval of a fleet run covers. */

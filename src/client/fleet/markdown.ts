@@ -1,6 +1,6 @@
 import { describeCheck } from '../../model/changes.js';
 import { describeDifference } from '../../model/differences.js';
-import { describeEffect, type Effect } from '../../model/fleet/groups.js';
+import { describeEffect, isHarsh } from '../../model/fleet/groups.js';
 import { describeValues } from '../../model/fleet/values.js';
 import { firstFew, groupBy } from '../../model/lists.js';
 import { printable } from '../../model/printable.js';
@@ -45,8 +45,6 @@ const folded = (summary: string, body: string) => `<details><summary>${summary}<
 const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`;
 
 const who = (names: string[]) => firstFew(names, MOST_NAMES, code);
-
-const isHarsh = ({ action }: Effect) => ['delete', 'replace', 'forget', 'invoke'].includes(action);
 
 /** A run as a pull request's comment. What can do harm comes first, and it is never longer than `MARKDOWN_LIMIT`. */
 export function renderMarkdown(report: RunReport): string {

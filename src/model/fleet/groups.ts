@@ -1,4 +1,5 @@
 import type { PlanView, Verb } from '../changes.js';
+import { firstFew } from '../lists.js';
 
 /** One thing that a plan does, without the values, which differ from instance to instance. */
 export interface Effect {
@@ -33,13 +34,15 @@ export function effectsOf({ changes, outputs, actions = [], changed }: Omit<Plan
   return effects.sort((a, b) => (describeEffect(a) < describeEffect(b) ? -1 : 1));
 }
 
+/** What a reviewer must never miss, however long the review. */
+export const isHarsh = ({ action }: Effect): boolean => ['delete', 'replace', 'forget', 'invoke'].includes(action);
+
 export function describeEffect({ action, address, attributes }: Effect): string {
   return `${action} ${address}${attributes?.length ? ` (${attributes.join(', ')})` : ''}`;
 }
 
 export function describeEffects(effects: Effect[], most = 5): string {
-  const rest = effects.length > most ? ` and ${effects.length - most} more` : '';
-  return effects.slice(0, most).map(describeEffect).join(', ') + rest;
+  return firstFew(effects.map(describeEffect), most);
 }
 
 const signatureOf = (effects: Effect[]): string => JSON.stringify(effects.map(describeEffect));

@@ -28,6 +28,12 @@ test('a long group leaves out names and mild changes, but nothing that is replac
   expect(shown.slice(-3)).toEqual(['    create a.b[19]', '    replace aws_db_instance.main', '    and 3 more']);
 });
 
+test('a long group never leaves out an object that is forgotten', () => {
+  const creates = Array.from({ length: 23 }, (_, n): Effect => ({ action: 'create', address: `a.b[${n}]` }));
+  const effects: Effect[] = [...creates, { action: 'forget', address: 'a.kept' }];
+  expect(lines({ groups: [{ effects, instances: ['a'] }] })).toContain('    forget a.kept');
+});
+
 test('waves show the running totals that --waves gave', () => {
   expect(lines({ waves: cutWaves([...'abcdefgh'], parseWaves('1,3,100%')) })).toEqual([
     'Wave 1: 1 instance (a)',
