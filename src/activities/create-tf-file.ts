@@ -7,7 +7,8 @@ import { sourceSecrets } from '../formats/module/source.js';
 import { renderRoot } from '../formats/root/render.js';
 import { withAdoptedInputs } from '../model/adoption.js';
 import { invalid } from '../model/errors.js';
-import { addressingOf, DEFAULT_CALL } from '../model/pinned-spec.js';
+import { addressingOf, DEFAULT_CALL, secretEnv } from '../model/pinned-spec.js';
+import { secretOrigin } from '../model/secret-origin.js';
 import { Secrets } from '../model/secrets.js';
 import type { ConfigRequest } from './contracts.js';
 import { loadIntent, pinModule } from './resolve.js';
@@ -25,7 +26,7 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
 
   workdir.create(store.id);
   const context: EngineContext = {
-    engine: await host.engine(spec.engine, workspace.notice),
+    engine: await host.engine(spec.engine, workspace.notice, spec.engineVersion),
     cwd: workdir.path,
     scratchDir: workdir.scratch,
     cacheDir: host.cacheDir,
@@ -34,10 +35,11 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
     notice: workspace.notice,
     signal: workspace.signal,
   };
-  view.secrets.add(Object.values(spec.env));
+  view.secrets.add(Object.values(secretEnv(spec)));
   const { notes, ...module } = await pinModule(workspace, context, intent);
   const { snapshot } = module;
-  if (snapshot.info.backend && !request.base) throw hasOwnBackend(request.instance, snapshot.info.backend);
+  if (snapshot.info.backend && !request.base && !spec.ignoreBackend)
+    throw hasOwnBackend(request.instance, snapshot.info.backend);
 
   if (intent.adoptedInputs) spec.inputs = withAdoptedInputs(spec.inputs, intent.adoptedInputs, snapshot.info);
   const call = intent.call ?? DEFAULT_CALL;
@@ -53,9 +55,11 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
     outputs: !destroy,
   });
   // The spec's harmless values, such as a region, are not to be masked after all.
+  const plain = (spec.plainEnv ?? []).map((name) => spec.env[name]);
   workspace.showAs({
     ...addressingOf({ spec, call }),
-    secrets: new Secrets([...(previous?.secrets ?? []), ...root.secrets]),
+    secrets: new Secrets([...(previous?.secrets.filter((secret) => !plain.includes(secret)) ?? []), ...root.secrets]),
+    originOf: (secret) => secretOrigin({ spec, snapshot }, secret),
     moduleDir: posix.relative(root.cwd, root.moduleDir),
   });
 
@@ -99,6 +103,6 @@ function hasOwnBackend(instance: string, backend: string): Error {
   return invalid(
     `The module has its own ${backend === 'cloud' ? 'cloud' : `backend "${backend}"`} block, and ${instance} has no ` +
       'state here, so an apply would create everything a second time. Bring its state in with ' +
-      `\`tofu state pull | tempeh adopt ${instance} --module DIR --state -\`, or remove the block if it never had one.`,
+      `\`tofu state pull | tempeh adopt ${instance} --module DIR --state -\`. If it never had one, give --ignore-backend (in a manifest, ignoreBackend: true).`,
   );
 }

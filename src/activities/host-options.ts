@@ -21,6 +21,6 @@ export interface HostOptions {
 export interface HostServices {
   readonly options: HostOptions;
   readonly cacheDir: string;
-  engine(name: EngineName, notice: (text: string) => void): Promise<Engine>;
+  engine(name: EngineName, notice: (text: string) => void, version?: string): Promise<Engine>;
   close(chain: string): Promise<void>;
 }

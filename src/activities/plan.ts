@@ -88,6 +88,7 @@ function notesOn(
     lastWorkdir !== workdir.path &&
       `The workdir is ${workdir.path}, and was ${lastWorkdir} at the last apply. Values that hold its path will change.`,
     request.settings?.length && `Applying it also sets: ${request.settings.join(', ')}.`,
+    made.options.skipRefresh && 'This plan did not read the real resources, so it knows of no drift.',
     made.options.targets?.length && 'This plan is partial: it covers only its targets and what they need.',
   ].flatMap((note) => note || []);
 }

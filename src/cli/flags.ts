@@ -17,6 +17,9 @@ export interface SpecFlags extends CredentialFlags {
   include?: string[];
   root?: boolean;
   engine?: EngineName;
+  engineVersion?: string;
+  plainEnv?: string[];
+  ignoreBackend?: boolean;
 }
 
 export interface PlanFlags extends SpecFlags {
@@ -25,6 +28,7 @@ export interface PlanFlags extends SpecFlags {
   import?: string[];
   parallelism?: number;
   upgrade?: boolean;
+  refresh?: boolean;
   label?: string[];
   pool?: string;
 }
@@ -45,7 +49,7 @@ export function withCredentialFlags(command: Command): Command {
   return command
     .option('--secret <name=env:VAR|file:PATH>', 'set a variable from a secret, and mask it everywhere', many)
     .option('--provider-file <file>', 'provider settings, in JSON or YAML', many)
-    .option('--env <name=value>', "set a variable in the engine's environment", many);
+    .option('--env <name=value>', "set a variable in the engine's environment, and mask its value", many);
 }
 
 export function withSpecFlags(command: Command): Command {
@@ -57,7 +61,10 @@ export function withSpecFlags(command: Command): Command {
       .option('--var-file <file>', 'variables in .tfvars, JSON or YAML', many)
       .option('--include <path>', 'copy this too, beside a local module', many)
       .option('--root', 'run the folder as the root module')
-      .addOption(new Option('--engine <engine>', 'the engine; tofu for a new instance').choices(['tofu', 'terraform'])),
+      .addOption(new Option('--engine <engine>', 'the engine; tofu for a new instance').choices(['tofu', 'terraform']))
+      .option('--engine-version <version>', "run exactly this version of it, or `default` for the worker's own")
+      .option('--plain-env <name=value>', 'as --env, for a value that is no secret', many)
+      .option('--ignore-backend', 'start a new instance although the module has a backend block: it holds no state'),
   );
 }
 
@@ -68,6 +75,7 @@ export function withPlanFlags(command: Command): Command {
     .option('--import <address=id>', 'import an object that exists', many)
     .option('--parallelism <n>', 'how many changes run at once', wholeNumber)
     .option('--upgrade', 'move the pins to the newest allowed versions')
+    .option('--no-refresh', 'plan without reading the real resources first')
     .option('--label <key=value>', 'label the instance', many)
     .option('--pool <name>', 'tie the instance to a pool of workers');
 }
@@ -116,6 +124,9 @@ export async function specOf(flags: SpecFlags): Promise<SpecOptions> {
     include,
     root,
     engine,
+    engineVersion: flags.engineVersion,
+    plainEnv: pairs('--plain-env', flags.plainEnv),
+    ignoreBackend: flags.ignoreBackend,
   } as SpecOptions;
 }
 
@@ -129,6 +140,7 @@ export async function planOf(flags: PlanFlags): Promise<SpecOptions & PlanShape>
     imports: flags.import && importsOf(flags.import),
     parallelism,
     upgrade,
+    ...(flags.refresh === false && { refresh: false }),
     settings,
   };
 }

@@ -51,7 +51,7 @@ export class Instance<M extends ModuleTypes = AnyModule> {
   plan(options?: PlanOptions<M> & { preview?: boolean | undefined }): Promise<T.Plan>;
   async plan(options: PlanOptions<M> & { preview?: boolean | undefined } = {}): Promise<T.Plan> {
     this.#to.checkOptions('plan', options);
-    const call = { ...(await this.callFor('plan', options as PlanOptions)), preview: options.preview };
+    const call = { ...(await this.callFor('plan', options as PlanOptions, true)), preview: options.preview };
     return (await this.#run(call, options)).plan as T.Plan;
   }
 
@@ -61,7 +61,7 @@ export class Instance<M extends ModuleTypes = AnyModule> {
   async apply(options: ApplyOptions<M> & { detach?: boolean | undefined } = {}): Promise<{ operationId: string }> {
     this.#to.checkOptions('apply', options);
     if (options.detach) await this.#to.backend.requireStanding('--detach');
-    return this.#withConsent(await this.callFor('apply', options as PlanOptions), options);
+    return this.#withConsent(await this.callFor('apply', options as PlanOptions, true), options);
   }
 
   async approve(planId: string, options: WatchOptions = {}): Promise<ApplyResult<M>> {
@@ -90,9 +90,7 @@ export class Instance<M extends ModuleTypes = AnyModule> {
 
   async destroy(options: DestroyOptions = {}): Promise<ApplyResult<M>> {
     this.#to.checkOptions('destroy', options);
-    const call = await this.callFor('destroy', options);
-    if (options.refresh === false) call.upload.input.options = { skipRefresh: true };
-    return this.#withConsent(call, options);
+    return this.#withConsent(await this.callFor('destroy', options), options);
   }
 
   /**
@@ -179,20 +177,21 @@ export class Instance<M extends ModuleTypes = AnyModule> {
    * Reads all that the options name.
    * @internal
    */
-  async callFor<K extends OperationKind>(kind: K, options: PlanOptions) {
+  async callFor<K extends OperationKind>(kind: K, options: PlanOptions, plansSpec = false) {
     const { name } = this;
     const { backend, checkOptions } = this.#to;
     const { module, state, force } = options;
     if (options.settings) checkOptions('set', options.settings);
     const settings = options.settings && changeOf(options.settings);
-    const stored = module === undefined ? undefined : await backend.outline(name);
+    const stored = module !== undefined || plansSpec ? await backend.outline(name) : undefined;
     if (!stored?.hasState && !state) await refuseLocalState(name, options);
     const copies = new ModuleCopies(backend);
     const input = await readInput(copies, options, stored);
     // Its copy was made without knowing the instance's engine and layout.
     if (input.spec?.module?.kind === 'local' && stored?.life === 'live' && stored.damage)
       throw new TempehError('damaged', stored.damage);
-    const upload = { input, files: copies.files };
+    const note = module === undefined && stored ? await copies.noteOnStored(stored) : undefined;
+    const upload = { input: { ...input, ...(note && { note }) }, files: copies.files };
     return { name, kind, upload, settings, state, force, returnState: state !== undefined };
   }
 
@@ -215,9 +214,9 @@ export class Instance<M extends ModuleTypes = AnyModule> {
       this.#to.backend.outputs(this.name, options),
       import('../formats/exact-json.js'),
     ]);
-    const parsed = Object.entries(stored).map(([key, { json, type, sensitive }]) => [
+    const parsed = Object.entries(stored).map(([key, { json, type, ...secrecy }]) => [
       key,
-      json === undefined ? { sensitive } : { value: parseValue(json), type, sensitive },
+      json === undefined ? secrecy : { value: parseValue(json), type, ...secrecy },
     ]);
     return Object.fromEntries(parsed);
   }

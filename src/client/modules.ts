@@ -1,10 +1,13 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { invalid } from '../model/errors.js';
-import type { SpecOptions } from '../model/options.js';
-import type { EngineName, Layout, ModuleSource } from '../model/spec.js';
+import type { SnapshotOptions } from '../formats/module/snapshot.js';
+import { LATEST_EDITION } from '../model/edition.js';
+import { invalid, TempehError } from '../model/errors.js';
+import type { PlanShape, SpecOptions } from '../model/options.js';
+import type { ModuleSource } from '../model/spec.js';
 import type { Backend, Files, Outline } from '../service/backend.js';
 
-type Given = Pick<SpecOptions, 'version' | 'engine' | 'root' | 'include'> & { module: string };
+type Given = Pick<SpecOptions & PlanShape, 'version' | 'engine' | 'root' | 'include' | 'upgrade'> & { module: string };
 
 /** Copies each local module of a request once, however many instances run it. */
 export class ModuleCopies {
@@ -14,7 +17,7 @@ export class ModuleCopies {
 
   constructor(private readonly backend: Backend) {}
 
-  async read({ module, version, include = [], engine, root }: Given, stored?: Outline): Promise<ModuleSource> {
+  async read({ module, version, include = [], engine, root, upgrade }: Given, stored?: Outline): Promise<ModuleSource> {
     if (typeof module !== 'string' || module === '')
       throw invalid('--module needs a folder, a git address or a registry address.');
     const { isLocalSource } = await import('../formats/module/source.js');
@@ -26,13 +29,14 @@ export class ModuleCopies {
     if (version !== undefined)
       throw invalid('--module-version is for a registry module. A local folder has no version.');
 
-    // The engine and the layout decide which files are copied, and a live instance keeps its own.
+    // The engine, the layout and the edition decide which files are copied, and a live instance keeps its own.
     const kept = stored?.life === 'live' ? stored.spec : undefined;
     const path = resolve(module);
     const options = {
       include: include.map((file) => resolve(file)),
       layout: (root ?? kept?.layout === 'root') ? 'root' : 'wrapped',
       engine: engine ?? kept?.engine ?? 'tofu',
+      edition: (!upgrade && kept?.edition) || LATEST_EDITION,
     } as const;
     const key = JSON.stringify([path, options]);
     const copy = this.#copies.get(key) ?? this.#copy(`module-${this.#copies.size}`, path, options);
@@ -40,23 +44,37 @@ export class ModuleCopies {
     return copy;
   }
 
-  async #copy(
-    archive: string,
-    path: string,
-    options: { include: string[]; layout: Layout; engine: EngineName },
-  ): Promise<ModuleSource> {
-    const { backend } = this;
-    const [{ snapshotModule }, { packArchive }, { commitOf }] = await Promise.all([
-      import('../formats/module/snapshot.js'),
+  /** What to tell of a plan that runs the stored copy of a folder, if that folder is here and may have moved on. */
+  async noteOnStored({ spec }: Outline): Promise<string | undefined> {
+    if (!spec?.copy || !existsSync(spec.copy.path)) return undefined;
+    const { path, digest, include = [] } = spec.copy;
+    const remedy = 'To plan the folder as it is now, give --module with the whole spec, or run `tempeh up`.';
+    if (digest === undefined) return `This plan runs the stored copy of ${path}. ${remedy}`;
+    const now = await this.#snapshot(path, { ...spec, include: include.map((one) => resolve(path, one)) }).catch(
+      (error) => {
+        if (!(error instanceof TempehError && error.code === 'invalid-input')) throw error;
+      },
+    );
+    if (now?.digest === digest) return undefined;
+    return `${path} has changed since it was copied, and this plan runs the stored copy. ${remedy}`;
+  }
+
+  async #copy(archive: string, path: string, options: SnapshotOptions): Promise<ModuleSource> {
+    const [{ packArchive }, { commitOf }] = await Promise.all([
       import('../formats/archive.js'),
       import('../formats/module/commit.js'),
     ]);
     const commit = commitOf(path);
-    const { entries, ...described } = await snapshotModule(path, {
+    const { entries, ...described } = await this.#snapshot(path, options);
+    this.files[archive] = packArchive(entries);
+    return { kind: 'local', path, snapshot: { ...described, archive, commit: await commit } };
+  }
+
+  async #snapshot(path: string, options: SnapshotOptions) {
+    const { backend } = this;
+    return (await import('../formats/module/snapshot.js')).snapshotModule(path, {
       ...options,
       cache: { get: (key) => backend.getParsedModule(key), set: (key, value) => backend.putParsedModule(key, value) },
     });
-    this.files[archive] = packArchive(entries);
-    return { kind: 'local', path, snapshot: { ...described, archive, commit: await commit } };
   }
 }

@@ -25,9 +25,12 @@ const MODULE = {
   include: texts,
   root: flag,
   engine: later,
+  engineVersion: text,
+  plainEnv: object,
+  ignoreBackend: flag,
 };
 const SPEC = { ...MODULE, ...CREDENTIALS };
-const SHAPE = { targets: texts, replace: texts, parallelism: later, upgrade: flag };
+const SHAPE = { targets: texts, replace: texts, parallelism: later, upgrade: flag, refresh: flag };
 const WATCH = { onLog: callback, onSubmit: callback, signal: later };
 const OWN_STATE = { state: later, force: flag };
 const PLAN = { ...SPEC, ...SHAPE, imports: object, settings: object, ...OWN_STATE, ...WATCH };

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { checkAddress } from '../model/address.js';
 import { reservedEnvName } from '../model/environment.js';
 import { invalid } from '../model/errors.js';
@@ -26,12 +26,14 @@ export async function readInput(
   const parts = {
     inputs: await readInputs(given),
     providers: await readProviders(given),
-    env: checkEnv(given.env ?? {}),
+    ...joinEnv(given.env ?? {}, given.plainEnv ?? {}),
   };
   const spec: Partial<Spec> = Object.fromEntries(
     Object.entries(parts).filter(([, part]) => Object.keys(part).length > 0),
   );
   if (engine) spec.engine = engine;
+  if (given.engineVersion !== undefined) spec.engineVersion = readEngineVersion(given.engineVersion);
+  if (given.ignoreBackend) spec.ignoreBackend = true;
   if (root !== undefined) spec.layout = root ? 'root' : 'wrapped';
   checkInputSize(spec);
   if (module !== undefined) spec.module = await copies.read({ ...given, module }, stored);
@@ -64,6 +66,11 @@ export async function refuseLocalState(name: string, { module, root }: SpecOptio
   );
 }
 
+export async function readFileInputs(path: string): Promise<[string, Input][]> {
+  const { readVariableFile } = await import('../formats/files/variables.js');
+  return Object.entries(await readVariableFile(path)).map(([name, value]) => [name, { value, file: basename(path) }]);
+}
+
 async function readInputs({
   varFiles = [],
   vars = {},
@@ -71,10 +78,7 @@ async function readInputs({
   secrets = {},
 }: SpecOptions): Promise<Record<string, Input>> {
   const all = new Map<string, Input>();
-  for (const file of varFiles) {
-    const { readVariableFile } = await import('../formats/files/variables.js');
-    for (const [name, value] of Object.entries(await readVariableFile(file))) all.set(name, { value });
-  }
+  for (const file of varFiles) for (const [name, input] of await readFileInputs(file)) all.set(name, input);
   for (const [name, text] of Object.entries(vars)) all.set(name, { value: { text: textOf(text, `variable ${name}`) } });
   for (const [name, value] of Object.entries(inputs)) {
     const { inputFromValue } = await import('../formats/files/values.js');
@@ -96,6 +100,24 @@ async function readProviders({ providerFiles = [], providers }: SpecOptions): Pr
   );
 }
 
+/** `default` becomes the empty version, which takes a stored one away. */
+export function readEngineVersion(given: string): string {
+  if (given === 'default') return '';
+  const version = /^v?(\d{1,4}\.\d{1,4}\.\d{1,4}(?:-[a-z\d.]{1,30})?)$/.exec(given)?.[1];
+  if (version) return version;
+  throw invalid(`${quoted(given)} is not an engine's version. Give an exact one such as 1.9.1, or "default".`);
+}
+
+export function joinEnv(
+  env: Record<string, string>,
+  plain: Record<string, string>,
+): { env: Record<string, string>; plainEnv: string[] } {
+  const plainEnv = Object.keys(plain).sort();
+  const twice = plainEnv.find((name) => Object.hasOwn(env, name));
+  if (twice) throw invalid(`${quoted(twice)} is set both as a secret variable and as a plain one. Keep one of them.`);
+  return { env: checkEnv({ ...env, ...plain }), plainEnv };
+}
+
 export function checkEnv(env: Record<string, string>): Record<string, string> {
   for (const [name, value] of Object.entries(env)) {
     if (!/^[A-Za-z_][\w.-]*$/.test(name)) throw invalid(`${quoted(name)} is not a name for an environment variable.`);
@@ -112,7 +134,8 @@ function textOf(value: unknown, what: string): string {
   return value;
 }
 
-function planModifiers({ targets = [], replace = [], imports = {}, parallelism, upgrade }: PlanShape): PlanModifiers {
+function planModifiers(shape: PlanShape): PlanModifiers {
+  const { targets = [], replace = [], imports = {}, parallelism, upgrade, refresh } = shape;
   for (const address of targets) checkAddress(address, '--target');
   for (const address of replace) checkAddress(address, '--replace');
   for (const [address, id] of Object.entries(imports)) {
@@ -129,5 +152,6 @@ function planModifiers({ targets = [], replace = [], imports = {}, parallelism, 
     ...(importList.length > 0 && { imports: importList }),
     ...(parallelism !== undefined && { parallelism }),
     ...(upgrade && { upgrade }),
+    ...(refresh === false && { skipRefresh: true }),
   };
 }

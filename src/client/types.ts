@@ -37,4 +37,6 @@ export interface OutputValue {
   value?: unknown;
   type?: unknown;
   sensitive: boolean;
+  /** Why it is sensitive, where the module does not say so. */
+  hiddenBecause?: string;
 }

@@ -4,6 +4,7 @@ export type Action = 'create' | 'update' | 'replace' | 'delete' | 'read' | 'impo
 export type Verb = Action | 'invoke';
 
 export const MASKED = '(sensitive value)';
+export const maskedBecause = (why: string | undefined): string => (why ? `${MASKED} /* ${why} */` : MASKED);
 export const UNKNOWN = '(known after apply)';
 
 /** One differing leaf. Each side is JSON text, `MASKED` or `UNKNOWN`, and is absent where there is no value. */

@@ -6,12 +6,17 @@ export interface Difference {
     | 'module'
     | 'commit'
     | 'engine'
+    | 'engine-version'
     | 'layout'
+    /** The rules for what the module sees, which `--upgrade` moves. */
+    | 'edition'
     | 'input'
     /** Only the value differs, of an input that is secret on both sides. */
     | 'secret'
     | 'provider-settings'
     | 'env'
+    /** A variable of the environment that is, or was, declared to be no secret. */
+    | 'plain-env'
     /** Of a provider or a registry module. */
     | 'version'
     /** The files of downloaded sub-modules, where nothing else tells of that. */
@@ -31,11 +36,14 @@ const NOUNS: Record<Difference['kind'], string> = {
   module: 'module',
   commit: 'git commit',
   engine: 'engine',
+  'engine-version': "engine's version",
   layout: 'layout',
+  edition: "handling of the module's files, paths and lock file",
   input: 'input',
   secret: 'secret',
   'provider-settings': 'settings of the provider',
   env: 'environment variable',
+  'plain-env': 'plain environment variable',
   version: 'version of',
   'sub-modules': 'files of its sub-modules',
   pins: 'checksums of its pins',
@@ -83,18 +91,29 @@ export const isCredential = (input: Input | undefined): boolean => input?.secret
 const essenceOf = ({ value, secret, from }: Input) =>
   JSON.stringify([value, secret, from?.map(({ instance, output }) => [instance, output])]);
 
+/** A row that is silent keeps the stored version, and so differs from one that takes it away. */
+const versionOf = ({ engineVersion }: Partial<Spec>) => (engineVersion === '' ? 'default' : engineVersion);
+
 export function specDifferences(before: Partial<Spec>, after: Partial<Spec>): Difference[] {
   const inputs = differingKeys(before.inputs, after.inputs, (a, b) => essenceOf(a) === essenceOf(b));
   const isSecret = (name: string) => isCredential(before.inputs?.[name]) && isCredential(after.inputs?.[name]);
+  const isPlain = (name: string) => [before, after].some(({ plainEnv }) => plainEnv?.includes(name));
+  const versions = { before: versionOf(before), after: versionOf(after) };
   return [
     ...(sameSource(before.module, after.module) ? [] : [{ kind: 'module' as const }]),
     ...(['engine', 'layout'] as const).flatMap((kind) =>
       before[kind] === after[kind] ? [] : { kind, before: before[kind], after: after[kind] },
     ),
+    ...(versions.before === versions.after ? [] : [{ kind: 'engine-version' as const, ...versions }]),
     ...inputs.map((name): Difference => ({ kind: isSecret(name) ? 'secret' : 'input', name })),
     ...differingKeys(before.providers, after.providers).map(
       (name): Difference => ({ kind: 'provider-settings', name }),
     ),
-    ...differingKeys(before.env, after.env).map((name): Difference => ({ kind: 'env', name })),
+    ...differingKeys(environmentOf(before), environmentOf(after)).map(
+      (name): Difference => ({ kind: isPlain(name) ? 'plain-env' : 'env', name }),
+    ),
   ];
 }
+
+const environmentOf = ({ env = {}, plainEnv = [] }: Partial<Spec>) =>
+  Object.fromEntries(Object.entries(env).map(([name, value]) => [name, [value, plainEnv.includes(name)]]));

@@ -34,6 +34,12 @@ interface SpecParts extends Credentials {
   include?: string[] | undefined;
   root?: boolean | undefined;
   engine?: EngineName | undefined;
+  /** An exact version, which workers install on first need. `default` returns to whichever they have. */
+  engineVersion?: string | undefined;
+  /** As `env`, for values that are no secrets. */
+  plainEnv?: Record<string, string> | undefined;
+  /** The module's `backend` block never held a state, so there is none to adopt. */
+  ignoreBackend?: boolean | undefined;
 }
 
 /** With `module` it is the whole spec. Without, it amends the stored one. */
@@ -50,6 +56,8 @@ export interface PlanShape {
   imports?: Record<string, string> | undefined;
   parallelism?: number | undefined;
   upgrade?: boolean | undefined;
+  /** False plans from the stored state, and reads no resource. */
+  refresh?: boolean | undefined;
   /** They take effect when the apply begins. A new instance has them from its first plan. */
   settings?: SettingsOptions | undefined;
 }

@@ -1,4 +1,5 @@
 import type { FailingCheck, Warning } from './changes.js';
+import type { Edition } from './edition.js';
 import { invalid } from './errors.js';
 import { LIMITS, mebibytes } from './limits.js';
 import type { Addressing, BlobId, EngineName, ImportRequest, Snapshot, Spec } from './spec.js';
@@ -20,7 +21,7 @@ export interface PlanModifiers {
 }
 
 /** All that was resolved for a spec. */
-export type Resolved = Pick<PinnedSpec, 'snapshot' | 'moduleVersion' | 'pinnedAtMs' | 'pins'>;
+export type Resolved = Pick<PinnedSpec, 'snapshot' | 'moduleVersion' | 'pinnedAtMs' | 'pins' | 'edition'>;
 
 /** The encrypted part of a request. */
 export interface OperationInput {
@@ -50,6 +51,7 @@ export interface PinnedSpec {
   pinnedAtMs: number;
   /** The lock file and downloaded sub-modules. */
   pins: BlobId;
+  edition?: Edition | undefined;
   call: string;
   /** Every secret value in the spec, for masking. */
   secrets: string[];
@@ -114,17 +116,33 @@ export function resolveSpec(name: string, stored: Spec | undefined, change: Part
     // Replacing a secret's value with --var must not unmask it.
     inputs[key] = Object.hasOwn(inputs, key) && inputs[key]?.secret ? { ...input, secret: true } : input;
   }
-  const spec = {
+  // These decide the addresses in the state and what can read it, so they outlast a whole new spec that is silent.
+  const lasting = managing || kept ? stored : undefined;
+  const engine = change.engine ?? lasting?.engine ?? 'tofu';
+  const engineVersion = change.engineVersion ?? (engine === lasting?.engine ? lasting.engineVersion : undefined);
+  const stillPlain = kept?.plainEnv?.filter((key) => !Object.hasOwn(change.env ?? {}, key)) ?? [];
+  const plainEnv = [...stillPlain, ...(change.plainEnv ?? [])].sort();
+  const spec: Spec = {
     module,
-    // Both decide the addresses in the state, so they outlast a whole new spec that does not mention them.
-    layout: change.layout ?? (managing || kept ? stored?.layout : undefined) ?? 'wrapped',
-    engine: change.engine ?? (managing || kept ? stored?.engine : undefined) ?? 'tofu',
+    layout: change.layout ?? lasting?.layout ?? 'wrapped',
+    engine,
+    ...(engineVersion && { engineVersion }),
     inputs: sorted(inputs),
     providers: sorted({ ...kept?.providers, ...change.providers }),
     env: sorted({ ...kept?.env, ...change.env }),
+    ...(plainEnv.length > 0 && { plainEnv }),
+    ...((change.ignoreBackend ?? kept?.ignoreBackend) && { ignoreBackend: true }),
   };
   checkInputSize(spec);
   return spec;
+}
+
+/** A spec as a change that leaves nothing of the stored one, whose engine version would otherwise last. */
+export const asWhole = (spec: Spec): Spec => ({ ...spec, engineVersion: spec.engineVersion ?? '' });
+
+/** The part of a spec's environment that is treated as secret. */
+export function secretEnv({ env = {}, plainEnv = [] }: Partial<Spec>): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !plainEnv.includes(name)));
 }
 
 export function checkInputSize({ inputs = {} }: Partial<Spec>): void {

@@ -11,6 +11,8 @@ export class Secrets {
   readonly #values = new Set<string>();
   /** Every form of every value, by its first characters, so a search costs the same however many there are. */
   readonly #forms = new Map<number, string[]>();
+  /** The first value that had each form. */
+  readonly #owners = new Map<string, string>();
 
   constructor(values: Iterable<string> = []) {
     this.add(values);
@@ -23,6 +25,8 @@ export class Secrets {
       // The engine composes accents in every string that it reads.
       const spellings = [...new Set([value, value.normalize()])].flatMap((text) => [text, ...partsOf(text)]);
       for (const form of new Set(spellings.flatMap(formsOf))) {
+        if (this.#owners.has(form)) continue;
+        this.#owners.set(form, value);
         const key = keyAt(form, 0);
         const forms = this.#forms.get(key);
         if (forms) forms.push(form);
@@ -36,7 +40,13 @@ export class Secrets {
   }
 
   foundIn(text: string): boolean {
-    return !this.#find(text).next().done;
+    return this.firstIn(text) !== undefined;
+  }
+
+  /** The first secret that the text holds, in whatever form. */
+  firstIn(text: string): string | undefined {
+    for (const [start, end] of this.#find(text)) return this.#owners.get(text.slice(start, end));
+    return undefined;
   }
 
   scrub(text: string): string {
@@ -74,7 +84,8 @@ function keyAt(text: string, start: number): number {
   return key;
 }
 
-function isTelling(value: string): boolean {
+/** Whether a value can be recognised in text. */
+export function isTelling(value: string): boolean {
   return value.trim().length >= SHORTEST && !COMMONPLACE.has(value);
 }
 

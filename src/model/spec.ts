@@ -19,6 +19,8 @@ export interface Input {
   value: InputValue;
   /** Masked everywhere, whatever the module declares. */
   secret?: true;
+  /** The name of the variable file that gave it. Modules share those, so this one need not declare it. */
+  file?: string;
   /** The other instances' outputs that it was made from, each with a keyed digest of its value then. */
   from?: { instance: string; output: string; digest: string }[];
   /** For a preview alone: the places in it that an upstream's apply has yet to fill. They hold null. */
@@ -33,6 +35,8 @@ export interface Variable {
   required: boolean;
   sensitive: boolean;
   ephemeral: boolean;
+  /** The engine needs its value to load the configuration. */
+  constant?: true | undefined;
   description?: string;
   /** The default as JSON text, for display and masking. The engine applies it, so large numbers may be rounded. */
   default?: string;
@@ -69,6 +73,8 @@ export interface Snapshot {
   /** Of its files, and the same in every checkout. Absent from a copy that release 0.1.0 took. */
   digest?: string | undefined;
   commit?: Commit | undefined;
+  /** What `--include` added, by path from the module's folder. */
+  include?: string[] | undefined;
 }
 
 /** The git commit that a copy was taken at. It is `dirty` if the module's folder had uncommitted changes. */
@@ -87,12 +93,16 @@ export interface Spec {
   module: ModuleSource;
   layout: Layout;
   engine: EngineName;
-  /** Exactly this version, where it is not to be whichever one the worker has. */
+  /** Exactly this version, where it is not to be whichever one the worker has. In a change, '' takes it away. */
   engineVersion?: string | undefined;
   inputs: Record<string, Input>;
   /** Settings as JSON text, by `name` or `name.alias`. */
   providers: Record<string, string>;
   env: Record<string, string>;
+  /** The names in `env` whose values are no secrets. */
+  plainEnv?: string[] | undefined;
+  /** The module's `backend` block never held a state, so a new instance starts from none. */
+  ignoreBackend?: true | undefined;
 }
 
 /** The files of an archive. `path` is relative and uses `/`; in a module's snapshot it may begin with `../`. */
@@ -101,7 +111,7 @@ export interface ArchiveEntry {
   mode: number;
   /** Absent for a directory or a link. */
   content?: Uint8Array;
-  /** The target of a symbolic link. Module snapshots have none: they hold linked content. */
+  /** The target of a symbolic link. In a module's snapshot it stays inside the module's folder. */
   link?: string;
   /** Nanoseconds since the epoch, in decimal, where the exact time matters. */
   mtimeNs?: string;

@@ -1,3 +1,4 @@
+import type { Edition } from '../model/edition.js';
 import type { Withdrawn } from '../model/fate.js';
 import type { Pace } from '../model/fleet/pace.js';
 import type { Run, Step } from '../model/fleet/run.js';
@@ -7,7 +8,7 @@ import type { ByKind, OperationKind } from '../model/operation-kinds.js';
 import type { OperationInput, PinnedSpec } from '../model/pinned-spec.js';
 import type { InstanceRecord } from '../model/record.js';
 import type { ScheduleOptions } from '../model/schedule.js';
-import type { EngineName, Layout } from '../model/spec.js';
+import type { EngineName, Layout, Snapshot } from '../model/spec.js';
 import type { GcOptions, GcReport } from '../store/gc.js';
 import type { RotateOptions, Rotation } from '../store/rotate.js';
 import type { Review, RunEvent, RunReport, RunSummary } from './fleet/types.js';
@@ -189,10 +190,19 @@ export interface ExportedInstance {
 export interface Outline extends Pick<InstanceRecord, 'name' | 'life' | 'module'> {
   settings: InstanceSettings;
   hasState: boolean;
-  /** Of its stored spec, with the names of its inputs. */
-  spec?: { engine: EngineName; layout: Layout; inputs: string[] } | undefined;
+  spec?: SpecOutline | undefined;
   /** Why its stored spec cannot be read. */
   damage?: string | undefined;
+}
+
+export interface SpecOutline {
+  engine: EngineName;
+  layout: Layout;
+  edition: Edition;
+  /** Their names. */
+  inputs: string[];
+  /** For a local module: the folder that it was copied from, on whichever machine. */
+  copy?: ({ path: string } & Pick<Snapshot, 'digest' | 'include'>) | undefined;
 }
 
 export interface ManifestHeading {

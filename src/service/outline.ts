@@ -1,9 +1,11 @@
+import { editionOf } from '../model/edition.js';
 import { unlessDamaged } from '../model/errors.js';
+import type { PinnedSpec } from '../model/pinned-spec.js';
 import type { InstanceRecord } from '../model/record.js';
 import { each } from '../store/each.js';
 import { readRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
-import type { ManifestHeading, ManifestOutline, Outline } from './backend.js';
+import type { ManifestHeading, ManifestOutline, Outline, SpecOutline } from './backend.js';
 import { readPinnedSpec } from './reading.js';
 import { requireLive, selectInstances } from './select.js';
 import type { Session } from './session.js';
@@ -54,8 +56,13 @@ async function outlineOf(store: Store, record: InstanceRecord): Promise<Outline>
   const { name, life, module, settings, head, deployment } = record;
   const known = { name, life, module, settings, hasState: Boolean(head) };
   if (!deployment) return known;
-  const reading = readPinnedSpec(store, deployment).then(({ spec: { engine, layout, inputs } }) => ({
-    spec: { engine, layout, inputs: Object.keys(inputs) },
-  }));
+  const reading = readPinnedSpec(store, deployment).then((pinned) => ({ spec: outlineSpec(pinned) }));
   return { ...known, ...(await unlessDamaged(reading, ({ message }) => ({ damage: message }))) };
+}
+
+function outlineSpec(pinned: PinnedSpec): SpecOutline {
+  const { engine, layout, inputs, module } = pinned.spec;
+  const { digest, include } = pinned.snapshot;
+  const copy = module.kind === 'local' ? { path: module.path, digest, include } : undefined;
+  return { engine, layout, edition: editionOf(pinned), inputs: Object.keys(inputs), ...(copy && { copy }) };
 }

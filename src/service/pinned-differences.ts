@@ -1,8 +1,10 @@
+import { unpackArchive } from '../formats/archive.js';
 import { displayModule } from '../formats/module/source.js';
 import { pinnedVersions, unpackPins } from '../formats/pins.js';
 import { type Difference, differingKeys, digestOf, sameCopy, specDifferences } from '../model/differences.js';
+import { editionOf } from '../model/edition.js';
 import type { PinnedSpec } from '../model/pinned-spec.js';
-import type { BlobId } from '../model/spec.js';
+import type { BlobId, Snapshot } from '../model/spec.js';
 import type { Store } from '../store/store.js';
 import { readPinnedSpec } from './reading.js';
 
@@ -20,9 +22,22 @@ export async function pinnedDifferences(store: Store, beforeId: BlobId | undefin
   return [
     ...(newModule ? moduleDifferences(before, after) : []),
     ...inSpec.filter(({ kind }) => kind !== 'module'),
+    ...(before && editionOf(before) !== editionOf(after) ? [{ kind: 'edition' as const }] : []),
     // A new module has its own sub-modules and checksums.
     ...inPins.filter(({ kind }) => !newModule || kind === 'version'),
   ] satisfies Difference[];
+}
+
+/** The paths that only one of two module copies has, or that differ in them. */
+export async function differingFiles(store: Store, before: Snapshot, after: Snapshot): Promise<string[]> {
+  const read = async ({ archive }: Snapshot) =>
+    Object.fromEntries(
+      unpackArchive(await store.getBlob(archive)).map(({ path, mode, content, link }) => [
+        path,
+        [mode & 0o100, content && store.digest(content), link],
+      ]),
+    );
+  return differingKeys(...(await Promise.all([read(before), read(after)])));
 }
 
 function moduleDifferences(before: PinnedSpec | undefined, after: PinnedSpec): Difference[] {

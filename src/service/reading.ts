@@ -3,6 +3,7 @@ import type { PlanView } from '../model/changes.js';
 import { invalid } from '../model/errors.js';
 import { addressingOf, type PinnedSpec, type SavedPlan } from '../model/pinned-spec.js';
 import type { InstanceRecord, StateVersion } from '../model/record.js';
+import { secretOrigin } from '../model/secret-origin.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
 import { readChecks } from '../store/checks.js';
@@ -53,7 +54,10 @@ export async function openVersion(store: Store, version: StateVersion) {
     import('../formats/state/secrets.js'),
   ]);
   const secrets = new Secrets([...(pinned?.secrets ?? []), ...secretsInState(state)]);
-  const view: Omit<DiagnosticView, 'moduleDir'> = { ...(pinned && addressingOf(pinned)), secrets };
+  const view: Omit<DiagnosticView, 'moduleDir'> = {
+    ...(pinned && { ...addressingOf(pinned), originOf: (secret) => secretOrigin(pinned, secret) }),
+    secrets,
+  };
   return { state, view: { ...view, sensitive: pinned?.sensitive ?? {} } };
 }
 
@@ -78,9 +82,9 @@ export async function readOutputs(
     openVersion(store, version),
     import('../formats/state/outputs.js'),
   ]);
-  const shown = Object.entries(format.readOutputs(state, view)).map(([key, output]) => [
+  const shown = Object.entries(format.readOutputs(state, view)).map(([key, { json, type, ...secrecy }]) => [
     key,
-    output.sensitive && !showSecrets ? { sensitive: true } : output,
+    secrecy.sensitive && !showSecrets ? secrecy : { json, ...(type !== undefined && { type }), ...secrecy },
   ]);
   return Object.fromEntries(shown);
 }

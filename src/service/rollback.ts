@@ -2,7 +2,7 @@ import { parseLockFile, renderLockFile } from '../formats/lock-file.js';
 import { packPins, unpackPins } from '../formats/pins.js';
 import { invalid } from '../model/errors.js';
 import { isUndone, withCurrentCredentials } from '../model/fleet/rollback.js';
-import { type OperationInput, resolveSpec } from '../model/pinned-spec.js';
+import { asWhole, type OperationInput, resolveSpec } from '../model/pinned-spec.js';
 import { type InstanceRecord, originOf, type StateVersion } from '../model/record.js';
 import type { BlobId, Spec } from '../model/spec.js';
 import type { Store } from '../store/store.js';
@@ -50,13 +50,14 @@ export async function rollbackInput(
     readPinnedSpec(store, target.deployment),
     readPinnedSpec(store, deployment ?? target.deployment),
   ]);
-  const { snapshot, moduleVersion, pinnedAtMs } = earlier;
+  const { snapshot, moduleVersion, pinnedAtMs, edition } = earlier;
   return {
-    spec: resolveSpec(name, withCurrentCredentials(earlier, current), credentials, true),
+    spec: asWhole(resolveSpec(name, withCurrentCredentials(earlier, current), credentials, true)),
     resolved: {
       snapshot,
       moduleVersion,
       pinnedAtMs,
+      edition,
       pins: await withLaterProviders(store, earlier.pins, current.pins),
     },
     note: `This returns to the spec and pins of state version ${target.version}, with today's credentials and settings.`,

@@ -105,6 +105,8 @@ export interface StoredOutput {
   json?: string;
   type?: unknown;
   sensitive: boolean;
+  /** Why it is sensitive, where the module does not say so. */
+  hiddenBecause?: string;
 }
 
 export interface InstanceSummary {

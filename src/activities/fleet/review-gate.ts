@@ -1,5 +1,4 @@
-import { unpackArchive } from '../../formats/archive.js';
-import { type Difference, describeDifference, differingKeys } from '../../model/differences.js';
+import { type Difference, describeDifference } from '../../model/differences.js';
 import { judgeHealth } from '../../model/fleet/health.js';
 import { describeLink } from '../../model/fleet/links.js';
 import { type RowOf, rowDifferences, settingDifferences } from '../../model/fleet/row-differences.js';
@@ -10,7 +9,7 @@ import type { InstanceRecord } from '../../model/record.js';
 import type { BlobId } from '../../model/spec.js';
 import type { OutputReader } from '../../service/fleet/outputs.js';
 import { standingOf } from '../../service/fleet/scope.js';
-import { pinnedDifferences } from '../../service/pinned-differences.js';
+import { differingFiles, pinnedDifferences } from '../../service/pinned-differences.js';
 import { readPinnedSpec } from '../../service/reading.js';
 import { readChecks } from '../../store/checks.js';
 import { each } from '../../store/each.js';
@@ -111,7 +110,7 @@ export class ReviewGate {
     record: InstanceRecord | undefined,
     { plan, differences = [] }: Partial<StepPlan> = {},
   ): Promise<boolean> {
-    const isPin = ({ kind }: Difference) => ['module', 'version', 'sub-modules'].includes(kind);
+    const isPin = ({ kind }: Difference) => ['module', 'version', 'sub-modules', 'edition'].includes(kind);
     if (!plan || !differences.some(isPin)) return false;
     const { deployment } = await this.store.getJsonBlob<SavedPlan>(plan);
     return (await pinnedDifferences(this.store, record?.deployment, deployment)).some(isPin);
@@ -131,8 +130,8 @@ export class ReviewGate {
     const plan = (await this.#plans.get(name))?.plan;
     if (!plan) return undefined;
     const { deployment } = await this.store.getJsonBlob<SavedPlan>(plan);
-    const { snapshot, moduleVersion, pinnedAtMs, pins } = await readPinnedSpec(this.store, deployment);
-    return { snapshot, moduleVersion, pinnedAtMs, pins };
+    const { snapshot, moduleVersion, pinnedAtMs, pins, edition } = await readPinnedSpec(this.store, deployment);
+    return { snapshot, moduleVersion, pinnedAtMs, pins, edition };
   }
 
   async #objectToRow(step: Step, input: OperationInput, record: InstanceRecord | undefined, reviewed: StepPlan) {
@@ -158,16 +157,10 @@ export class ReviewGate {
   }
 
   async #describe(difference: Difference, rows: [RowOf, RowOf]): Promise<string> {
-    const copies = rows.flatMap(({ spec: { module } }) => (module?.kind === 'local' ? module.snapshot.archive : []));
-    if (difference.kind !== 'module' || copies.length < 2) return describeDifference(difference);
-    const [before, after] = await Promise.all(
-      copies.map(async (archive) => {
-        const files = unpackArchive(await this.store.getBlob(archive));
-        return Object.fromEntries(
-          files.map(({ path, mode, content }) => [path, [mode & 0o100, content && this.store.digest(content)]]),
-        );
-      }),
+    const [before, after] = rows.map(({ spec: { module } }) =>
+      module?.kind === 'local' ? module.snapshot : undefined,
     );
-    return `the module's files (${some(differingKeys(before, after))})`;
+    if (difference.kind !== 'module' || !before || !after) return describeDifference(difference);
+    return `the module's files (${some(await differingFiles(this.store, before, after))})`;
   }
 }

@@ -1,7 +1,7 @@
 import { invalid } from '../../model/errors.js';
 import type { PlannedOutputValue } from '../../model/fleet/footprint.js';
 import type { Step } from '../../model/fleet/run.js';
-import { type OperationInput, type Resolved, resolveSpec } from '../../model/pinned-spec.js';
+import { asWhole, type OperationInput, type Resolved, resolveSpec } from '../../model/pinned-spec.js';
 import type { InstanceRecord } from '../../model/record.js';
 import type { Input, Spec } from '../../model/spec.js';
 import { readPinnedSpec } from '../../service/reading.js';
@@ -58,5 +58,5 @@ function asReviewed({ spec, ...input }: OperationInput, resolved: Resolved): Ope
 function withNewModule(name: string, stored: Spec, { module = stored.module, ...change }: Partial<Spec>): Spec {
   const isDeclared = (key: string) => module.kind !== 'local' || Object.hasOwn(module.snapshot.info.variables, key);
   const inputs = Object.fromEntries(Object.entries(stored.inputs).filter(([key]) => isDeclared(key)));
-  return { ...resolveSpec(name, { ...stored, inputs }, change, true), module };
+  return asWhole({ ...resolveSpec(name, { ...stored, inputs }, change, true), module });
 }

@@ -1,6 +1,6 @@
 import type { OutputValue } from '../../client/types.js';
 import type { Drift, HistoryEntry, InstanceStatus, InstanceSummary } from '../../index.js';
-import { describeCheck, MASKED } from '../../model/changes.js';
+import { describeCheck, maskedBecause } from '../../model/changes.js';
 import { type Doubt, mayBeUnrecorded } from '../../model/doubt.js';
 import { formatDuration } from '../../model/duration.js';
 import { DEFAULT_TIMEOUT_MS } from '../../model/instance-settings.js';
@@ -100,7 +100,8 @@ export async function renderDriftText(drift: Drift[]): Promise<string> {
 export async function renderOutputs(outputs: Record<string, OutputValue>): Promise<string> {
   const { formatJson } = await import('../../formats/exact-json.js');
   const lines = Object.entries(outputs).map(
-    ([name, output]) => `${name} = ${'value' in output ? formatJson(output.value, 2) : MASKED}`,
+    ([name, output]) =>
+      `${name} = ${'value' in output ? formatJson(output.value, 2) : maskedBecause(output.hiddenBecause)}`,
   );
   return lines.join('\n');
 }

@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readProviderFile } from '../../formats/files/providers.js';
 import { readSecret } from '../../formats/files/secret.js';
-import { readVariableFile } from '../../formats/files/variables.js';
 import type { Row } from '../../formats/fleet/manifest.js';
 import { at, type Placed } from '../../formats/fleet/row.js';
 import { folderOf, Misplaced, type Place } from '../../formats/fleet/source.js';
@@ -17,7 +16,7 @@ import type { Input, ModuleSource, Spec } from '../../model/spec.js';
 import type { Outline, RunRequest } from '../../service/backend.js';
 import type { Connection } from '../connection.js';
 import { ModuleCopies } from '../modules.js';
-import { checkEnv, refuseLocalState } from '../spec.js';
+import { checkEnv, joinEnv, readEngineVersion, readFileInputs, refuseLocalState } from '../spec.js';
 
 type Steps = RunRequest['steps'];
 
@@ -50,9 +49,9 @@ export class RowReader {
     id: string,
     { upgrade, mayLackSecrets }: { upgrade?: boolean; mayLackSecrets?: boolean },
   ): Promise<Steps> {
-    const modules = new Map(await each(rows, async (row) => [row.name, await this.#module(row)] as const));
+    const modules = new Map(await each(rows, async (row) => [row.name, await this.#module(row, upgrade)] as const));
     return each(rows, async (row) => {
-      const { name, engine, root, needs } = row;
+      const { name, engine, engineVersion, root, needs } = row;
       const module = modules.get(name) as ModuleSource;
       for (const { value, place } of row.links)
         checkDeclared(modules.get(value.instance), 'outputs', value.output, place);
@@ -60,18 +59,20 @@ export class RowReader {
         checkDeclared(module, 'variables', key, place);
       }
       const inputs: [string, Input][] = [];
-      for (const file of row.varFiles ?? []) {
-        const values = await this.#read(file, readVariableFile);
-        inputs.push(...Object.entries(values).map(([key, value]): [string, Input] => [key, { value }]));
-      }
+      for (const file of row.varFiles ?? []) inputs.push(...(await this.#read(file, readFileInputs)));
       for (const [key, { value }] of row.values) inputs.push([key, { value }]);
       const unread: Misplaced[] = [];
       const credentials = await this.#credentials(row, () => true, mayLackSecrets ? unread : undefined);
       const spec: Partial<Spec> = {
         ...credentials,
+        ...environmentOf(row),
         module,
         inputs: { ...Object.fromEntries(inputs.filter(([key]) => !row.secrets?.has(key))), ...credentials.inputs },
         ...(engine && { engine }),
+        ...(engineVersion && {
+          engineVersion: at(row.placeOf('engineVersion'), () => readEngineVersion(engineVersion)),
+        }),
+        ...(row.ignoreBackend && { ignoreBackend: true }),
         ...(root !== undefined && { layout: root ? 'root' : 'wrapped' }),
       };
       at(row.placeOf('inputs'), () => checkInputSize(spec));
@@ -104,7 +105,7 @@ export class RowReader {
     return inOrder(steps).ordered;
   }
 
-  async #module(row: Row): Promise<ModuleSource> {
+  async #module(row: Row, upgrade: boolean | undefined): Promise<ModuleSource> {
     const { name, version, engine, root } = row;
     const stored = this.outlines.get(name);
     const path = pathAt(row.placeOf('module'), row.module);
@@ -113,7 +114,7 @@ export class RowReader {
       throw new Misplaced(row.placeOf('version'), `${name} has a local module, which has no version. Remove it.`);
     }
     const include = row.include?.map(({ value, place }) => pathAt(place, value));
-    const given = { module: local ? path : row.module, version, engine, root, include };
+    const given = { module: local ? path : row.module, version, engine, root, include, upgrade };
     if (!stored?.hasState) await placed(row.placeOf('module'), refuseLocalState(name, given));
     return placed(row.placeOf('module'), this.copies.read(given, stored));
   }
@@ -167,6 +168,13 @@ export class RowReader {
     if (!this.#files.has(key)) this.#files.set(key, placed(place, read(path)));
     return this.#files.get(key) as Promise<T>;
   }
+}
+
+function environmentOf(row: Row): Pick<Spec, 'env' | 'plainEnv'> {
+  for (const [key, { value, place }] of row.plainEnv ?? [])
+    at(place, () => joinEnv(valuesOf(row.env), { [key]: value }));
+  const { env, plainEnv } = joinEnv(valuesOf(row.env), valuesOf(row.plainEnv));
+  return { env, ...(plainEnv.length > 0 && { plainEnv }) };
 }
 
 /** A downloaded module is known only once a worker has it, so its plan reports the same. */

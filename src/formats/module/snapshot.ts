@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import type { Edition } from '../../model/edition.js';
 import { invalid } from '../../model/errors.js';
 import type { ArchiveEntry, EngineName, Layout } from '../../model/spec.js';
 import { isConfigFile } from './config-files.js';
@@ -18,6 +19,8 @@ export interface SnapshotOptions {
   layout: Layout;
   /** Decides whether `.tofu` files count. The default is tofu. */
   engine?: EngineName;
+  /** The default is the latest. */
+  edition?: Edition;
   /** The downloaded package that holds the module. All of it is copied, and nothing outside it. */
   packageDir?: string;
   cache?: FactsCache;

@@ -1,6 +1,7 @@
 import { compareAddresses } from '../../model/address.js';
 import { type Action, type Change, countChanges, describeCounts, type PlanView } from '../../model/changes.js';
 import { printable } from '../../model/printable.js';
+import { REDACTED } from '../../model/secrets.js';
 import { Mask, type View } from '../state/mask.js';
 import { INDENT, labeller } from '../state/print.js';
 import { attributeChanges, type MapDelta, objectDelta } from './delta.js';
@@ -19,6 +20,8 @@ interface Viewed {
   resource: ResourceChange;
   change: Change;
   delta: MapDelta;
+  /** Why a key in its address is hidden. */
+  keyHidden: string | undefined;
 }
 
 /** Adds the plan's own sensitive values to `view.secrets`, so that their unmarked copies are masked too. */
@@ -81,14 +84,16 @@ function viewResource(resource: ResourceChange, mask: Mask): Viewed | undefined 
     ...(values.importing ? { importing: true } : {}),
     attributes: attributeChanges(delta),
   };
-  return { resource, change, delta };
+  const keyHidden = change.address.includes(REDACTED) ? mask.whyHidden(address.slice(address.indexOf('['))) : undefined;
+  return { resource, change, delta, keyHidden };
 }
 
-function printResource({ resource, change, delta }: Viewed, printer: DeltaPrinter): string[] {
+function printResource({ resource, change, delta, keyHidden }: Viewed, printer: DeltaPrinter): string[] {
   const { actions } = resource.change;
   const keyword = resource.mode === 'data' ? 'data' : 'resource';
   return [
     ...headingOf(change, actions),
+    ...(keyHidden ? [`  # (its key is hidden: ${keyHidden})`] : []),
     `${symbolOf(change, actions)} ${keyword} "${resource.type}" "${resource.name}" {`,
     ...(change.action === 'update' && change.attributes.length === 0
       ? [`${INDENT}    # (no value changes; the engine updates its record, such as which values are sensitive)`]

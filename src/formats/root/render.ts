@@ -1,3 +1,4 @@
+import { secretEnv } from '../../model/pinned-spec.js';
 import type { ArchiveEntry, ImportRequest, Spec } from '../../model/spec.js';
 import { lastOverrideName } from '../module/config-files.js';
 import { place } from '../module/placement.js';
@@ -64,7 +65,7 @@ export async function renderRoot(options: RenderOptions): Promise<RenderedRoot> 
   const secrets = [
     ...inputs.secrets,
     ...providers.secrets,
-    ...Object.entries(spec.env).flatMap(([key, value]) => (isPublicSetting(key, value) ? [] : value)),
+    ...Object.entries(secretEnv(spec)).flatMap(([key, value]) => (isPublicSetting(key, value) ? [] : value)),
     ...(spec.module.kind === 'remote' ? sourceSecrets(spec.module.source) : []),
   ];
   return {

@@ -7,7 +7,7 @@ import { hasMark, type Marks, marksAt } from './attributes.js';
 import { canonicalJson, isObject, type Json, member } from './json.js';
 
 /** Whose eyes a state or plan is shown to: which addresses they know, and what they must not see. */
-export type View = Addressing & { secrets: Secrets };
+export type View = Addressing & { secrets: Secrets; originOf?: ((secret: string) => string) | undefined };
 
 export const NOT_YET_KNOWN = Symbol('unknown');
 
@@ -15,7 +15,11 @@ export const NOT_YET_KNOWN = Symbol('unknown');
 export class Hidden {
   readonly #value: Json;
 
-  constructor(value: Json) {
+  /** `why` is for a value that the engine does not mark. */
+  constructor(
+    value: Json,
+    readonly why?: string,
+  ) {
     this.#value = value;
   }
 
@@ -32,7 +36,7 @@ export type Shown =
 export class Mask {
   readonly #view: View;
   /** The same strings recur in every resource, and each search goes through all secrets. */
-  readonly #verdicts = new Map<string, boolean>();
+  readonly #verdicts = new Map<string, string | undefined>();
 
   constructor(view: View) {
     this.#view = view;
@@ -57,27 +61,38 @@ export class Mask {
   value(value: Json, sensitive: Marks[] = [], unknown?: Marks): Shown {
     if (unknown === true) return NOT_YET_KNOWN;
     if (value === null) return null;
-    const hide = () => (hasMark(unknown) ? NOT_YET_KNOWN : new Hidden(value));
+    const hide = (why?: string) => (hasMark(unknown) ? NOT_YET_KNOWN : new Hidden(value, why));
     if (sensitive.includes(true)) return hide();
     if (Array.isArray(value)) {
       return value.map((item, index) => this.value(item, below(sensitive, index), marksAt(unknown, index)));
     }
-    if (!isObject(value)) return this.findsSecretIn(value) ? hide() : value;
-    if (keysOf(value, unknown).some((key) => this.#isSecret(key))) return hide();
-    return this.attributes(value, sensitive, unknown);
+    const secret = this.#secretIn(isObject(value) ? keysOf(value, unknown) : value);
+    if (secret !== undefined) return hide(this.#view.originOf?.(secret));
+    return isObject(value) ? this.attributes(value, sensitive, unknown) : value;
   }
 
   findsSecretIn(value: Json): boolean {
-    if (value === null || typeof value === 'boolean') return false;
-    if (Array.isArray(value)) return value.some((item) => this.findsSecretIn(item));
-    if (!isObject(value)) return this.#isSecret(String(value));
-    return Object.entries(value).some(([key, item]) => this.#isSecret(key) || this.findsSecretIn(item));
+    return this.#secretIn(value) !== undefined;
   }
 
-  #isSecret(text: string): boolean {
-    const verdict = this.#verdicts.get(text) ?? this.#view.secrets.foundIn(text);
-    this.#verdicts.set(text, verdict);
-    return verdict;
+  /** Why a value is hidden for what it holds, if it is and the view can tell. */
+  whyHidden(value: Json): string | undefined {
+    const secret = this.#secretIn(value);
+    return secret && this.#view.originOf?.(secret);
+  }
+
+  #secretIn(value: Json): string | undefined {
+    if (value === null || typeof value === 'boolean') return undefined;
+    if (Array.isArray(value) || isObject(value)) {
+      for (const item of Array.isArray(value) ? value : Object.entries(value).flat()) {
+        const secret = this.#secretIn(item);
+        if (secret !== undefined) return secret;
+      }
+      return undefined;
+    }
+    const text = String(value);
+    if (!this.#verdicts.has(text)) this.#verdicts.set(text, this.#view.secrets.firstIn(text));
+    return this.#verdicts.get(text);
   }
 }
 

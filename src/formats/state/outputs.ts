@@ -13,20 +13,23 @@ export interface OutputValue {
   /** The engine's type, as `output -json` gives it. */
   type?: unknown;
   sensitive: boolean;
+  hiddenBecause?: string;
 }
 
 /** The outputs of the user's module. One that holds a known secret is sensitive, whatever the module says. */
 export function readOutputs(bytes: Uint8Array, view: View): Record<string, OutputValue> {
   const mask = new Mask(view);
   return Object.fromEntries(
-    userOutputs(parseState(bytes), view).map(([name, { value = null, type, sensitive }]) => [
-      name,
-      {
+    userOutputs(parseState(bytes), view).map(([name, { value = null, type, sensitive }]) => {
+      const hiddenBecause = sensitive === true ? undefined : mask.whyHidden(value);
+      const output: OutputValue = {
         json: stringifyJson(value),
         ...(type === undefined ? {} : { type }),
         sensitive: sensitive === true || mask.findsSecretIn(value),
-      },
-    ]),
+        ...(hiddenBecause && { hiddenBecause }),
+      };
+      return [name, output];
+    }),
   );
 }
 

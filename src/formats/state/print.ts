@@ -1,4 +1,4 @@
-import { MASKED, UNKNOWN } from '../../model/changes.js';
+import { maskedBecause, UNKNOWN } from '../../model/changes.js';
 import { printable } from '../../model/printable.js';
 import { Hidden, NOT_YET_KNOWN, type Shown } from './mask.js';
 
@@ -55,7 +55,7 @@ export interface PrintStyle {
  */
 export function printValue(value: Shown, style: PrintStyle): string[] {
   if (value === NOT_YET_KNOWN) return [UNKNOWN];
-  if (value instanceof Hidden) return [MASKED];
+  if (value instanceof Hidden) return [maskedBecause(value.why)];
   if (value instanceof Map) return enclose('{', printMembers(value, style), '}');
   if (Array.isArray(value)) {
     const items = capped(value, (item) => entry(style.mark, '', printValue(item, style), ','));

@@ -1,5 +1,5 @@
 import { type Difference, isCredential } from '../differences.js';
-import type { PinnedSpec } from '../pinned-spec.js';
+import { type PinnedSpec, secretEnv } from '../pinned-spec.js';
 import type { Spec } from '../spec.js';
 import { describeEffects, type Effect } from './groups.js';
 import type { Undo } from './run.js';
@@ -9,7 +9,7 @@ const isInputVariable = (name: string) => name.startsWith('TF_VAR_');
 
 /**
  * The `earlier` spec with the credentials of the `current` one, since its own may have expired. Secrets, provider
- * settings and the environment all count as credentials.
+ * settings and the environment all count as credentials, unless a variable is plain.
  */
 export function withCurrentCredentials(earlier: PinnedSpec, current: PinnedSpec): Spec {
   const inputs = Object.entries(earlier.spec.inputs).map(([name, input]) => {
@@ -23,13 +23,21 @@ export function withCurrentCredentials(earlier: PinnedSpec, current: PinnedSpec)
     if (key.includes('.') || Object.hasOwn(providerBlocks, key)) return [];
     return [[key, withSource(settings, current.snapshot.info.requiredProviders[key]?.source)]];
   });
-  const variables = Object.entries(earlier.spec.env).filter(([name]) => isInputVariable(name));
-  const env = Object.entries(current.spec.env).filter(([name]) => !isInputVariable(name));
+  const secretNow = secretEnv(current.spec);
+  const isCredentialNow = (name: string) => Object.hasOwn(secretNow, name) && !isInputVariable(name);
+  const wasPlain = earlier.spec.plainEnv ?? [];
+  const isRestored = (name: string) =>
+    !isCredentialNow(name) &&
+    (isInputVariable(name) || wasPlain.includes(name) || current.spec.plainEnv?.includes(name));
+  const variables = Object.entries(earlier.spec.env).filter(([name]) => isRestored(name));
+  const env = Object.entries(secretNow).filter(([name]) => isCredentialNow(name));
   return {
     ...earlier.spec,
     inputs: Object.fromEntries(inputs),
     providers: { ...earlier.spec.providers, ...Object.fromEntries(providers) },
     env: Object.fromEntries([...variables, ...env]),
+    // What has since been declared secret stays so.
+    plainEnv: wasPlain.filter((name) => !Object.hasOwn(secretNow, name)),
   };
 }
 
@@ -72,5 +80,7 @@ export function objectionToRollingBack(
       after.localeCompare(before, 'en', { numeric: true }) < 0,
   );
   if (older) return `it would return to version ${older.after} of ${older.name}, which may not read today's state`;
-  return differences.some(({ kind }) => kind === 'engine') ? 'it would change the engine' : undefined;
+  return differences.some(({ kind }) => kind === 'engine' || kind === 'engine-version')
+    ? 'it would change the engine'
+    : undefined;
 }
