@@ -2,10 +2,13 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import type { EngineContext } from '../engine/engine.js';
 import { engineEnvironment } from '../engine/environment.js';
+import { programsEnvironment } from '../engine/programs.js';
 import { unpackArchive, writeEntries } from '../formats/archive.js';
 import { sourceSecrets } from '../formats/module/source.js';
+import { editionNote } from '../formats/root/edition-notes.js';
 import { renderRoot } from '../formats/root/render.js';
 import { withAdoptedInputs } from '../model/adoption.js';
+import { editionOf, LATEST_EDITION } from '../model/edition.js';
 import { invalid } from '../model/errors.js';
 import { addressingOf, DEFAULT_CALL, secretEnv } from '../model/pinned-spec.js';
 import { secretOrigin } from '../model/secret-origin.js';
@@ -20,7 +23,7 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
   const { workdir, host, store, view } = workspace;
   const { settings } = host.options;
   const intent = await loadIntent(store, request);
-  const { spec, previous, options, destroy } = intent;
+  const { spec, previous, options, edition, destroy } = intent;
   view.secrets.add(previous?.secrets ?? []);
   view.secrets.add(spec.module.kind === 'remote' ? sourceSecrets(spec.module.source) : []);
 
@@ -50,6 +53,7 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
     snapshot: { ...snapshot, entries },
     call,
     engine,
+    edition,
     env,
     imports: options.imports,
     outputs: !destroy,
@@ -73,28 +77,35 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
   const sameConfig =
     snapshot.archive === previous?.snapshot.archive &&
     spec.engine === previous.spec.engine &&
+    edition === editionOf(previous) &&
     spec.layout === previous.spec.layout;
   // A state from outside may name providers that the pins lack.
   const knownState = request.plan !== undefined || request.base?.digest === request.history.state;
+  const wasFirst = previous !== undefined && editionOf(previous) < LATEST_EDITION && request.history.managing;
+  const onEdition = wasFirst && !destroy && editionNote(spec, { ...snapshot, entries }, edition === LATEST_EDITION);
+  const forPrograms = edition > 1 ? await programsEnvironment(context, workdir.path) : {};
   return {
     workspace,
     request,
     pinned: {
       spec,
       ...module,
+      ...(edition > 1 && { edition }),
       call,
       pins: intent.pins,
       secrets: root.secrets,
       sensitive: previous?.sensitive ?? {},
     },
-    notes: intent.note ? [intent.note, ...notes] : notes,
+    notes: [intent.note, ...notes, onEdition].flatMap((note) => note || []),
+    warnings: root.warnings,
+    root,
     unchanged: sameConfig && sameProviders && knownState && !options.upgrade,
     replacedPins: intent.resolved && (previous?.pins ?? null),
     stored: intent.stored,
     options,
     destroy,
     files: intent.files,
-    context: { ...context, cwd: join(workdir.path, root.cwd) },
+    context: { ...context, env: { ...env, ...forPrograms }, cwd: join(workdir.path, root.cwd) },
     varFiles: root.variables.map(({ name, ephemeral }) => ({ path: join(folder, name), ephemeral })),
   };
 }

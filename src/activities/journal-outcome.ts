@@ -1,4 +1,6 @@
+import { unpackArchive } from '../formats/archive.js';
 import { failingInState, showChecks } from '../formats/checks.js';
+import { describeWritten } from '../formats/module/written.js';
 import { sameState } from '../formats/state/diff.js';
 import { secretsInState } from '../formats/state/secrets.js';
 import { toEngine, toUser } from '../model/address.js';
@@ -9,7 +11,7 @@ import { type Ending, withUnwritten } from '../model/journal.js';
 import { addressingOf, type PinnedSpec, type SavedPlan } from '../model/pinned-spec.js';
 import { type Listing, listing } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
-import type { Addressing } from '../model/spec.js';
+import type { Addressing, BlobId } from '../model/spec.js';
 import type { StateRef } from '../model/succession.js';
 import { NOTHING_UNSETTLED, shownDoubts, type Unsettled, unsettledAfter } from '../model/unsettled.js';
 import { storeChecks } from '../store/checks.js';
@@ -88,6 +90,11 @@ async function judgeJournal(store: Store, id: ChainId, source: JournalSource): P
       ? 'The supervisor that was cut off has since told what it knew'
       : `The run was cut off: ${cause}`;
     log.say(`${what.replace(/\.$/, '')}. In doubt: ${addresses.join(', ') || 'nothing'}.`);
+  }
+  if (ending?.files && ending.files !== plan.files) {
+    const read = async (blob: BlobId | undefined) => (blob ? unpackArchive(await store.getBlob(blob)) : []);
+    const files = await unlessDamaged(Promise.all([read(plan.files), read(ending.files)]));
+    if (files) log.say(describeWritten(id.instance, ...files));
   }
   await log.flush();
 

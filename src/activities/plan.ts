@@ -48,7 +48,7 @@ export async function plan(prepared: Prepared, request: PlanRequest): Promise<Pl
   const invoked = steps.flatMap(({ action, address }) => (action === 'invoke' ? toUser(address, workspace.view) : []));
   if (invoke && !invoked.includes(invoke)) throw invalid(`The engine did not plan ${invoke}, which is still owed.`);
   const owed = without(resumption?.owed ?? [], invoked);
-  const warnings = warningsOf(diagnostics, workspace.view);
+  const warnings = [...(destroy ? [] : prepared.warnings), ...warningsOf(diagnostics, workspace.view)];
   const made = { json, view, steps, options, owed, warnings, edited: state !== prepared.state };
   const notes = [...prepared.notes, ...(damage ? [damage] : []), ...notesOn(prepared, request, made, unsettled)];
 

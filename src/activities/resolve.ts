@@ -4,10 +4,13 @@ import type { EngineContext } from '../engine/engine.js';
 import { fetchModule } from '../engine/fetch-module.js';
 import { packArchive } from '../formats/archive.js';
 import { commitOf } from '../formats/module/commit.js';
+import type { ModuleDetails } from '../formats/module/info.js';
 import { snapshotModule } from '../formats/module/snapshot.js';
 import { displaySource } from '../formats/module/source.js';
 import { creates, type DoubtReport } from '../model/doubt.js';
-import { invalid } from '../model/errors.js';
+import { type Edition, editionOf, LATEST_EDITION } from '../model/edition.js';
+import { invalid, unlessDamaged } from '../model/errors.js';
+import { firstFew } from '../model/lists.js';
 import {
   type OperationInput,
   type PinnedSpec,
@@ -17,6 +20,7 @@ import {
   type SavedPlan,
 } from '../model/pinned-spec.js';
 import type { BlobId, Spec } from '../model/spec.js';
+import { differingFiles } from '../service/pinned-differences.js';
 import { parsedModuleCache } from '../store/module-cache.js';
 import type { Store } from '../store/store.js';
 import type { ConfigRequest } from './contracts.js';
@@ -29,6 +33,7 @@ export interface Intent {
   /** The id of `previous`, where the request leaves it as it is. */
   stored: BlobId | undefined;
   options: PlanModifiers;
+  edition: Edition;
   destroy: boolean;
   call: string | undefined;
   /** Inputs that came with an adopted state, under another tool's names. */
@@ -60,8 +65,10 @@ export async function loadIntent(store: Store, request: ConfigRequest): Promise<
   const imports = [...carried, ...(input.options?.imports ?? [])];
   const options = { ...input.options, ...saved?.options, ...(saved && { upgrade: false }) };
   const amended = input.spec !== undefined || input.moduleVersion !== undefined || options.upgrade;
+  const startsAnew = !previous || options.upgrade || (input.spec?.module && !history.managing);
   return {
     spec,
+    edition: input.resolved ? editionOf(input.resolved) : startsAnew ? LATEST_EDITION : editionOf(previous),
     previous,
     stored: amended ? undefined : previousId,
     options: { ...options, imports: [...new Map(imports.map((one) => [one.address, one])).values()] },
@@ -75,6 +82,8 @@ export async function loadIntent(store: Store, request: ConfigRequest): Promise<
   };
 }
 
+const MOST_NAMED = 8;
+
 /** All that decides which files are copied. */
 const copyOf = ({ module, layout, engine }: Spec) => JSON.stringify([module, layout, engine]);
 
@@ -82,18 +91,25 @@ type PinnedModule = Pick<PinnedSpec, 'snapshot' | 'moduleVersion' | 'pinnedAtMs'
 
 /** The module's files. A remote module is downloaded only for a new source or version, or with `--upgrade`. */
 export async function pinModule(workspace: Workspace, context: EngineContext, intent: Intent): Promise<PinnedModule> {
-  const { spec, previous, options, resolved } = intent;
+  const { spec, previous, options, edition, resolved } = intent;
   const { module } = spec;
   const { store } = workspace;
   let pinned: Pick<PinnedModule, 'snapshot' | 'moduleVersion'>;
   if (resolved) pinned = { snapshot: resolved.snapshot, moduleVersion: resolved.moduleVersion };
   else if (module.kind === 'local') pinned = { snapshot: module.snapshot };
-  else if (previous && copyOf(previous.spec) === copyOf(spec) && !options.upgrade) {
+  else if (previous && copyOf(previous.spec) === copyOf(spec) && edition === editionOf(previous) && !options.upgrade) {
     pinned = { snapshot: previous.snapshot, moduleVersion: previous.moduleVersion };
   } else {
     workspace.notice(`Downloading ${displaySource(module.source)}`);
     const { packageDir, moduleDir, version } = await fetchModule(context, module);
-    const copy = { include: [], layout: spec.layout, engine: spec.engine, packageDir, cache: parsedModuleCache(store) };
+    const copy = {
+      include: [],
+      layout: spec.layout,
+      engine: spec.engine,
+      edition,
+      packageDir,
+      cache: parsedModuleCache(store),
+    };
     const { entries, ...described } = await snapshotModule(moduleDir, copy);
     const isRepository = existsSync(join(packageDir, '.git'));
     const [archive, commit] = await Promise.all([
@@ -105,11 +121,25 @@ export async function pinModule(workspace: Workspace, context: EngineContext, in
 
   if (previous?.snapshot.archive === pinned.snapshot.archive)
     return { ...pinned, pinnedAtMs: previous.pinnedAtMs, notes: [] };
-  const note =
-    pinned.moduleVersion && pinned.moduleVersion !== previous?.moduleVersion
-      ? `The module's pinned version changes from ${previous?.moduleVersion ?? 'none'} to ${pinned.moduleVersion}.`
-      : "The module's files differ from the pinned copy, and this plan pins the new ones.";
   // Whole seconds, which every disk keeps.
   const pinnedAtMs = resolved?.pinnedAtMs ?? Math.floor(Date.now() / 1000) * 1000;
-  return { ...pinned, pinnedAtMs, notes: previous ? [note] : [] };
+  const { ignored = [] }: ModuleDetails = pinned.snapshot.info;
+  const notes = [
+    previous && (await describeNewCopy(store, previous, pinned)),
+    ignored.length > 0 && `.terraformignore leaves out ${firstFew(ignored, MOST_NAMED)}.`,
+  ];
+  return { ...pinned, pinnedAtMs, notes: notes.flatMap((note) => note || []) };
+}
+
+async function describeNewCopy(
+  store: Store,
+  before: PinnedSpec,
+  { snapshot, moduleVersion }: Pick<PinnedModule, 'snapshot' | 'moduleVersion'>,
+): Promise<string> {
+  if (moduleVersion && moduleVersion !== before.moduleVersion)
+    return `The module's pinned version changes from ${before.moduleVersion ?? 'none'} to ${moduleVersion}.`;
+  // A new copy is the way to mend an instance whose old one is lost.
+  const paths = (await unlessDamaged(differingFiles(store, before.snapshot, snapshot))) ?? [];
+  const which = paths.length > 0 ? ` These differ: ${firstFew(paths, MOST_NAMED)}.` : '';
+  return `The module's files differ from the pinned copy, and this plan pins the new ones.${which}`;
 }

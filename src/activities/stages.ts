@@ -1,3 +1,5 @@
+import type { RenderedRoot } from '../formats/root/render.js';
+import type { Warning } from '../model/changes.js';
 // What a chain's activities make, each from the result of the one before.
 
 import type { EngineContext } from '../engine/engine.js';
@@ -23,10 +25,12 @@ export interface Configured {
   readonly options: PlanModifiers;
   readonly destroy: boolean;
   readonly files: BlobId | undefined;
+  readonly root: Pick<RenderedRoot, 'cwd' | 'moduleDir' | 'files'>;
   readonly context: EngineContext;
   readonly varFiles: { path: string; ephemeral: boolean }[];
   /** What the reader of a plan should know beside its changes. */
   readonly notes: readonly string[];
+  readonly warnings: readonly Warning[];
 }
 
 /** A workdir that the engine can run in, as `init` leaves it. `pushState` and `refresh` give one with another state. */

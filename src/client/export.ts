@@ -1,6 +1,7 @@
 import { chmod, mkdir, readdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { unpackArchive, writeEntries } from '../formats/archive.js';
+import { describeExported } from '../formats/module/written.js';
 import { STATE_FILE, standaloneFolder } from '../formats/root/standalone.js';
 import { errnoOf, invalid, TempehError } from '../model/errors.js';
 import type { EngineName } from '../model/spec.js';
@@ -61,6 +62,7 @@ export async function exportInstance(
     notes: [
       `${path} holds secrets in the clear: the state, inputs and provider settings. Do not commit it.`,
       ...folder.notes,
+      ...describeExported(folder.written),
     ],
   };
 }

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isConfigFile } from '../formats/module/config-files.js';
-import { namesIn, statOf } from '../formats/module/copy.js';
+import { namesIn, statOf } from '../formats/module/disk.js';
 import { readFolder } from '../formats/module/folder.js';
 import { moduleTypes } from '../formats/module/types.js';
 import { invalid } from '../model/errors.js';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { SnapshotOptions } from '../formats/module/snapshot.js';
 import { LATEST_EDITION } from '../model/edition.js';
-import { invalid, TempehError } from '../model/errors.js';
+import { invalid, unlessInvalid } from '../model/errors.js';
 import type { PlanShape, SpecOptions } from '../model/options.js';
 import type { ModuleSource } from '../model/spec.js';
 import type { Backend, Files, Outline } from '../service/backend.js';
@@ -50,11 +50,8 @@ export class ModuleCopies {
     const { path, digest, include = [] } = spec.copy;
     const remedy = 'To plan the folder as it is now, give --module with the whole spec, or run `tempeh up`.';
     if (digest === undefined) return `This plan runs the stored copy of ${path}. ${remedy}`;
-    const now = await this.#snapshot(path, { ...spec, include: include.map((one) => resolve(path, one)) }).catch(
-      (error) => {
-        if (!(error instanceof TempehError && error.code === 'invalid-input')) throw error;
-      },
-    );
+    const options = { ...spec, include: include.map((one) => resolve(path, one)) };
+    const now = await this.#snapshot(path, options).catch(unlessInvalid);
     if (now?.digest === digest) return undefined;
     return `${path} has changed since it was copied, and this plan runs the stored copy. ${remedy}`;
   }

@@ -27,11 +27,11 @@ export async function readJson<T>(file: string): Promise<T | undefined> {
 }
 
 /** Readers in other processes see the old content or the new, never a part. */
-export async function writeAtomically(file: string, content: string | Uint8Array): Promise<void> {
+export async function writeAtomically(file: string, content: string | Uint8Array, mode = 0o600): Promise<void> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   const draft = `${file}.${randomUUID()}.tmp`;
   try {
-    await writeFile(draft, content, { mode: 0o600 });
+    await writeFile(draft, content, { mode });
     await rename(draft, file);
   } finally {
     await rm(draft, { force: true });

@@ -5,6 +5,7 @@ import { REDACTED } from '../model/secrets.js';
 import { textOf } from '../model/text.js';
 import type { EngineContext } from './engine.js';
 import { OutputFile, parseEvent } from './output.js';
+import { programWarnings, tracingGit } from './programs.js';
 import { type ProviderProxy, startProxy } from './proxy/proxy.js';
 import { type StateBackend, serveState } from './state-backend.js';
 import { type ProcessEnd, Tether } from './tether.js';
@@ -63,7 +64,8 @@ export interface EngineRun {
   drainEvents(): void;
 }
 
-export async function startEngine(ctx: EngineContext, options: RunOptions): Promise<EngineRun> {
+export async function startEngine(given: EngineContext, options: RunOptions): Promise<EngineRun> {
+  const ctx = tracingGit(given);
   throwIfCancelled(ctx);
   await mkdir(ctx.scratchDir, { recursive: true, mode: 0o700 });
   const diagnostics: Diagnostic[] = [];
@@ -132,6 +134,7 @@ export async function startEngine(ctx: EngineContext, options: RunOptions): Prom
       const unanswered = proxy?.unanswered() ?? [];
       const providerLost = proxy?.providerLost() ?? false;
       await release({ gently: !wasKilled(end) });
+      if (!wasKilled(end) && !interrupted) diagnostics.push(...(await programWarnings(ctx, tether.strays)));
       if (listenerFailure) throw listenerFailure.error;
       const stderr = scrub(end.stderr);
       const { diskFull } = output;

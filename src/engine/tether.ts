@@ -6,6 +6,8 @@ const WATCHDOG = 'while read -r line; do live=$line; done; for id in $live; do k
 const STDERR_TAIL = 64 * 1024;
 /** A process that left the group may hold the pipes open for ever. */
 const PIPE_GRACE_MS = 1000;
+/** Far less than it takes the system to come round to an id again. */
+const GROUP_WATCH_MS = 100;
 
 export interface ProcessEnd {
   /** Absent when it died by a signal or never started. */
@@ -32,10 +34,15 @@ export interface SpawnOptions {
 
 /**
  * Starts programs, each in a session and process group of its own, so that none has a terminal or hears its Ctrl-C.
- * A group is killed when its leader exits, when the tether is released, and when this process dies.
+ * A group is killed when its leader is, when the tether is released, and when this process dies. What a leader that
+ * exits by itself leaves in the background, such as a tunnel, runs on until then.
  */
 export class Tether {
   readonly #live = new Map<number, TetheredProcess>();
+  /** Groups that have outlived their leaders, each with the timer that sees it end. */
+  readonly #leaderless = new Map<number, NodeJS.Timeout>();
+  /** The names of the background processes that `release` has killed. */
+  readonly strays: string[] = [];
   #released = false;
   readonly #watchdog = execa('/bin/sh', ['-c', WATCHDOG], {
     cwd: '/',
@@ -66,11 +73,7 @@ export class Tether {
     const send = (group: boolean, signal: NodeJS.Signals) => {
       // Once a process has been reaped, its id may be someone else's.
       if (pid === undefined || !this.#live.has(pid)) return;
-      try {
-        process.kill(group ? -pid : pid, signal);
-      } catch {
-        // Nothing is left of it.
-      }
+      signalTo(group ? -pid : pid, signal);
     };
     const tethered: TetheredProcess = {
       stdout: child.stdout,
@@ -85,8 +88,9 @@ export class Tether {
 
     this.#live.set(pid, tethered);
     this.#tellWatchdog();
-    child.once('exit', () => {
-      tethered.kill();
+    child.once('exit', (code) => {
+      if ((code === 0 || code === 1) && !this.#released) this.#keepUntilRelease(pid);
+      else tethered.kill();
       this.#live.delete(pid);
       this.#tellWatchdog();
       const timer = setTimeout(() => {
@@ -103,12 +107,47 @@ export class Tether {
     this.#released = true;
     const live = [...this.#live.values()];
     for (const each of live) each.kill();
-    await Promise.all(live.map(({ ended }) => ended));
+    await Promise.all([this.#killLeaderless(), ...live.map(({ ended }) => ended)]);
     this.#watchdog.stdin.end();
     await this.#watchdog;
   }
 
+  /** A group's id is not given out again while it has a member, so it is dropped as soon as it has none. */
+  #keepUntilRelease(group: number): void {
+    if (!signalTo(-group, 0)) return;
+    const watch = setInterval(() => signalTo(-group, 0) || this.#drop(group), GROUP_WATCH_MS);
+    this.#leaderless.set(group, watch.unref());
+  }
+
+  async #killLeaderless(): Promise<void> {
+    if (this.#leaderless.size === 0) return;
+    const listed = await execa('ps', ['-A', '-o', 'pgid=,stat=,comm='], { reject: false });
+    if (listed.failed) this.strays.push('its name is not known');
+    for (const [, group, name = ''] of (listed.stdout ?? '').matchAll(/^ *(\d+) +[^Z ]\S* +(.+)$/gm))
+      if (this.#leaderless.has(Number(group))) this.strays.push(name);
+    for (const group of [...this.#leaderless.keys()]) {
+      signalTo(-group, 'SIGKILL');
+      this.#drop(group);
+    }
+  }
+
+  #drop(group: number): void {
+    clearInterval(this.#leaderless.get(group));
+    this.#leaderless.delete(group);
+    this.#tellWatchdog();
+  }
+
   #tellWatchdog(): void {
-    if (this.#watchdog.stdin.writable) this.#watchdog.stdin.write(`${[...this.#live.keys()].join(' ')}\n`);
+    const groups = [...this.#live.keys(), ...this.#leaderless.keys()];
+    if (this.#watchdog.stdin.writable) this.#watchdog.stdin.write(`${groups.join(' ')}\n`);
+  }
+}
+
+/** False if nothing is left to receive it. */
+function signalTo(id: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(id, signal);
+  } catch {
+    return false;
   }
 }

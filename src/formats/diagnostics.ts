@@ -4,6 +4,7 @@ import type { Warning } from '../model/changes.js';
 import type { Diagnostic } from '../model/events.js';
 import { printable } from '../model/printable.js';
 import { GENERATED, WRAPPER_FILE } from './module/config-files.js';
+import { withoutCredentials } from './module/source.js';
 import type { View } from './state/mask.js';
 import { plural, shorten } from './state/print.js';
 
@@ -80,7 +81,7 @@ function renderPlace({ address, range, snippet }: Diagnostic, view: DiagnosticVi
   if (!snippet || holdsValues(range.filename)) return [...lines, place];
 
   lines.push(`${place}${snippet.context ? `, in ${cleanText(snippet.context, view)}` : ''}:`);
-  const code = view.secrets.scrub(snippet.code).split(/\r?\n/).slice(0, MOST_SNIPPET_LINES);
+  const code = withoutCredentials(view.secrets.scrub(snippet.code)).split(/\r?\n/).slice(0, MOST_SNIPPET_LINES);
   for (const [offset, line] of code.entries()) {
     const number = inWrapper ? '' : `${String(range.start.line + offset).padStart(4)}: `;
     lines.push(number + printable(shorten(line, LONGEST_LINE)));
@@ -116,6 +117,7 @@ export function cleanText(text: string, view: DiagnosticView, longest = LONGEST_
   let result = view.secrets.scrub(text);
   const plain = stripVTControlCharacters(result).replaceAll('\r\n', '\n');
   if (plain !== result) result = view.secrets.scrub(plain);
+  result = withoutCredentials(result);
   if (view.moduleDir !== '') result = result.replaceAll(`${view.moduleDir}/`, '');
   if (view.call !== undefined) {
     // Only at the start of an address: the user's module may have a call of the same name.

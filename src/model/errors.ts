@@ -56,3 +56,8 @@ export function errnoOf(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null | undefined)?.code;
   return typeof code === 'string' ? code : undefined;
 }
+
+/** For `catch`: lets a fault in the input pass, and throws any other. */
+export function unlessInvalid(error: unknown): undefined {
+  if (!(error instanceof TempehError && error.code === 'invalid-input')) throw error;
+}

@@ -23,6 +23,18 @@ it('kills what a process leaves behind', async () => {
   await tether.release();
 });
 
+it('lets what a finished process left in the background run until the release, and names it', async () => {
+  const cwd = scratch();
+  const tether = new Tether();
+  await tether.spawn('/bin/sh', ['-c', 'sleep 600 >&- 2>&- & echo $! > pid'], { cwd, env }).ended;
+  await tether.spawn('/bin/sh', ['-c', 'true'], { cwd, env }).ended;
+  const pid = pidIn(join(cwd, 'pid'));
+  expect(await isRunning(pid)).toBe(true);
+  await tether.release();
+  await vi.waitFor(async () => expect(await isRunning(pid)).toBe(false), WAIT);
+  expect(tether.strays).toEqual(['sleep']);
+});
+
 it('kills the group when its parent is killed', async () => {
   const cwd = scratch();
   symlinkSync(repository('node_modules'), join(cwd, 'node_modules'));

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readEverything } from '../../scripts/release-scenario.mjs';
+import { MODULE, readEverything } from '../../scripts/release-scenario.mjs';
 import { folderWith, startWorld } from '../support/world.js';
 import { RELEASES, recorded } from './releases.js';
 
@@ -24,4 +24,34 @@ describe.each(RELEASES)('the store of %s', (release) => {
     expect(changed.plan?.changes).toMatchObject([{ address: 'terraform_data.value', action: 'update' }]);
     expect((await tempeh.instance('interrupted').status()).status).toBe('ready');
   });
+
+  test.runIf(release === '0.1.0')(
+    'runs its modules by its own rules until --upgrade, and again after a rollback',
+    async () => {
+      const { tempeh } = await startWorld({ env: unpack() });
+      const instance = tempeh.instance('rolled');
+      const module = folderWith({
+        'main.tf': `${MODULE}
+        variable "dir" { default = "pages" }
+        output "relative" { value = fileset(var.dir, "*") }
+        output "copied" { value = fileset(path.module, "pages/*") }
+        output "path" { value = path.module }`,
+        '.terraformignore': '*.bak',
+        'pages/a.html': '',
+        'pages/a.bak': '',
+      });
+      const spec = { module, inputs: { value: 'rolled' } };
+      const old = await instance.apply(spec);
+      expect(old.outputs).toMatchObject({ relative: [], copied: ['pages/a.bak', 'pages/a.html'] });
+      expect(old.plan?.notes).toContainEqual(expect.stringMatching(/as release 0.1.0 did. After --upgrade, relative/));
+      expect((await instance.plan({ ...spec, preview: true })).changed).toBe(false);
+
+      const { outputs, plan } = await instance.apply({ ...spec, upgrade: true });
+      expect(outputs).toMatchObject({ relative: ['a.html'], copied: ['pages/a.html'], path: old.outputs.path });
+      expect(plan?.changes).toEqual([]);
+      expect(plan?.notes.join('\n')).toMatch(/These differ: pages\/a.bak.*From this plan on.*relative paths/s);
+      expect(await instance.plan({ ...spec, preview: true })).toMatchObject({ changed: false, notes: [] });
+      expect((await instance.rollback()).outputs).toEqual(old.outputs);
+    },
+  );
 });

@@ -1,4 +1,5 @@
 import type { EngineName } from '../../model/spec.js';
+import { LOCK_FILE } from '../lock-file.js';
 
 /** The one file of a wrapping root. */
 export const WRAPPER_FILE = 'main.tf.json';
@@ -9,6 +10,11 @@ const EXTENSION = /\.(tf|tofu)(\.json)?$/;
 
 export function isConfigFile(name: string): boolean {
   return EXTENSION.test(name) && !name.startsWith('.');
+}
+
+/** A file that the engine reads by its name alone, in a module's folder or a root's. */
+export function isEngineFile(name: string): boolean {
+  return isConfigFile(name) || name === LOCK_FILE || /(?:^terraform|\.auto)\.tfvars(?:\.json)?$/.test(name);
 }
 
 export function isOverrideFile(name: string): boolean {

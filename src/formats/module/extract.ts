@@ -17,6 +17,8 @@ export interface FolderFacts {
   impliedProviders: string[];
   calls: { name: string; source: string; file: string }[];
   references: (PathReference & { file: string })[];
+  /** What it runs in the engine's working directory. */
+  commands: { text: string; file: string }[];
 }
 
 type Body = Record<string, unknown>;
@@ -50,7 +52,19 @@ export function extractFacts(files: ConfigFile[]): FolderFacts {
     references: files.flatMap(({ name, config }) =>
       findReferences(withoutSources(config), locals).map((reference) => ({ ...reference, file: name })),
     ),
+    commands: files.flatMap(({ name, config }) => commandsIn(config).map((text) => ({ text, file: name }))),
   };
+}
+
+/** Those of `local-exec` provisioners and of `external` data sources, unless they have a `working_dir`. */
+function commandsIn(config: unknown): string[] {
+  const provisioners = labelled(blocks(config, 'resource')).flatMap(([, byName]) =>
+    labelled(byName).flatMap(([, resource]) => blocks(blocks(resource, 'provisioner'), 'local-exec')),
+  );
+  const programs = labelled(blocks(blocks(config, 'data'), 'external')).map(([, body]) => body);
+  return [...provisioners, ...programs]
+    .filter((body) => body.working_dir === undefined)
+    .map((body) => [body.command ?? body.program].flat().join(' '));
 }
 
 /** At every level, the JSON syntax allows one object or a list of them. */
@@ -110,6 +124,7 @@ function variable(body: Body): Variable {
   return {
     ...output(body),
     type: body.type === undefined ? undefined : bare(body.type),
+    ...(String(body.const) === 'true' && { constant: true }),
     required: !('default' in body),
     default: 'default' in body ? JSON.stringify(body.default) : undefined,
   };

@@ -14,7 +14,7 @@ export interface FactsCache {
 }
 
 /** Raise this whenever the same files would give other facts. */
-const EXTRACTOR_VERSION = 2;
+const EXTRACTOR_VERSION = 3;
 
 /** Reads the configuration among one folder's files, or gives undefined if there is none. `dir` is for errors. */
 export async function readFolder(

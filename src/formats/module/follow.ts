@@ -1,48 +1,62 @@
 import { basename, join } from 'node:path';
+import type { Edition } from '../../model/edition.js';
 import { invalid } from '../../model/errors.js';
 import type { Layout } from '../../model/spec.js';
 import { textOf } from '../../model/text.js';
 import { lineAt } from '../files/text.js';
-import { below, type Copy, isLeftOut, isStateFile, isWithin, type Location, namesIn, statOf } from './copy.js';
+import type { Copy } from './copy.js';
+import { below, isLeftOut, isStateFile, isWithin, type Location, namesIn, statOf } from './disk.js';
+import { isInWrapperFolder, levelsUp } from './placement.js';
 import type { PathReference } from './references.js';
 
 export interface Surroundings {
   copy: Copy;
   layout: Layout;
+  edition: Edition;
+  /** Gathers the paths above the module's folder that may be named from the working directory. */
+  outside: Set<string>;
   /** The module that the user named. */
   top: Location;
   include: string[];
   packageDir?: string;
 }
 
+/** A pattern that stays in one folder, and matches none of the engine's files or Tempeh's. */
+const BY_EXTENSION = /^(?:\.\/)?\*\.(?!tf|tofu|json|hcl|env)\w+$/;
+
 /** Makes sure that a literal path in `folder` means the same in a workdir: its target is copied, or it is refused. */
 export async function follow(
   reference: PathReference & { file: string },
   folder: Location,
-  { copy, layout, top, include, packageDir }: Surroundings,
+  { copy, layout, edition, top, include, packageDir, outside }: Surroundings,
 ): Promise<void> {
   const { use } = reference;
   const where = () => position(reference, folder, copy);
-  const movesWhenWrapped = reference.base === 'cwd' && layout === 'wrapped';
-  if (movesWhenWrapped && use !== 'read') return;
+  const fromWrapper = reference.base === 'cwd' && layout === 'wrapped';
+  const findsNothing = fromWrapper && edition === 1;
+  if (findsNothing && use !== 'read') return;
 
   for (const { step, prefix, open } of readings(reference)) {
     const target = below(reference.base === 'cwd' ? top : folder, step);
     if (target.path.split('/').includes('.terraform')) continue;
     if (packageDir && !isWithin(packageDir, target.real)) {
-      if (use !== 'read' || movesWhenWrapped) continue;
+      if (use !== 'read' || fromWrapper) continue;
       throw invalid(`${where()}: this path leaves the module's package. Use a package that holds all its files.`);
     }
     const targets = await existing(target, prefix);
     if (targets.length === 0) continue;
-    if (movesWhenWrapped) {
+    const holdsModule = !prefix && target.real !== top.real && isWithin(target.real, top.real);
+    const listsWrapper =
+      reference.lists && (holdsModule || (target.real === top.real && !BY_EXTENSION.test(reference.text)));
+    const missesWrapper = listsWrapper || targets.some(({ path }) => isInWrapperFolder(path));
+    if (fromWrapper && use === 'read' && (findsNothing || missesWrapper)) {
       throw invalid(
         `${where()}: "${reference.text}" is relative to the working directory, which is not the module's folder ` +
-          'once Tempeh wraps it. Begin the path with ${path.module}/, or use --root.',
+          `once Tempeh wraps it. Begin the path with \${path.module}/, or use ${missesWrapper ? '--root' : '--upgrade'}.`,
       );
     }
-    const holdsModule = !prefix && target.real !== top.real && isWithin(target.real, top.real);
     if (holdsModule && use === 'guess') continue;
+    if (fromWrapper) for (const { path } of targets) if (levelsUp(path) > 0) outside.add(path);
     if (holdsModule && open && !packageDir) {
       if (include.some((path) => isWithin(target.real, path) || isWithin(path, target.real))) continue;
       throw invalid(
@@ -50,14 +64,18 @@ export async function follow(
           'Name the files or folders that it needs with --include.',
       );
     }
-    for (const each of targets) {
-      if (!isStateFile(basename(each.real))) await copy.add(each, `a path in ${join(folder.real, reference.file)}`);
-      else if (use !== 'guess' && !include.includes(each.real)) {
-        throw invalid(
-          `${where()}: ${each.real} is a state file, and a copy of it would go stale. ` +
-            'Use its absolute path, or copy it anyway with --include.',
-        );
-      }
+    if (holdsModule && use === 'named') await copy.addSurroundings(target);
+    else for (const each of targets) await take(each);
+  }
+
+  async function take(target: Location): Promise<void> {
+    if (!isStateFile(basename(target.real)) || include.includes(target.real))
+      await copy.add(target, `a path in ${join(folder.real, reference.file)}`);
+    else if (use !== 'guess') {
+      throw invalid(
+        `${where()}: ${target.real} is a state file, and a copy of it would go stale. ` +
+          'Use its absolute path, or copy it anyway with --include.',
+      );
     }
   }
 }

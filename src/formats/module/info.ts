@@ -1,7 +1,8 @@
+import type { Warning } from '../../model/changes.js';
 import type { ModuleInfo } from '../../model/spec.js';
 import type { FolderFacts } from './extract.js';
 
-/** `ModuleInfo`, with what only the rendering of provider settings needs. It must be stored whole. */
+/** `ModuleInfo`, with what only the rendering of a root needs. It must be stored whole. */
 export interface ModuleDetails extends ModuleInfo {
   /** The `name` or `name.alias` of the module's `provider` blocks that hold no settings. */
   emptyProviderBlocks?: string[];
@@ -9,6 +10,12 @@ export interface ModuleDetails extends ModuleInfo {
   usedProviders?: Record<string, string>;
   /** The file of a sub-module's own `provider` block, for providers that nothing else uses. */
   nestedProviderBlocks?: Record<string, string>;
+  /** Paths above the module's folder that it may name from the working directory. */
+  outside?: string[];
+  /** The first paths that `.terraformignore` kept out of the copy. */
+  ignored?: string[];
+  /** What may not work in the copy as it does in the module's own folder. */
+  cautions?: Warning[];
 }
 
 /** `nested` holds the local modules that `top` calls, at any depth, each with its path. */

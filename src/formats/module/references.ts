@@ -8,10 +8,16 @@ export interface PathReference {
   computed: boolean;
   /** `read`: the module certainly reads it. `guess`: it merely looks like a path. */
   use: 'read' | 'named' | 'guess';
+  /** It lists a folder's files, and would find nothing rather than fail. */
+  lists?: true;
 }
 
 const READER = String.raw`(?<![\w.:])(?:file(?:set|exists|md5|sha\d+|base64(?:sha\d+)?)?|templatefile)\(\s*(?:abspath\(\s*)?"`;
-const READ_ATTRIBUTES = new Set(['source_dir', 'source_file']);
+/** Attributes that are paths, each with the function that reads the same. */
+const READ_ATTRIBUTES = new Map([
+  ['source_dir', 'fileset'],
+  ['source_file', 'file'],
+]);
 /** These mention paths that nothing reads. */
 const PROSE_ATTRIBUTES = new Set(['description', 'error_message']);
 const LITERAL = String.raw`((?:(?![$%]\{)[^"\n\\])*)([$%]\{)?`;
@@ -19,7 +25,7 @@ const ANCHOR = String.raw`path\.(?:module|root|cwd)`;
 const ANCESTOR = String.raw`((?:dirname\(\s*)+)(${ANCHOR})[\s)]+`;
 
 const ANCHORED = new RegExp(String.raw`(${READER})?\$\{path\.(module|root|cwd)\}/${LITERAL}`, 'g');
-const BARE_READ = new RegExp(String.raw`${READER}(?![/~]|[$%]\{)${LITERAL}`, 'g');
+const BARE_READ = new RegExp(String.raw`(${READER})(?![/~]|[$%]\{)${LITERAL}`, 'g');
 const LOOSE = new RegExp(String.raw`(?<=^|[\s"'=])(?=(?:\./)?\.\./)(?=${LITERAL})`, 'g');
 
 /** Other ways to spell `"${path.module}/x"`, each with its plain form. */
@@ -55,7 +61,7 @@ export function findReferences(config: unknown, locals: Map<string, string>): Pa
     } else if (typeof value === 'object' && value !== null) {
       for (const [name, item] of Object.entries(value)) visit(item, name);
     } else if (typeof value === 'string' && key !== '//') {
-      const template = READ_ATTRIBUTES.has(key) ? `file("${value}")` : value;
+      const template = READ_ATTRIBUTES.has(key) ? `${READ_ATTRIBUTES.get(key)}("${value}")` : value;
       for (const reference of referencesIn(plainForm(template, locals))) {
         const isMention = PROSE_ATTRIBUTES.has(key) && !(reference.use === 'read' && reference.base === 'module');
         if (!isMention) found.set(JSON.stringify(reference), reference);
@@ -97,16 +103,19 @@ function plainForm(template: string, locals: Map<string, string>): string {
   return text;
 }
 
+const listing = (reader: string) => (reader.startsWith('fileset') ? { lists: true as const } : {});
+
 function* referencesIn(template: string): Generator<PathReference> {
   // A command may hold several paths, so each search resumes just after the last one's start.
   ANCHORED.lastIndex = 0;
   for (let match = ANCHORED.exec(template); match; match = ANCHORED.exec(template)) {
     const [, reader = '', anchor, text = '', next] = match;
     ANCHORED.lastIndex = match.index + reader.length + 1;
-    yield { base: anchor === 'module' ? 'module' : 'cwd', text, computed: !!next, use: reader ? 'read' : 'named' };
+    const base = anchor === 'module' ? 'module' : 'cwd';
+    yield { base, text, computed: !!next, use: reader ? 'read' : 'named', ...listing(reader) };
   }
-  for (const [, text = '', next] of template.matchAll(BARE_READ)) {
-    yield { base: 'cwd', text, computed: !!next, use: 'read' };
+  for (const [, reader = '', text = '', next] of template.matchAll(BARE_READ)) {
+    yield { base: 'cwd', text, computed: !!next, use: 'read', ...listing(reader) };
   }
   for (const [, text = '', next] of template.matchAll(LOOSE)) {
     // A `working_dir`, or a variable that is joined to `path.module`, makes it relative to the module.

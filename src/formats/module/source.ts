@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import type { PinnedSpec } from '../../model/pinned-spec.js';
+import { Secrets } from '../../model/secrets.js';
 
 const PATH = /^(?:\.{1,2}(?:[\\/]|$)|[\\/]|[A-Za-z]:[\\/])/;
 const REMOTE = [
@@ -13,6 +14,8 @@ const REMOTE = [
 /** Up to the last `@` before the path, so that a password may hold one. Failing that, it may hold `/`, `?` or `#`. */
 const USERINFO = /^((?:[a-z\d]+::)?[a-z][a-z\d+.-]*:\/\/)([^/?#]*|[^/?#:@[]*:(?!\d+[/?])[^@]*)@/i;
 const BARE_USERINFO = /^((?:[a-z\d]+::)?)([^/?#:@]*:[^/?#:][^/?#]*)@/i;
+const ADDRESS = /\b[a-z][a-z\d+.-]{0,20}:\/\/[^\s"'<>]{1,8000}/gi;
+const SECRET_PARAMETER = /^[\w-]*(?:key|token|secret|password|sig|credential)[\w-]*=/i;
 const PUBLIC_PARAMETER = /^(?:ref|depth|archive|checksum|version|region|rev)=/;
 
 /** Whatever the engine could not fetch counts as local, so a mistyped folder is reported as a missing one. */
@@ -29,6 +32,15 @@ export function displaySource(source: string): string {
 export function sourceSecrets(source: string): string[] {
   const { secrets } = split(source);
   return [...new Set(secrets.flatMap((secret) => [secret, decoded(secret)]))].filter(Boolean);
+}
+
+/** Hides the credentials of each address in a text, such as the source of a module that another one calls. */
+export function withoutCredentials(text: string): string {
+  return text.replace(ADDRESS, (address) => {
+    const [start = '', ...parameters] = address.split(/[?&]/);
+    const secret = parameters.filter((parameter) => SECRET_PARAMETER.test(parameter));
+    return new Secrets(sourceSecrets(`${start}?${secret.join('&')}`)).scrub(address);
+  });
 }
 
 function split(source: string): { display: string; secrets: string[] } {

@@ -1,6 +1,8 @@
+import type { Warning } from '../../model/changes.js';
 import { invalid } from '../../model/errors.js';
 import { LIMITS, mebibytes } from '../../model/limits.js';
-import { firstFew } from '../../model/lists.js';
+import { firstFew, groupBy } from '../../model/lists.js';
+import { isTelling } from '../../model/secrets.js';
 import type { ArchiveEntry, Input, ModuleInfo, Spec } from '../../model/spec.js';
 import { conform } from '../files/conform.js';
 import { parseConstraint } from '../files/constraint.js';
@@ -10,6 +12,14 @@ import { inputTree } from '../files/values.js';
 import { nearest } from './nearest.js';
 import { readOwnValues } from './own-values.js';
 import { type RootVariable, textsOf } from './variables.js';
+
+export interface ResolvedInputs {
+  variables: RootVariable[];
+  secrets: string[];
+  /** The strings in each variable's value, which is its default unless it is `given`. */
+  texts: Map<string, { strings: string[]; given: boolean }>;
+  warnings: Warning[];
+}
 
 /**
  * Checks a spec's inputs against what the module declares. An unset input is left out, so its default holds.
@@ -21,7 +31,7 @@ export async function resolveInputs(
   ownFiles: ArchiveEntry[],
   env: Record<string, string>,
   standalone: boolean,
-): Promise<{ variables: RootVariable[]; secrets: string[] }> {
+): Promise<ResolvedInputs> {
   const inputs = new Map(Object.entries(spec.inputs));
   checkSize(inputs);
   checkNames(inputs, info);
@@ -30,6 +40,8 @@ export async function resolveInputs(
   const variables: RootVariable[] = [];
   const secrets: string[][] = [];
   const missing: string[] = [];
+  const texts: ResolvedInputs['texts'] = new Map();
+  const warnings = undeclaredIn(inputs, info);
 
   for (const [name, declared] of Object.entries(info.variables).sort(([a], [b]) => (a < b ? -1 : 1))) {
     const inFiles = own.filter((value) => value.name === name);
@@ -52,6 +64,7 @@ export async function resolveInputs(
           value,
           sensitive,
           ephemeral: declared.ephemeral,
+          constant: declared.constant,
           overrides,
           unknownAt: input.unknownAt,
         });
@@ -64,6 +77,11 @@ export async function resolveInputs(
     } else if (declared.required) {
       missing.push(name);
     }
+    const given = values.length > 0;
+    const strings = textsOf(given ? (values.at(-1) ?? null) : jsonTree(declared.default ?? 'null'));
+    texts.set(name, { strings, given });
+    const [only = '', ...more] = strings;
+    if (sensitive && given && only !== '' && more.length === 0 && !isTelling(only)) warnings.push(unmaskable(name));
     if (declared.sensitive && declared.default !== undefined) values.push(jsonTree(declared.default));
     if (sensitive || declared.ephemeral) secrets.push(textsOf(values));
   }
@@ -75,7 +93,34 @@ export async function resolveInputs(
         `Give it with --var ${missing[0]}=VALUE, --var-file or --secret.${hint}`,
     );
   }
-  return { variables, secrets: secrets.flat() };
+  return { variables, secrets: secrets.flat(), texts, warnings };
+}
+
+const unmaskable = (name: string): Warning => ({
+  summary: `The secret ${name} is too short or too common to be masked in text`,
+  detail:
+    "It is hidden where the engine marks it, but shows if a script or a provider's message repeats it. " +
+    'Use four characters or more.',
+});
+
+/** Modules share variable files, so what only one of those sets is passed over, as the engine does. */
+function undeclaredIn(inputs: Map<string, Input>, { variables }: ModuleInfo): Warning[] {
+  const spare = [...inputs].flatMap(([name, { file }]) =>
+    file && !Object.hasOwn(variables, name) ? { name, file } : [],
+  );
+  return groupBy(spare, ({ file }) => file).map((all) => {
+    const names = all.map(({ name }) => name + suggestionFor(name, variables, (meant) => ` (did you mean ${meant}?)`));
+    return {
+      summary: 'Value for undeclared variable',
+      detail: `The module does not declare ${firstFew(names, 20)}, so ${all.length > 1 ? 'these are' : 'it is'} not used.`,
+      where: all[0].file,
+    };
+  });
+}
+
+function suggestionFor(name: string, variables: ModuleInfo['variables'], say: (meant: string) => string): string {
+  const meant = nearest(name, Object.keys(variables), Math.max(2, Math.floor(name.length / 3)));
+  return meant ? say(meant) : '';
 }
 
 function checkSize(inputs: Map<string, Input>): void {
@@ -88,11 +133,11 @@ function checkSize(inputs: Map<string, Input>): void {
 
 function checkNames(inputs: Map<string, Input>, info: ModuleInfo): void {
   const known = Object.keys(info.variables);
-  const problems = [...inputs.keys()]
-    .filter((name) => !Object.hasOwn(info.variables, name))
-    .map((name) => {
-      const meant = nearest(name, known, Math.max(2, Math.floor(name.length / 3)));
-      return `The module has no variable ${JSON.stringify(name)}.${meant ? ` Did you mean "${meant}"?` : ''}`;
+  const problems = [...inputs]
+    .filter(([name, { file }]) => !file && !Object.hasOwn(info.variables, name))
+    .map(([name]) => {
+      const hint = suggestionFor(name, info.variables, (meant) => ` Did you mean "${meant}"?`);
+      return `The module has no variable ${JSON.stringify(name)}.${hint}`;
     });
   if (problems.length === 0) return;
   const listed = firstFew(known, 20);

@@ -1,8 +1,11 @@
 import { posix } from 'node:path';
+import { editionOf } from '../../model/edition.js';
 import type { PinnedSpec } from '../../model/pinned-spec.js';
 import type { ArchiveEntry } from '../../model/spec.js';
+import { madeByModule } from '../module/written.js';
 import { pinnedFiles } from '../pins.js';
 import { renderRoot } from './render.js';
+import { rehome } from './working-directory.js';
 
 export const STATE_FILE = 'terraform.tfstate';
 export const ENV_FILE = 'tempeh.env';
@@ -19,12 +22,16 @@ export interface StandaloneParts {
 }
 
 /** A workdir that the plain engine can run. `cwd` is `.` unless the root needs files above itself. */
-export async function standaloneFolder(parts: StandaloneParts): Promise<{ entries: ArchiveEntry[]; cwd: string }> {
+export async function standaloneFolder(
+  parts: StandaloneParts,
+): Promise<{ entries: ArchiveEntry[]; cwd: string; written: string[] }> {
   const { spec, snapshot, call } = parts.pinned;
   // With no ephemeral variables of Tempeh's, the folder suits any version of the engine.
   const engine = { name: spec.engine, supportsEphemeral: false };
+  const edition = editionOf(parts.pinned);
   const whole = { ...snapshot, entries: parts.module };
-  const root = await renderRoot({ spec, snapshot: whole, call, engine, env: parts.env, backend: false });
+  const root = await renderRoot({ spec, snapshot: whole, call, engine, edition, env: parts.env, backend: false });
+  const written = rehome(parts.written, root);
   const secret = (path: string, content: Uint8Array | string) => ({ path, mode: 0o600, content: Buffer.from(content) });
   const exports = Object.entries(engineSettings(spec.env)).map(([name, value]) =>
     /^\w+$/.test(name)
@@ -40,7 +47,7 @@ export async function standaloneFolder(parts: StandaloneParts): Promise<{ entrie
     ...under(root.moduleDir, parts.module),
     ...root.files,
     ...under(root.cwd, pinnedFiles(parts.pins)),
-    ...parts.written,
+    ...written,
     ...under(root.cwd, own),
   ];
   const entries = [...new Map(layers.map((entry) => [entry.path, entry])).values()];
@@ -52,6 +59,7 @@ export async function standaloneFolder(parts: StandaloneParts): Promise<{ entrie
   return {
     entries: entries.map((entry) => ({ ...entry, path: from(entry.path) })).filter(({ path }) => path !== ''),
     cwd: from(root.cwd) || '.',
+    written: madeByModule(written).map(({ path }) => from(path)),
   };
 }
 

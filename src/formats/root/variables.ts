@@ -9,6 +9,8 @@ export interface RootVariable {
   value: Tree | Computed;
   sensitive: boolean;
   ephemeral: boolean;
+  /** Every command needs it, to load the configuration. */
+  constant?: boolean | undefined;
   /** It overrides a value that the engine finds by itself, in the root's own files or the environment. */
   overrides?: boolean;
   /** The places in it that the module is to get as unknown. */
@@ -25,9 +27,9 @@ export interface VariableFile {
 /** Blocks with no type: the module or the provider converts each value. */
 export function declarations(variables: RootVariable[]): Record<string, object> {
   return Object.fromEntries(
-    variables.map(({ name, sensitive, ephemeral }) => [
+    variables.map(({ name, sensitive, ephemeral, constant }) => [
       name,
-      { ...(sensitive && { sensitive }), ...(ephemeral && { ephemeral }) },
+      { ...(sensitive && { sensitive }), ...(ephemeral && { ephemeral }), ...(constant && { const: true }) },
     ]),
   );
 }

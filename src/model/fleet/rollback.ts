@@ -37,7 +37,7 @@ export function withCurrentCredentials(earlier: PinnedSpec, current: PinnedSpec)
     providers: { ...earlier.spec.providers, ...Object.fromEntries(providers) },
     env: Object.fromEntries([...variables, ...env]),
     // What has since been declared secret stays so.
-    plainEnv: wasPlain.filter((name) => !Object.hasOwn(secretNow, name)),
+    plainEnv: earlier.spec.plainEnv?.filter((name) => !Object.hasOwn(secretNow, name)),
   };
 }
 

@@ -117,11 +117,20 @@ describe('the copy', () => {
   });
 
   it.each(['file("x")', 'fileset(".", "x*")', 'file("${path.root}/x")', 'fileset("../up", "*")'])(
-    'refuses %s when wrapped, and copies it for a root',
+    'copies what %s names, which a wrapped instance of the first edition is refused',
     async (expression) => {
       const dir = folderWith({ 'm/main.tf': `\nlocals { x = ${expression} }`, 'm/x': '', 'up/y': '' });
+      expect(await refusal(snapshot(dir, { edition: 1 }))).toMatch(/main.tf.*path.module.*--upgrade/);
+      for (const layout of ['root', 'wrapped'] as const)
+        expect(await copied(dir, { layout })).toContain(expression.includes('up') ? '../up/y' : 'x');
+    },
+  );
+
+  it.each(['fileset(".", "**")', 'fileset(".", "*.json")', 'file("main.tf")', 'fileset("..", "*/x")'])(
+    "refuses %s when wrapped, since it would find the wrapper's files",
+    async (expression) => {
+      const dir = folderWith({ 'm/main.tf': `\nlocals { x = ${expression} }`, 'm/x': '' });
       expect(await refusal(snapshot(dir))).toMatch(/main.tf.*path.module.*--root/);
-      expect(await copied(dir, { layout: 'root' })).toContain(expression.includes('up') ? '../up/y' : 'x');
     },
   );
 
@@ -132,8 +141,102 @@ describe('the copy', () => {
     writeFileSync(join(dir, 'p/m/main.tf'), 'locals { x = file("${path.module}/../../outside") }');
     expect(await refusal(snapshot(packageDir, { packageDir }))).toMatch(/leaves the module's package/);
     writeFileSync(join(dir, 'p/m/main.tf'), '');
-    symlinkSync('../outside', join(dir, 'p/link'));
+    symlinkSync('../../outside', join(dir, 'p/m/link'));
     expect(await refusal(snapshot(packageDir, { packageDir }))).toMatch(/outside the module's package/);
+  });
+
+  it('is not stopped by the rest of its package', async () => {
+    const dir = folderWith({ 'p/m/main.tf': '', 'p/module/a': '', 'p/docs/b': '', outside: '' });
+    const packageDir = join(dir, 'p');
+    symlinkSync('../../outside', join(dir, 'p/docs/link'));
+    writeFileSync(Buffer.concat([Buffer.from(join(dir, 'p/docs/caf')), Buffer.of(0xe9)]), '');
+    expect(await copied(packageDir, { packageDir })).toEqual(['../docs/b', 'main.tf']);
+
+    writeFileSync(join(dir, 'p/m/main.tf'), 'locals { x = file("${path.module}/../module/../docs/b") }');
+    writeFileSync(join(dir, 'p/video'), '');
+    truncateSync(join(dir, 'p/video'), LIMITS.moduleBytes + 1);
+    const { entries, info } = await snapshot(packageDir, { packageDir });
+    expect(entries.map(({ path }) => path)).toEqual(['../docs/b', 'main.tf']);
+    expect(info.cautions).toMatchObject([{ summary: 'The folder .. is too large to be copied with the module' }]);
+  });
+
+  it("is not stopped by a repository's large file, where a local value only names the repository", async () => {
+    const config = 'locals {\n repo = "${path.module}/.."\n x = file("${local.repo}/data/x")\n}';
+    const dir = folderWith({ 'm/main.tf': config, 'data/x': '', video: '' });
+    truncateSync(join(dir, 'video'), LIMITS.moduleBytes + 1);
+    expect(await copied(dir)).toEqual(['../data/x', 'main.tf']);
+  });
+
+  it.each([
+    ['as on Unix', (text: string) => text],
+    ['from Windows', (text: string) => `\uFEFF${text.replaceAll('\n', ' \r\n')}`],
+  ])('follows a .terraformignore saved %s, except for configuration and what is named', async (_, saved) => {
+    const names = ['a.log', 'keep.log', 'deep/b.log', 'build/c', 'build/named', 'build/included', 'local.tf', 'sub/d'];
+    const dir = folderWith({
+      ...Object.fromEntries(names.map((name) => [`m/${name}`, ''])),
+      'm/main.tf': 'locals { x = file("${path.module}/build/named") }\nmodule "s" { source = "./sub" }',
+      'm/sub/main.tf': '',
+      'm/.terraformignore': saved('*.log\n# a comment\n!keep.log\n/build/\nlocal.tf\nsub\n'),
+    });
+    const include = [join(dir, 'm/build/included')];
+    const kept = ['build/included', 'build/named', 'keep.log', 'local.tf', 'main.tf', 'sub/d', 'sub/main.tf'];
+    expect(await copied(dir, { include })).toEqual(['.terraformignore', ...kept]);
+    expect((await snapshot(dir)).info.ignored).toEqual(['a.log', 'build', 'deep/b.log']);
+    expect(await copied(dir, { edition: 1 })).toEqual(expect.arrayContaining(names));
+  });
+
+  it('keeps a link that stays inside the module, with what it leads to', async () => {
+    const dir = folderWith({
+      'm/main.tf': 'module "a" { source = "./alias" }',
+      'm/.terraformignore': 'tool/',
+      'm/tool/cli.js': '',
+      'm/lib/a/main.tf': 'module "b" { source = "../b" }',
+      'm/lib/b/main.tf': '',
+      'm/lib/shared.txt': 'variable "v" {}',
+    });
+    symlinkSync(join(dir, 'm/tool/cli.js'), join(dir, 'm/lib/absolute'));
+    symlinkSync('lib/a', join(dir, 'm/alias'));
+    symlinkSync('..', join(dir, 'm/lib/top'));
+    symlinkSync('lib/shared.txt', join(dir, 'm/variables.tf'));
+    const links = async (options = {}) =>
+      (await snapshot(dir, options)).entries.flatMap(({ path, link }) => (link ? `${path} > ${link}` : []));
+    expect(await links()).toEqual(['alias > lib/a', 'lib/absolute > ../tool/cli.js', 'lib/top > ..']);
+    expect(await copied(dir)).toContain('tool/cli.js');
+    expect(Object.keys((await snapshot(dir)).info.variables)).toEqual(['v']);
+    expect(await links({ edition: 1 })).toEqual([]);
+  });
+
+  it('follows the calls of each module that a computed source may name', async () => {
+    const dir = folderWith({
+      'm/main.tf': 'module "a" { source = "../mods/${var.flavour}" }',
+      'mods/a/main.tf': 'module "b" { source = "../../shared" }',
+      'mods/broken/main.tf': '{',
+      'shared/main.tf': '',
+    });
+    expect(await copied(dir)).toContain('../shared/main.tf');
+  });
+
+  it.each([
+    ['zip -r out.zip src', 'names "out.zip"'],
+    ['./build.sh', 'names "out.zip"'],
+    ['tar czf /tmp/a.tgz src', 'works on "src"'],
+    ['./build.sh", working_dir = "${path.module}', undefined],
+    ['cd ${path.module} && zip -r out.zip src', undefined],
+    ['cat src/a && python3 src/a ${path.module}/out.zip', undefined],
+  ])('warns of the command %s only where links would mislead it', async (command, expected) => {
+    const dir = folderWith({
+      'm/main.tf': `locals { package = "\${path.module}/out.zip" }
+        resource "terraform_data" "a" {
+          provisioner "local-exec" {
+            command = "${command.replace(', working', '\nworking')}"
+          }
+        }`,
+      'm/build.sh': '#!/bin/sh\ndate > out.zip',
+      'm/src/a': '',
+    });
+    const { cautions = [] } = (await snapshot(dir)).info;
+    expect(cautions.map(({ detail }) => detail)).toEqual(expected ? [expect.stringContaining(expected)] : []);
+    expect((await snapshot(dir, { layout: 'root' })).info.cautions).toBeUndefined();
   });
 
   it.each([
