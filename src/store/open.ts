@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { invalid, messageOf, TempehError } from '../model/errors.js';
+import { httpProxyVariables } from '../model/http-proxy.js';
 import type { Settings } from '../model/settings.js';
 import type { Blobs } from './blobs.js';
 import { decrypt, encrypt, keyIdOf } from './cipher.js';
@@ -21,7 +22,7 @@ export async function openStore(settings: Settings, notice?: (text: string) => v
   const { store: location, storeEndpoint: endpoint } = settings;
   const source = await findKeys(settings);
   const keys = new Keyring(source.keys);
-  const env = isRemote(location) ? awsSettings(settings.env) : {};
+  const env = isRemote(location) ? { ...awsSettings(settings.env), ...httpProxyVariables(settings.env) } : {};
   const s3 = isRemote(location) ? await S3Blobs.connect({ location, endpoint, env }) : undefined;
   const blobs = s3 ?? (await DirectoryBlobs.make(location));
 

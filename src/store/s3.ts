@@ -1,15 +1,18 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, getFips, randomBytes } from 'node:crypto';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Sdk from '@aws-sdk/client-s3';
-import { errnoOf, messageOf, TempehError } from '../model/errors.js';
+import { errnoOf, TempehError } from '../model/errors.js';
+import { httpProxyVariables, proxyAdvice } from '../model/http-proxy.js';
 import { type BlobEntry, type Blobs, byKey, checkKey, checkPrefix, isKey } from './blobs.js';
+import { causeOf, isTransient, nameOf, remedyOf, statusOf } from './s3-errors.js';
+import type { RoutingHandler } from './s3-routes.js';
 
 export interface S3Options {
   /** `s3://bucket/prefix` */
   location: string;
   endpoint?: string;
-  /** `AWS_*` settings. What they leave open, the SDK's usual chain decides. */
+  /** `AWS_*` settings and the proxy variables. What they leave open, the SDK's usual chain decides. */
   env: NodeJS.ProcessEnv;
   /** How long a request may make no progress. */
   stallMs?: number;
@@ -21,7 +24,12 @@ const FIRST_BACKOFF_MS = 100;
 /** A silent server costs a whole stall each time, so it gets fewer tries. */
 const STALLED_ATTEMPTS = 2;
 const STALL_MS = 10_000;
-const CONNECT_MS = 3_000;
+/** The SDK's connection timer also runs while a request waits for a free socket, so it must never have to. */
+const DIRECT = {
+  connectionTimeout: 3_000,
+  httpAgent: { maxSockets: Number.POSITIVE_INFINITY },
+  httpsAgent: { maxSockets: Number.POSITIVE_INFINITY },
+};
 /** An upload shows no progress, so it gets the time that it would need on a link this slow. */
 const SLOWEST_BYTES_PER_MS = 100;
 /** No key can spell it, so listings leave it out. */
@@ -37,13 +45,15 @@ export class S3Blobs implements Blobs {
   readonly #sdk: typeof Sdk;
   readonly #client: Sdk.S3Client;
   readonly #options: S3Options;
+  readonly #routes: RoutingHandler | undefined;
   readonly #bucket: string;
   readonly #prefix: string;
 
-  private constructor(sdk: typeof Sdk, options: S3Options) {
+  private constructor(sdk: typeof Sdk, options: S3Options, routes: RoutingHandler | undefined) {
     const [bucket = '', ...folders] = options.location.slice('s3://'.length).split('/');
     this.#sdk = sdk;
-    this.#client = new sdk.S3Client(clientConfig(options));
+    this.#client = new sdk.S3Client(clientConfig(options, routes));
+    this.#routes = routes;
     this.#options = options;
     this.#bucket = bucket;
     this.#prefix = folders.map((folder) => `${folder}/`).join('');
@@ -53,7 +63,9 @@ export class S3Blobs implements Blobs {
   static async connect(options: S3Options): Promise<S3Blobs> {
     // Its notice about future Node versions would otherwise end up in every command's output.
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-    return new S3Blobs(await import('@aws-sdk/client-s3'), options);
+    const proxied = Object.keys(httpProxyVariables(options.env)).length > 0;
+    const routes = proxied ? new (await import('./s3-routes.js')).RoutingHandler(options.env, DIRECT) : undefined;
+    return new S3Blobs(await import('@aws-sdk/client-s3'), options, routes);
   }
 
   async get(key: string): Promise<Uint8Array | undefined> {
@@ -64,7 +76,7 @@ export class S3Blobs implements Blobs {
   async put(key: string, bytes: Uint8Array): Promise<void> {
     checkKey(key);
     await this.#request(`write ${key}`, bytes.length, ({ abortSignal }) =>
-      this.#client.send(new this.#sdk.PutObjectCommand({ ...this.#object(key), Body: bytes }), { abortSignal }),
+      this.#client.send(new this.#sdk.PutObjectCommand(this.#upload(key, bytes)), { abortSignal }),
     );
   }
 
@@ -149,8 +161,18 @@ export class S3Blobs implements Blobs {
     return { Bucket: this.#bucket, Key: this.#prefix + key };
   }
 
+  /** Object Lock demands a checksum. MD5 is the one that other servers take too, but directory buckets and FIPS do not. */
+  #upload(key: string, bytes: Uint8Array): Sdk.PutObjectCommandInput {
+    const digest = (algorithm: string) => createHash(algorithm).update(bytes).digest('base64');
+    const noMd5 = this.#bucket.endsWith('--x-s3') || getFips();
+    const upload = { ...this.#object(key), Body: bytes };
+    return noMd5
+      ? { ...upload, ChecksumAlgorithm: 'SHA256', ChecksumSHA256: digest('sha256') }
+      : { ...upload, ContentMD5: digest('md5') };
+  }
+
   async #writeIfAbsent(key: string, bytes: Uint8Array, { abortSignal }: Attempt): Promise<boolean> {
-    const put = new this.#sdk.PutObjectCommand({ ...this.#object(key), Body: bytes, IfNoneMatch: '*' });
+    const put = new this.#sdk.PutObjectCommand({ ...this.#upload(key, bytes), IfNoneMatch: '*' });
     try {
       await this.#client.send(put, { abortSignal });
       return true;
@@ -185,12 +207,15 @@ export class S3Blobs implements Blobs {
       try {
         return await send({ abortSignal: abort.signal, progress: () => timer.refresh() });
       } catch (error) {
+        // Our own error comes from the routing, and says what is wrong with a proxy variable.
+        if (error instanceof TempehError) throw this.#failure(what, error.message);
         // The SDK also calls a reset connection a time-out, but leaves its code on it.
         if (abort.signal.aborted || (nameOf(error) === 'TimeoutError' && !errnoOf(error))) stalls++;
         if (attempt === ATTEMPTS || stalls === STALLED_ATTEMPTS || !isTransient(error)) {
           const cause = abort.signal.aborted ? 'no answer in time' : causeOf(error);
-          const message = `The store at ${this.#options.location} could not ${what} (${cause}). ${remedyOf(error)}`;
-          throw new TempehError('unavailable', message);
+          const way = this.#routes?.latest;
+          const remedy = way ? `${remedyOf(error)} ${proxyAdvice(way.proxy, way.host)}` : remedyOf(error);
+          throw this.#failure(`${what} (${cause})`, remedy);
         }
       } finally {
         clearTimeout(timer);
@@ -198,11 +223,15 @@ export class S3Blobs implements Blobs {
       await sleep(FIRST_BACKOFF_MS * 2 ** (attempt - 1) * (0.5 + Math.random() / 2));
     }
   }
+
+  #failure(what: string, remedy: string): TempehError {
+    return new TempehError('unavailable', `The store at ${this.#options.location} could not ${what}. ${remedy}`);
+  }
 }
 
 const quiet = () => undefined;
 
-function clientConfig({ endpoint: own, env }: S3Options): Sdk.S3ClientConfig {
+function clientConfig({ endpoint: own, env }: S3Options, routes: RoutingHandler | undefined): Sdk.S3ClientConfig {
   const endpoint = own || env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || undefined;
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
   return {
@@ -218,48 +247,11 @@ function clientConfig({ endpoint: own, env }: S3Options): Sdk.S3ClientConfig {
     maxAttempts: 1,
     // It would warn, in plain text, of a profile beside the keys that modules get. That is what a store's profile is for.
     logger: { debug: quiet, info: quiet, warn: quiet, error: quiet },
-    // The SDK's connection timer also runs while a request waits for a free socket, so it must never have to.
-    requestHandler: {
-      connectionTimeout: CONNECT_MS,
-      httpAgent: { maxSockets: Number.POSITIVE_INFINITY },
-      httpsAgent: { maxSockets: Number.POSITIVE_INFINITY },
-    },
+    requestHandler: routes ?? DIRECT,
+    // Large writes would send `Expect`, which some proxies refuse and which garbles a request that is forwarded.
+    ...(routes && { expectContinueHeader: false }),
     // The cipher already authenticates every blob, and many S3-compatible servers reject the SDK's own checksums.
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
   };
-}
-
-function statusOf(error: unknown): number | undefined {
-  return (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
-}
-
-function nameOf(error: unknown): string {
-  return error instanceof Error ? error.name : '';
-}
-
-function isUnconfigured(error: unknown): boolean {
-  return nameOf(error) === 'CredentialsProviderError' || messageOf(error) === 'Region is missing';
-}
-
-/** A 409 is S3's answer to a conditional write that overlapped another request, and 503 is its throttling. */
-function isTransient(error: unknown): boolean {
-  const status = statusOf(error);
-  if (status === undefined || status < 300) return !isUnconfigured(error);
-  if (['RequestTimeout', 'RequestTimeTooSkewed'].includes(nameOf(error))) return true;
-  return [408, 409, 429].includes(status) || (status >= 500 && status !== 501);
-}
-
-function causeOf(error: unknown): string {
-  const status = statusOf(error);
-  return status === undefined ? messageOf(error) || (errnoOf(error) ?? nameOf(error)) : `${status} ${nameOf(error)}`;
-}
-
-function remedyOf(error: unknown): string {
-  if (nameOf(error) === 'NoSuchBucket') return 'Create the bucket, or correct TEMPEH_STORE.';
-  if (isUnconfigured(error)) return 'Give it a region and credentials, in TEMPEH_STORE_* or AWS_* variables.';
-  if (statusOf(error) === 403 || nameOf(error) === 'ExpiredToken') {
-    return 'Check that its credentials, in TEMPEH_STORE_* or else AWS_*, are current and allow s3:GetObject, PutObject, DeleteObject and ListBucket.';
-  }
-  return 'Check the network, its region and TEMPEH_STORE_ENDPOINT, then try again.';
 }

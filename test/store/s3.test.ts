@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer, type ServerResponse } from 'node:http';
@@ -15,11 +16,13 @@ import { scratch } from '../support/tools.js';
 type Fault = (response: ServerResponse, commit: () => void) => void;
 
 const env = { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'secret' };
-const refuse = (status: number, code: string) => (response: ServerResponse) =>
-  response.writeHead(status).end(`<Error><Code>${code}</Code></Error>`);
+const refuse = (status: number, code: string, message?: string) => (response: ServerResponse) =>
+  response
+    .writeHead(status)
+    .end(`<Error><Code>${code}</Code>${message ? `<Message>${message}</Message>` : ''}</Error>`);
 
 /** The replies that a real server gives too rarely to test against. */
-async function faultyS3(faults: Fault[], { conditional = true, stallMs = 60_000 } = {}) {
+async function faultyS3(faults: Fault[], { conditional = true, stallMs = 60_000, locked = false } = {}) {
   const objects = new Map<string, Buffer>();
   const server = createServer(async (request, response) => {
     const body = await buffer(request);
@@ -30,6 +33,11 @@ async function faultyS3(faults: Fault[], { conditional = true, stallMs = 60_000 
     if (fault) return fault(response, commit);
     if (searchParams.has('list-type')) return response.end('<ListBucketResult></ListBucketResult>');
     if (request.method === 'GET') return found ? response.end(found) : refuse(404, 'NoSuchKey')(response);
+    if (locked && request.headers['content-md5'] !== createHash('md5').update(body).digest('base64')) {
+      const message =
+        'Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests with Object Lock parameters';
+      return refuse(400, 'InvalidRequest', message)(response);
+    }
     if (conditional && found && request.headers['if-none-match']) return refuse(412, 'PreconditionFailed')(response);
     commit();
     response.end();
@@ -120,4 +128,38 @@ test('a server that ignores If-None-Match is refused before a store is made on i
   const store = { TEMPEH_STORE: 's3://bucket', TEMPEH_STORE_ENDPOINT: endpoint, TEMPEH_KEY: generateKey() };
   await expect(openStore(readSettings({ ...env, ...store, TEMPEH_HOME: scratch() }))).rejects.toThrow('If-None-Match');
   expect(objects.has('/bucket/tempeh-store')).toBe(false);
+});
+
+test('a bucket with Object Lock gets the checksum of every write', async () => {
+  const { endpoint } = await faultyS3([], { locked: true });
+  const settings = { TEMPEH_STORE: 's3://bucket', TEMPEH_STORE_ENDPOINT: endpoint, TEMPEH_KEY: generateKey() };
+  const store = await openStore(readSettings({ ...env, ...settings, TEMPEH_HOME: scratch() }));
+  await store.putJson('put', 1);
+  expect(await store.createJson('created', 2)).toBe(true);
+  expect([await store.getJson('put'), await store.getJson('created')]).toEqual([1, 2]);
+});
+
+test('a write that was damaged on its way is sent again', async () => {
+  const { blobs } = await faultyS3([refuse(400, 'BadDigest')]);
+  await blobs.put('blob', Buffer.from('whole'));
+  expect(await blobs.get('blob')).toEqual(Buffer.from('whole'));
+});
+
+test("an error has the server's own message, and names the KMS rights only where that speaks of KMS", async () => {
+  const denied = (right: string) => `User: arn:aws:iam::111122223333:user/ci is not authorized to perform: ${right}`;
+  const { blobs } = await faultyS3([
+    refuse(403, 'AccessDenied', `${denied('kms:GenerateDataKey')}.`),
+    refuse(400, 'KMS.DisabledException', 'The key\n  is disabled.'),
+    refuse(403, 'AccessDenied', denied('s3:PutObject')),
+    refuse(403, 'AccessDenied'),
+    (response) => response.writeHead(403).end('<html><body>Blocked<br></body></html>'),
+  ]);
+  const failure = () => blobs.put('blob', Buffer.from('x')).catch((error) => error.message);
+  expect(await failure()).toMatch(
+    /\(403 AccessDenied: User: .* kms:GenerateDataKey\)\. .*kms:GenerateDataKey and kms:Decrypt/,
+  );
+  expect(await failure()).toMatch(/\(400 KMS.DisabledException: The key is disabled\)\. .*kms:Decrypt/);
+  expect(await failure()).toMatch(/perform: s3:PutObject\)\. Check that its credentials/);
+  expect(await failure()).toContain('(403 AccessDenied). ');
+  expect(await failure()).toContain('(403 Forbidden). ');
 });
