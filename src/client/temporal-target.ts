@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { invalid, messageOf } from '../model/errors.js';
+import { proxyFor } from '../model/http-proxy.js';
 import type { Settings } from '../model/settings.js';
 import type { Locator, StoreHandle } from '../service/temporal-link.js';
 import type { TemporalTarget } from '../service/temporal-target.js';
@@ -26,6 +27,14 @@ export function locatorFor(settings: Settings, store: StoreHandle, notice: (text
 
 /** The server that Temporal's standard variables and profiles name, if they name one. */
 export async function configuredTarget({ env }: Settings): Promise<TemporalTarget | undefined> {
+  const target = await readTarget(env);
+  if (!target) return undefined;
+  // An address that is none is left for the connection to report.
+  const url = `grpc://${target.connection.address}`;
+  return { ...target, proxy: URL.canParse(url) ? proxyFor(url, env) : undefined };
+}
+
+async function readTarget(env: NodeJS.ProcessEnv): Promise<TemporalTarget | undefined> {
   const variables = Object.entries(env).filter(
     (entry): entry is [string, string] => /^TEMPORAL_/.test(entry[0]) && Boolean(entry[1]),
   );

@@ -15,11 +15,12 @@ import { TASK_QUEUE, workflowIdOf } from '../model/names.js';
 import type { ArgsOf, InstanceQueries, InstanceSignals, InstanceUpdates, ReplyOf } from '../model/protocol.js';
 import type { WorkerIdentity } from '../model/worker-identity.js';
 import { recentWorkers } from './recent-workers.js';
-import { type TemporalTarget, unreachable } from './temporal-target.js';
+import { clientOptionsOf, type TemporalTarget, unreachable } from './temporal-target.js';
+import { isTooOld, NEEDED_TEMPORAL } from './temporal-version.js';
 
 export const WORKER_WAIT_MS = 15_000;
 const CONNECT_MS = 4000;
-const GRPC = { NOT_FOUND: 5, PERMISSION_DENIED: 7, UNAVAILABLE: 14, UNAUTHENTICATED: 16 };
+const GRPC = { NOT_FOUND: 5, PERMISSION_DENIED: 7, UNIMPLEMENTED: 12, UNAVAILABLE: 14, UNAUTHENTICATED: 16 };
 
 export type UpdateRequest<N extends keyof InstanceUpdates> = ArgsOf<InstanceUpdates, N>[0] & { id: string };
 
@@ -42,7 +43,7 @@ export class Temporal {
 
   static async connect(target: TemporalTarget): Promise<Temporal> {
     try {
-      const connection = await Connection.connect({ ...target.connection, connectTimeout: CONNECT_MS });
+      const connection = await Connection.connect({ ...clientOptionsOf(target), connectTimeout: CONNECT_MS });
       return new Temporal(new Client({ connection, namespace: target.namespace }), target);
     } catch (error) {
       throw explain(target, error) ?? unreachable(target);
@@ -73,6 +74,7 @@ export class Temporal {
         if (failure instanceof ApplicationFailure && /^[a-z-]+$/.test(failure.type ?? '')) {
           throw new TempehError(failure.type as ErrorCode, failure.message);
         }
+        if (lacksUpdates(error)) throw withoutUpdates(this.target, await this.version());
         const known = explain(this.target, error);
         if (known) throw known;
         if (Date.now() >= deadline || signal?.aborted) throw new NoAnswer(codeOf(error) === GRPC.UNAVAILABLE);
@@ -133,6 +135,27 @@ export class Temporal {
     );
   }
 
+  /** Nothing if the server does not say, or cannot be asked. */
+  version(): Promise<string | undefined> {
+    return this.call(() => this.client.workflowService.getSystemInfo({})).then(
+      ({ serverVersion }) => serverVersion || undefined,
+      () => undefined,
+    );
+  }
+
+  /** Returns the server's version, and throws if it is too old. A client learns that from its first update instead. */
+  async checkVersion(): Promise<string | undefined> {
+    const version = await this.version();
+    if (!isTooOld(version)) return version;
+    // An older server may have been set to offer update-with-start. It then finds fault with this empty request.
+    const { namespace } = this.target;
+    const ask = () => this.client.workflowService.executeMultiOperation({ namespace });
+    if (await this.#before(Date.now() + CONNECT_MS, ask).then(() => false, lacksUpdates)) {
+      throw withoutUpdates(this.target, version);
+    }
+    return version;
+  }
+
   /** The workers that polled in the last few minutes. Some may have died since. */
   workers(): Promise<WorkerIdentity[]> {
     return this.call(() => recentWorkers(this.client, this.target.namespace));
@@ -170,12 +193,29 @@ function startOptions(instance: string) {
   };
 }
 
-function grpcErrorOf(error: unknown): { code: number; details: string } | undefined {
+function grpcErrorOf(error: unknown): { code: number; details: string; message: string } | undefined {
   if (isGrpcServiceError(error)) return error;
   return error instanceof Error && error.cause ? grpcErrorOf(error.cause) : undefined;
 }
 
 const codeOf = (error: unknown) => grpcErrorOf(error)?.code;
+
+/** Up to 1.23 a server lacks update-with-start. A later one that has it turned off answers as if access were refused. */
+function lacksUpdates(error: unknown): boolean {
+  // A worker's connection leaves `details` empty.
+  const { code, message = '' } = grpcErrorOf(error) ?? {};
+  return (
+    code === GRPC.UNIMPLEMENTED || (code === GRPC.PERMISSION_DENIED && /is disabled on this namespace/.test(message))
+  );
+}
+
+function withoutUpdates({ namespace, connection }: TemporalTarget, version: string | undefined): TempehError {
+  const message = isTooOld(version)
+    ? `is version ${version}, and Tempeh needs ${NEEDED_TEMPORAL} or later, for update-with-start. Upgrade the server.`
+    : `does not offer update-with-start in ${namespace}. Tempeh needs ${NEEDED_TEMPORAL} or later, with ` +
+      'frontend.enableUpdateWorkflowExecution and frontend.enableExecuteMultiOperation left on.';
+  return new TempehError('unavailable', `Temporal at ${connection.address} ${message}`);
+}
 
 /** The errors that waiting will not mend. */
 function explain({ namespace, connection }: TemporalTarget, error: unknown): TempehError | undefined {

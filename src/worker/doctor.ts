@@ -13,9 +13,11 @@ import { readSettings, type Settings } from '../model/settings.js';
 import type { WorkerIdentity } from '../model/worker-identity.js';
 import { selectInstances } from '../service/select.js';
 import { Temporal } from '../service/temporal.js';
+import { shortcomingOf } from '../service/temporal-version.js';
 import { keyFileOf, openStore } from '../store/open.js';
 import { presentWorkers, workersElsewhere } from '../store/presence.js';
 import type { Store } from '../store/store.js';
+import { checkServerIn } from './embedded/version.js';
 import { askPeers, otherStore } from './peers.js';
 import { locateTool } from './tools/find.js';
 
@@ -101,9 +103,9 @@ async function checkTemporal(settings: Settings, store: Store | undefined): Prom
     if (!server?.standing) {
       const binary = locateTool('temporal', settings);
       const temporal = binary
-        ? ok(
-            'temporal',
+        ? ofServer(
             `the embedded server ${server ? `runs at ${server.address}` : `starts on demand, from ${binary}`}`,
+            await checkServerIn(binary),
           )
         : warning('temporal', 'temporal is not on PATH. The first operation installs it in the home');
       const others = store ? await workersElsewhere(store, settings) : [];
@@ -113,7 +115,7 @@ async function checkTemporal(settings: Settings, store: Store | undefined): Prom
   }
   const temporal = await Temporal.connect(target);
   try {
-    const seen = await temporal.workers();
+    const [version, seen] = await Promise.all([temporal.checkVersion(), temporal.workers()]);
     const pools = new Set(seen.flatMap(({ pool }) => pool ?? []));
     const theirs = await askPeers(temporal);
     const workers = !theirs
@@ -122,10 +124,17 @@ async function checkTemporal(settings: Settings, store: Store | undefined): Prom
         ? failed('workers', otherStore(temporal, store, theirs))
         : ok('workers', `a worker answers; pools seen lately: ${[...pools].join(', ')}`);
     const gaps = store && workers.status === 'ok' ? await findGaps(store, seen) : [];
-    return [ok('temporal', `${target.connection.address}, namespace ${target.namespace}`), workers, ...gaps];
+    const way = target.proxy ? `, through ${target.proxy.origin}` : '';
+    return [ofServer(`${target.connection.address}, namespace ${target.namespace}${way}`, version), workers, ...gaps];
   } finally {
     await temporal.close();
   }
+}
+
+function ofServer(where: string, version: string | undefined): Check {
+  const shortcoming = shortcomingOf(version);
+  if (shortcoming) return warning('temporal', `${where}. ${shortcoming}`);
+  return ok('temporal', version ? `${where} (server ${version})` : where);
 }
 
 function ofAnotherTemporal(hosts: string[]): Check {

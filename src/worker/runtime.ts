@@ -1,7 +1,7 @@
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime } from '@temporalio/worker';
 import { printable } from '../model/printable.js';
 import { Temporal } from '../service/temporal.js';
-import { type TemporalTarget, unreachable } from '../service/temporal-target.js';
+import { proxyAddressOf, type TemporalTarget, unreachable } from '../service/temporal-target.js';
 
 export type Level = 'info' | 'warn' | 'error';
 /** Takes a worker's log. Fields hold names, ids and counts, never a value from a spec or a state. */
@@ -37,7 +37,11 @@ export async function connectWorker(target: TemporalTarget, log: Log): Promise<N
   }
   let connection: NativeConnection | undefined;
   try {
-    connection = await NativeConnection.connect(target.connection);
+    const { proxy } = target;
+    connection = await NativeConnection.connect({
+      ...target.connection,
+      proxy: proxy && { type: 'http-connect', targetHost: proxyAddressOf(proxy), basicAuth: proxy.credentials },
+    });
     await connection.workflowService.describeNamespace({ namespace: target.namespace });
     return connection;
   } catch {

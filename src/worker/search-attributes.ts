@@ -1,6 +1,7 @@
 import { Connection } from '@temporalio/client';
 import { SEARCH_ATTRIBUTES } from '../model/details.js';
 import type { Temporal } from '../service/temporal.js';
+import { clientOptionsOf } from '../service/temporal-target.js';
 import type { Log } from './runtime.js';
 
 /** Temporal's `IndexedValueType`. */
@@ -10,7 +11,7 @@ const DEADLINE_MS = 10_000;
 /** Makes sure of the attributes by which the UI finds instances. Returns false where that is not allowed. */
 export async function registerSearchAttributes({ target }: Temporal, log: Log): Promise<boolean> {
   const { namespace } = target;
-  const connection = Connection.lazy(target.connection);
+  const connection = Connection.lazy(clientOptionsOf(target));
   const call = <T>(work: () => Promise<T>) => connection.withDeadline(Date.now() + DEADLINE_MS, work);
   const wanted = Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => [name, TYPES[type]] as const);
   const missing = async () => {

@@ -9,6 +9,7 @@ import { checkName, DEFAULT_POOL, poolQueue } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
 import { buildOf } from '../model/worker-identity.js';
 import type { TemporalTarget } from '../service/temporal-target.js';
+import { shortcomingOf } from '../service/temporal-version.js';
 import { readResult } from '../store/operations.js';
 import { MARKER, type Store } from '../store/store.js';
 import { whileHostHasRoom } from './capacity.js';
@@ -92,6 +93,8 @@ export async function startStandingWorker(
     return admission;
   };
   try {
+    const shortcoming = shortcomingOf(await temporal.checkVersion());
+    if (shortcoming) log('warn', shortcoming);
     const [engines] = await Promise.all([enginesOf(host), requireSameStore(temporal, store), host.options.cleanUp()]);
     const identity = { host: host.options.id, storeId: store.id, pool, engines };
     const checks = { store: () => store.get(MARKER), temporal: () => temporal.workers() };

@@ -137,7 +137,7 @@ async function launch(options: TemporalOptions, port: number, uiPort?: number): 
 }
 
 /** The server needs no credentials, and must not pick up the `TEMPORAL_*` settings meant for clients. */
-function serverEnv(): NodeJS.ProcessEnv {
+export function serverEnv(): NodeJS.ProcessEnv {
   const { PATH, HOME, TMPDIR } = process.env;
   return { PATH, HOME, TMPDIR, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
 }
