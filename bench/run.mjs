@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { aws } from './aws.mjs';
 import { fleet } from './fleet.mjs';
+import { heartbeats } from './heartbeats.mjs';
 import { review } from './review.mjs';
 import { safety } from './safety.mjs';
 import { scale } from './scale.mjs';
@@ -10,7 +11,7 @@ import { small, start } from './small.mjs';
 import { formatTable } from './support.mjs';
 
 /** @type {Record<string, (options: { rounds: number }) => Promise<import('./support.mjs').Table>>} */
-const SUITES = { aws, small, start, safety, review, fleet: () => fleet(), scale: () => scale() };
+const SUITES = { aws, small, start, safety, review, fleet: () => fleet(), scale: () => scale(), heartbeats };
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: 'string', default: '5' } },

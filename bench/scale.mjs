@@ -55,7 +55,7 @@ async function original(rig) {
 }
 
 /** Has a real Schedule sweep the instances once, and returns the seconds that it took. @param {Rig} rig */
-async function sweep(rig, labels = {}) {
+export async function sweep(rig, labels = {}) {
   const { schedules } = rig.tempeh;
   await schedules.set('all', { every: '3650d', spread: '0s', labels });
   await rig.temporal.schedule.getHandle('tempeh/all').trigger();

@@ -1,4 +1,5 @@
-import { Context } from '@temporalio/activity';
+import { CancelledFailure, Context } from '@temporalio/activity';
+import { ActivityCancelledError, ActivityNotFoundError } from '@temporalio/client';
 import { PLATFORM } from '../engine/providers/package.js';
 import { buildOf } from '../model/worker-identity.js';
 import { recentWorkers } from '../service/recent-workers.js';
@@ -6,11 +7,17 @@ import type { Admission, AdmitRequest } from './contracts.js';
 import { heartbeating } from './guard.js';
 import type { Host } from './host.js';
 
+/** An admission that took longer has waited, for room or for an engine, and may have been cancelled meanwhile. */
+const PROMPT_MS = 1000;
+/** Without an answer the chain is kept, and frees itself if nothing follows. */
+const ANSWER_MS = 2000;
+
 /**
  * Takes a chain onto this host, once it has room. A saved plan is taken only by a host with its engine, on
  * its platform: elsewhere the lock file gains a checksum, and the engine refuses a plan made with another lock file.
  */
 export function admit(host: Host, { pool, engine, ...id }: AdmitRequest): Promise<Admission> {
+  const began = performance.now();
   return heartbeating(async (signal) => {
     const own = engine && (await host.engine(engine.name, () => undefined).catch(() => undefined));
     if (engine && (own?.version !== engine.version || engine.platform !== PLATFORM)) {
@@ -18,8 +25,24 @@ export function admit(host: Host, { pool, engine, ...id }: AdmitRequest): Promis
       return { has, others: await hostsWith(pool, buildOf(engine)) };
     }
     await host.open(id, signal);
+    if (performance.now() - began > PROMPT_MS && (await isGivenUp())) {
+      // Its workflow never learned of this host, and so will not release it.
+      await host.close(id.chain);
+      throw new CancelledFailure('cancelled');
+    }
     return { host: host.options.id };
   });
+}
+
+/** Asks Temporal now, since the next heartbeat may be seconds away. */
+function isGivenUp(): Promise<boolean> {
+  const { client, info } = Context.current();
+  return client
+    .withDeadline(Date.now() + ANSWER_MS, () => client.activity.heartbeat(info.taskToken))
+    .then(
+      () => false,
+      (error) => error instanceof ActivityCancelledError || error instanceof ActivityNotFoundError,
+    );
 }
 
 async function hostsWith(pool: string, engine: string): Promise<string[]> {

@@ -12,6 +12,9 @@ import { guarded, heartbeating, toFailure } from './guard.js';
 // The entry point `tempeh-iac/activities`. Arguments and results are in the caller's history, so they hold no secret.
 // These run in the caller's worker and read its files, so they are users of the library, as the CLI is.
 
+/** A cancel has no other way here. The caller's worker throttles these, by settings that are the caller's to choose. */
+const HEARTBEAT_MS = 200;
+
 export interface InstanceRequest {
   name: string;
   /** Secret inputs, each by the name of an environment variable of the worker that runs the activity. */
@@ -118,7 +121,7 @@ function perform(
     if (!('failure' in report)) return report;
     // A retry would find this same result.
     throw toFailure(new TempehError(report.failure.code, report.failure.message), () => false);
-  });
+  }, HEARTBEAT_MS);
 }
 
 function readSecrets(variables: Record<string, string>, env: NodeJS.ProcessEnv): Record<string, string> {

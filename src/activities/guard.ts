@@ -3,7 +3,8 @@ import { errnoOf, TempehError } from '../model/errors.js';
 import { printable } from '../model/printable.js';
 import type { BlobId } from '../model/spec.js';
 
-const HEARTBEAT_MS = 200;
+/** Under this timeout, half of it would be too little room for a busy host. */
+const SHORT_TIMEOUT_MS = 10_000;
 
 /** An error whose long form is encrypted in the store. */
 export class DetailedError extends TempehError {
@@ -52,10 +53,23 @@ export function explain(error: unknown): TempehError {
   return new TempehError('internal', `Tempeh met an unexpected ${name ?? 'error'} at ${place}. Please report it.`);
 }
 
-/** Heartbeats while `work` runs. The signal aborts on a cancel, a timeout, and the worker's shutdown. */
-export async function heartbeating<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+/** Temporal Cloud bills each heartbeat, so they come no more often than their timeout needs. */
+function heartbeatInterval(): number {
+  const timeoutMs = Context.current().info.heartbeatTimeoutMs || SHORT_TIMEOUT_MS;
+  return timeoutMs / (timeoutMs < SHORT_TIMEOUT_MS ? 4 : 2);
+}
+
+/**
+ * Heartbeats while `work` runs, so an activity that ends soon sends none. The signal aborts on a cancel, a timeout,
+ * and the worker's shutdown. A cancel comes only in the reply to a heartbeat, so whatever must stop at once has another
+ * way: a chain its `release`, and an apply or a fleet run the store.
+ */
+export async function heartbeating<T>(
+  work: (signal: AbortSignal) => Promise<T>,
+  everyMs = heartbeatInterval(),
+): Promise<T> {
   const context = Context.current();
-  const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  const timer = setInterval(() => context.heartbeat(), everyMs);
   try {
     return await work(context.cancellationSignal);
   } catch (error) {

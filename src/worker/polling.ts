@@ -9,7 +9,7 @@ export interface Polling {
 
 export async function poll(options: WorkerOptions, leaseMs: number): Promise<Polling> {
   const worker = await Worker.create({
-    // A cancel arrives in the reply to a heartbeat, so this bounds how late it is heard.
+    // Activities pace their own heartbeats. By default Temporal would hold each back until its timeout is near.
     maxHeartbeatThrottleInterval: Math.min(1000, leaseMs / 4),
     ...options,
   });
