@@ -1,6 +1,9 @@
 import { writeFile } from 'node:fs/promises';
+import { unplanOutput } from '../engine/plan-file.js';
 import { showPlan } from '../engine/show.js';
 import { plannedSteps } from '../formats/plan/steps.js';
+import { WRAPPED_FLAGS } from '../formats/state/outputs.js';
+import { has } from '../model/engines.js';
 import { TempehError } from '../model/errors.js';
 import type { Failure } from '../model/messages.js';
 import type { SavedPlan } from '../model/pinned-spec.js';
@@ -55,6 +58,9 @@ async function start(prepared: Prepared, request: RunRequest): Promise<Superviso
   }
   if (prepared.request.plan) await writeFile(planFile, await store.getBlob(plan.file), { mode: 0o600 });
   if (!plan.showsActions) await refuseHiddenActions(prepared);
+  // Such an engine has decided which outputs are secret before it knew their values. The apply must decide again.
+  if (view.call !== undefined && !plan.destroy && has(prepared.context.engine, 'hastyIssensitive'))
+    await unplanOutput(planFile, WRAPPED_FLAGS);
   await workspace.log.flush();
 
   const supervisor = workspace.handOver(request.journal);

@@ -5,16 +5,19 @@ import { addressCovers, toEngine } from '../model/address.js';
 import { invalid } from '../model/errors.js';
 import type { Diagnostic } from '../model/events.js';
 import type { PlanModifiers } from '../model/pinned-spec.js';
+import { downgradeWarnings, refuseUnreadFiles } from './engine-fit.js';
 import type { Prepared } from './stages.js';
 import type { Workspace } from './workspace.js';
 
 /** Returns the engine's warnings, which may hold secrets. */
 export async function runEnginePlan(
-  { workspace, context, state, varFiles }: Prepared,
+  prepared: Prepared,
   mode: 'normal' | 'refresh-only' | 'destroy',
   { targets, replace, parallelism, skipRefresh, invoke }: PlanModifiers & { invoke?: string },
 ): Promise<Diagnostic[]> {
+  const { workspace, context, state, varFiles } = prepared;
   const { planFile, view } = workspace;
+  await refuseUnreadFiles(prepared);
   const exit = await runPlan(context, {
     mode,
     state,
@@ -27,7 +30,7 @@ export async function runEnginePlan(
     parallelism,
   });
   if (exit.code !== 0) throw new EngineFailure('The engine failed.', exit);
-  return exit.diagnostics;
+  return mode === 'refresh-only' ? exit.diagnostics : [...exit.diagnostics, ...(await downgradeWarnings(prepared))];
 }
 
 /** The engine lets a target or replacement that matches nothing pass. */

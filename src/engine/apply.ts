@@ -1,3 +1,4 @@
+import { has } from '../model/engines.js';
 import type { EngineContext } from './engine.js';
 import { type EngineRun, type RunOptions, startEngine } from './run.js';
 
@@ -13,5 +14,7 @@ export function startApply(ctx: EngineContext, options: ApplyOptions): Promise<E
   const { planFile, varFiles, parallelism, ...rest } = options;
   const args = ['apply', '-json', '-input=false', '-lock=false', ...varFiles.map((file) => `-var-file=${file}`)];
   if (parallelism !== undefined) args.push(`-parallelism=${parallelism}`);
+  // The plan has shown what is forgotten, so a destroy that does just that has succeeded.
+  if (has(ctx.engine, 'forgettingFails')) args.push('-suppress-forget-errors');
   return startEngine(ctx, { ...rest, args: [...args, planFile] });
 }

@@ -1,6 +1,7 @@
 import { realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { has, requireSupported } from '../model/engines.js';
 import { TempehError } from '../model/errors.js';
 import type { EngineName } from '../model/spec.js';
 import { digestOf, readJson, writeAtomically } from './cache-files.js';
@@ -31,13 +32,19 @@ export interface EngineContext {
   signal?: AbortSignal;
 }
 
-const FIRST_MINOR_WITH_EPHEMERAL: Record<EngineName, number> = { tofu: 11, terraform: 10 };
 /** No engine is this small. A version manager's shim is, and what it runs can change while it does not. */
 const SHIM_BYTES = 20 * 1024 * 1024;
 const VERSION_TIMEOUT_MS = 60_000;
 
-/** Runs the engine only when this host has not seen the binary before. */
+/** Refuses a version that is too old. */
 export async function describeEngine(name: EngineName, path: string, cacheDir: string): Promise<Engine> {
+  const version = await versionOf(path, cacheDir);
+  requireSupported({ name, version }, path);
+  return { name, path, version, supportsEphemeral: has({ name, version }, 'ephemeral') };
+}
+
+/** Runs the engine only when this host has not seen the binary before. */
+export async function versionOf(path: string, cacheDir: string): Promise<string> {
   const { id, size } = await identifyBinary(path);
   const file = join(cacheDir, 'engines', `${id}.json`);
   let version = (await readJson<{ version?: string }>(file))?.version;
@@ -45,13 +52,7 @@ export async function describeEngine(name: EngineName, path: string, cacheDir: s
     version = await askVersion(path);
     if (size >= SHIM_BYTES) await writeAtomically(file, JSON.stringify({ version }));
   }
-  const [major = 0, minor = 0] = version.split('.').map(Number);
-  return {
-    name,
-    path,
-    version,
-    supportsEphemeral: major > 1 || (major === 1 && minor >= FIRST_MINOR_WITH_EPHEMERAL[name]),
-  };
+  return version;
 }
 
 /** The id changes whenever the file is replaced or rewritten. */
@@ -65,7 +66,7 @@ export async function identifyBinary(path: string): Promise<{ id: string; size: 
   }
 }
 
-async function askVersion(path: string): Promise<string> {
+export async function askVersion(path: string): Promise<string> {
   const { stdout } = await execa(path, ['version', '-json'], {
     env: engineEnvironment(process.env, {}),
     extendEnv: false,
@@ -73,7 +74,8 @@ async function askVersion(path: string): Promise<string> {
     reject: false,
     timeout: VERSION_TIMEOUT_MS,
   });
-  const version = /"terraform_version":\s*"(\d+\.\d+[^"]*)"/.exec(stdout ?? '')?.[1];
+  // Terraform before 0.13 answers in plain text.
+  const version = /(?:"terraform_version":\s*"|^Terraform v)(\d+\.\d+[^"\s]*)/.exec(stdout ?? '')?.[1];
   if (version !== undefined) return version;
   throw new TempehError('unavailable', `${path} does not report an OpenTofu or Terraform version. Reinstall it.`);
 }

@@ -1,5 +1,6 @@
 import type { EngineContext } from './engine.js';
 import { refuseUnplanned } from './proxy/gate.js';
+import { mendRefreshPlan } from './refresh-plan.js';
 import { type EngineExit, type RunOptions, runEngine } from './run.js';
 
 export interface EnginePlanOptions extends Pick<RunOptions, 'state' | 'onEvent'> {
@@ -15,7 +16,7 @@ export interface EnginePlanOptions extends Pick<RunOptions, 'state' | 'onEvent'>
 }
 
 /** Exit code 0 means that the plan was saved, with or without changes. */
-export function runPlan(ctx: EngineContext, options: EnginePlanOptions): Promise<EngineExit> {
+export async function runPlan(ctx: EngineContext, options: EnginePlanOptions): Promise<EngineExit> {
   const args = ['plan', '-json', '-input=false', '-lock=false', `-out=${options.planFile}`];
   if (options.mode !== 'normal') args.push(`-${options.mode}`);
   if (options.refresh === false) args.push('-refresh=false');
@@ -24,5 +25,7 @@ export function runPlan(ctx: EngineContext, options: EnginePlanOptions): Promise
   for (const address of options.targets ?? []) args.push(`-target=${address}`);
   for (const address of options.replace ?? []) args.push(`-replace=${address}`);
   if (options.invoke) args.push(`-invoke=${options.invoke}`);
-  return runEngine(ctx, { args, state: options.state, onEvent: options.onEvent, beforeChange: refuseUnplanned });
+  const { state, onEvent } = options;
+  const exit = await runEngine(ctx, { args, state, onEvent, beforeChange: refuseUnplanned });
+  return options.mode === 'refresh-only' ? mendRefreshPlan(ctx, options, exit) : exit;
 }

@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LOCK_FILE, type LockedProvider, parseLockFile, renderLockFile } from '../../formats/lock-file.js';
+import { has } from '../../model/engines.js';
 import { invalid } from '../../model/errors.js';
 import { ifMissing, readJson } from '../cache-files.js';
 import type { EngineContext } from '../engine.js';
@@ -99,12 +100,11 @@ async function offerCached(cache: ProviderCache, plugins: string, { lock, source
 async function runInit(ctx: EngineContext, plugins: string, { state, flags }: InstallOptions): Promise<void> {
   await rm(join(ctx.cwd, BACKEND_RECORD), { force: true });
   const env = { ...ctx.env, TF_PLUGIN_CACHE_DIR: plugins, TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: '1' };
-  const [major = 0, minor = 0] = ctx.engine.version.split('.').map(Number);
-  const hasJson = major > 1 || minor >= (ctx.engine.name === 'tofu' ? 7 : 9);
+  const format = has(ctx.engine, 'initJson') ? '-json' : '-no-color';
   // Init neither locks a proxied provider nor checks its version.
   const exit = await runEngine(
     { ...ctx, env, proxy: false },
-    { args: ['init', hasJson ? '-json' : '-no-color', '-input=false', '-lock=false', ...flags], state },
+    { args: ['init', format, '-input=false', '-lock=false', ...flags], state },
   );
   throwIfCancelled(ctx);
   if (exit.code !== 0) throw new EngineFailure('The engine could not initialise the module.', exit);

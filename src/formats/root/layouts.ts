@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { has, titleOf } from '../../model/engines.js';
 import { invalid } from '../../model/errors.js';
 import type { ArchiveEntry, EngineName, ImportRequest } from '../../model/spec.js';
 import { Computed } from '../files/hcl-values.js';
@@ -6,6 +7,7 @@ import { WRAPPER_FILE } from '../module/config-files.js';
 import type { ModuleDetails } from '../module/info.js';
 import { importBlocks } from './imports.js';
 import { type Providers, providerConfig, providerRequirements } from './providers.js';
+import { isSecretExpression } from './secrecy.js';
 import { withUnknowns } from './unknown.js';
 import { declarations, type RootVariable } from './variables.js';
 
@@ -54,8 +56,8 @@ export function wrappedFiles(parts: RootParts): ArchiveEntry[] {
         ...Object.fromEntries(inputs.map((input) => [input.name, `\${${argumentFor(input)}}`])),
       },
     },
-    import: importBlocks(parts.imports, `module.${call}.`),
-    output: parts.outputs ? exportedOutputs(call, info) : {},
+    import: importsFor(parts, `module.${call}.`),
+    output: parts.outputs ? exportedOutputs(parts) : {},
   };
   return [
     ...configFile(`${cwd}/${WRAPPER_FILE}`, root),
@@ -87,7 +89,7 @@ export function rootFiles(parts: RootParts): ArchiveEntry[] {
   const additions = {
     variable: declarations(providers.variables),
     provider: providerConfig(providers.blocks.filter((block) => !hasBlock(block))),
-    import: importBlocks(parts.imports, ''),
+    import: importsFor(parts, ''),
   };
   return [
     ...configFile(`${cwd}/${parts.overrideName}`, override),
@@ -95,16 +97,28 @@ export function rootFiles(parts: RootParts): ArchiveEntry[] {
   ];
 }
 
+function importsFor({ imports, engine: { name, version } }: RootParts, prefix: string): object[] {
+  const blocks = importBlocks(imports, prefix);
+  if (version === undefined || blocks.length === 0) return blocks;
+  const engine = { name, version };
+  if (has(engine, 'jsonImportFails')) {
+    throw invalid(
+      `${titleOf(engine)} cannot read the imports that Tempeh writes. Give 1.7.2 or later with --engine-version.`,
+    );
+  }
+  return has(engine, 'literalImportId') ? blocks.map((block, index) => ({ ...block, id: imports[index]?.id })) : blocks;
+}
+
 /**
  * A root output that holds a secret must be declared sensitive, and only the engine knows which do. So one
- * sensitive output carries all the values and another says which are secret. `jsonencode` lifts a nested mark.
+ * sensitive output carries all the values and another says which are secret.
  */
-function exportedOutputs(call: string, info: ModuleDetails): object {
+function exportedOutputs({ call, info, engine }: RootParts): object {
   const outputs = Object.entries(info.outputs).filter(([, output]) => !output.ephemeral);
   const values = outputs.map(([name]) => [name, `\${module.${call}.${name}}`]);
   const marks = outputs.map(([name, { sensitive }]) => [
     name,
-    sensitive || `\${issensitive(jsonencode(module.${call}.${name}))}`,
+    sensitive || `\${${isSecretExpression(`module.${call}.${name}`, engine)}}`,
   ]);
   return {
     tempeh_outputs: { value: Object.fromEntries(values), sensitive: true },
