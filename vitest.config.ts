@@ -6,12 +6,13 @@ import { NODE_FLAGS } from './test/support/node-flags.js';
 // `npm test` runs the mode `quick`, and `npm run test:full` the mode `full`. Between them they run each test once.
 // Given a path, or no mode, every test that matches is run.
 
-/** Left to `npm run test:full`: kills, outages and damage, with the chaos run and the soak, and the longest stories. */
+/** Left to `npm run test:full`: kills, outages and damage, the chaos run, the soak, older engines, and the longest stories. */
 const SLOW = [
   'crash/*',
   'production/*',
   'consent/{model,withdrawal}',
   'drift/schedule',
+  'engines/*',
   'fleet/{embedded,guards}',
   'migrate/programs',
   'review/*',

@@ -31,15 +31,23 @@ const bench = [...test, 'terragrunt=1.0.6', 'moto=5.1.22', 'flask', 'flask-cors'
 /** @type {Record<string, string[]>} */
 const GROUPS = { demo, test, bench };
 
+/** An environment holds one version of a package, so each of these has its own, in .tools/engines/. */
+const OLDER_ENGINES = {
+  'terraform-1.5.7': 'terraform=1.5.7',
+  'terraform-1.7.5': 'terraform=1.7.5',
+  'terraform-1.8.5': 'terraform=1.8.5',
+  'tofu-1.9.1': 'opentofu=1.9.1',
+};
+
 /** @param {string} message @returns {never} */
 function fail(message) {
   console.error(message);
   process.exit(1);
 }
 
-/** @param {string} spec */
-function isInstalled(spec) {
-  const records = join(PREFIX, 'conda-meta');
+/** @param {string} prefix @param {string} spec */
+function isInstalled(prefix, spec) {
+  const records = join(prefix, 'conda-meta');
   const [name, version] = spec.split('=');
   return (
     existsSync(records) &&
@@ -50,8 +58,9 @@ function isInstalled(spec) {
   );
 }
 
-/** @param {string[]} specs */
-function install(specs) {
+/** @param {string} prefix @param {string[]} specs */
+function install(prefix, specs) {
+  if (specs.every((spec) => isInstalled(prefix, spec))) return;
   const manager = ['micromamba', 'mamba', 'conda'].find((name) => spawnSync(name, ['--version']).status === 0);
   if (!manager) {
     fail(
@@ -60,8 +69,8 @@ function install(specs) {
     );
   }
   console.error(`Installing into .tools/ with ${manager}: ${specs.join(' ')}`);
-  const verb = existsSync(join(PREFIX, 'conda-meta')) ? 'install' : 'create';
-  const args = [verb, '--yes', '--quiet', '--prefix', PREFIX, '--override-channels', '--channel', 'conda-forge'];
+  const verb = existsSync(join(prefix, 'conda-meta')) ? 'install' : 'create';
+  const args = [verb, '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
   const { status } = spawnSync(manager, [...args, ...specs], { stdio: ['ignore', 2, 2] });
   if (status !== 0) fail(`${manager} could not install them. Fix what it reports above, or delete .tools/, and retry.`);
 }
@@ -102,6 +111,8 @@ const group = process.argv[2] ?? 'test';
 const specs = Object.hasOwn(GROUPS, group) && GROUPS[group];
 if (!specs) fail(`There is no group "${group}". Choose ${Object.keys(GROUPS).join(', ')}.`);
 mkdirSync(TOOLS, { recursive: true });
-if (!specs.every(isInstalled)) install(specs);
+install(PREFIX, specs);
+if (group === 'test')
+  for (const [folder, spec] of Object.entries(OLDER_ENGINES)) install(join(TOOLS, 'engines', folder), [spec]);
 mirrorProviders();
 writeCliConfig();

@@ -13,6 +13,11 @@ function installed(path: string): string {
   return path;
 }
 
+/** One of the older versions that scripts/tools.mjs installs. */
+export function olderEngine(name: EngineName, version: string): string {
+  return installed(join(TOOLS, 'engines', `${name}-${version}`, 'bin', name));
+}
+
 declare module 'vitest' {
   interface ProvidedContext {
     engines?: EngineName[];
