@@ -5,7 +5,7 @@ import { namesIn } from '../engine/cache-files.js';
 import { filesInEffect } from '../formats/module/config-files.js';
 import { readStateHeader } from '../formats/state/header.js';
 import { has, isOlder, titleOf } from '../model/engines.js';
-import { invalid } from '../model/errors.js';
+import { invalid, unlessDamaged } from '../model/errors.js';
 import type { Diagnostic } from '../model/events.js';
 import type { PinnedSpec } from '../model/pinned-spec.js';
 import type { Prepared } from './stages.js';
@@ -21,20 +21,19 @@ export async function refuseUnreadFiles({ context: { engine, cwd }, workspace }:
   );
 }
 
-/** The engines read a state from a later version without a word, and drop from it what they do not know. */
-export async function downgradeWarnings({ context: { engine }, state, request, workspace }: Prepared) {
+/** For a plan that moves an instance back. The engines read a later version's state without a word. */
+export async function downgradeWarnings(prepared: Prepared): Promise<Diagnostic[]> {
+  const { context, state, request, workspace, pinned } = prepared;
+  const { engine } = context;
   const { deployment } = request.history;
   const writer = state && readStateHeader(state).engineVersion;
   if (!writer || !deployment || !isOlder(engine.version, writer, 2)) return [];
-  // A state does not say which engine wrote it, and the two number their versions independently.
-  const { spec } = await workspace.store.getJsonBlob<PinnedSpec>(deployment);
-  if (spec.engine !== engine.name) return [];
-  const warning: Diagnostic = {
-    severity: 'warning',
-    summary: `${titleOf(engine)} is older than ${writer}, which wrote the state`,
-    detail:
-      'An apply drops from the state whatever the older version does not know. `tempeh history` keeps the state as ' +
-      `it is now. To stay on the later version, give --engine-version ${writer}.`,
-  };
-  return [warning];
+  // The two engines number their versions independently, and a state does not say which of them wrote it.
+  const before = (await unlessDamaged(workspace.store.getJsonBlob<PinnedSpec>(deployment)))?.spec;
+  if (before?.engine !== engine.name || before.engineVersion === pinned.spec.engineVersion) return [];
+  const summary = `${titleOf(engine)} is older than ${writer}, which wrote the state`;
+  const detail =
+    'It drops from the state whatever it does not know, so read this plan with care. ' +
+    '`tempeh history` keeps the state as it is now.';
+  return [{ severity: 'warning', summary, detail }];
 }

@@ -13,8 +13,8 @@ export interface HostOptions {
   policy?: Policy | undefined;
   /** Cleans up after dead workers and supervisors. It never throws. */
   cleanUp(): Promise<void>;
-  /** Finds an engine's binary, installing it if need be. */
-  findEngine(name: EngineName, notice: (text: string) => void): Promise<string>;
+  /** Finds an engine's binary, installing it if need be. With no `version`, it is whichever the host has. */
+  findEngine(name: EngineName, notice: (text: string) => void, version?: string): Promise<string>;
 }
 
 /** What a host does for each of its workspaces. */

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { describeEngine, type Engine } from '../engine/engine.js';
 import { TempehError } from '../model/errors.js';
+import type { PinnedSpec } from '../model/pinned-spec.js';
 import type { EngineName } from '../model/spec.js';
+import { readRecord } from '../store/records.js';
 import type { ChainId } from './contracts.js';
 import { heartbeating, hostLost } from './guard.js';
 import type { HostOptions } from './host-options.js';
@@ -39,8 +41,16 @@ export class Host {
     return [...this.#chains.values()].map(({ workspace }) => workspace.id);
   }
 
-  async engine(name: EngineName, notice: (text: string) => void): Promise<Engine> {
-    return describeEngine(name, await this.options.findEngine(name, notice), this.cacheDir);
+  async engine(name: EngineName, notice: (text: string) => void, version?: string): Promise<Engine> {
+    return describeEngine(name, await this.options.findEngine(name, notice, version), this.cacheDir);
+  }
+
+  /** The engine that this host would apply an instance's pending plan with, as that plan's own spec has it. */
+  async engineOfPending(instance: string, name: EngineName): Promise<Engine> {
+    const { store } = this.options;
+    const pending = (await readRecord(store, instance))?.pending;
+    const pinned = pending && (await store.getJsonBlob<PinnedSpec>(pending.deployment));
+    return this.engine(name, () => undefined, pinned?.spec.engineVersion);
   }
 
   /** Resolves when `holds` does, which is looked at whenever a chain ends. */

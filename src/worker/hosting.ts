@@ -10,6 +10,7 @@ import { cleanUp } from './clean-up.js';
 import { readPolicy } from './options.js';
 import { type Polling, poll } from './polling.js';
 import type { Log } from './runtime.js';
+import { findEngineVersion } from './tools/engine-version.js';
 import { findTool } from './tools/find.js';
 
 /** Engines spend much of their time waiting on APIs. */
@@ -29,7 +30,8 @@ export function createHost(settings: Settings, store: Store, capacity: number, l
     store,
     policy: readPolicy(settings.env),
     cleanUp: () => cleanUp(settings.workDir, store, log),
-    findEngine: (engine, notice) => findTool(engine, settings, notice),
+    findEngine: (name, notice, version) =>
+      version ? findEngineVersion({ name, version }, settings, notice) : findTool(name, settings, notice),
   });
 }
 

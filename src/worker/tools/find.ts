@@ -21,17 +21,16 @@ export async function findTool(
   const found = locateTool(name, settings, pin);
   if (found) return found;
   const target = targetOf(name, settings, pin);
-  let pending = installing.get(target);
-  if (!pending) {
-    pending = import('./install.js')
-      .then(({ install }) => install(pin, target, settings.env, notice))
-      .finally(() => installing.delete(target));
-    installing.set(target, pending);
-  }
-  await pending;
+  await installOnce(target, async () => (await import('./install.js')).install(pin, target, settings.env, notice));
   return target;
 }
 
-function targetOf(name: ToolName, settings: Settings, pin: Pin): string {
+export function installOnce(target: string, install: () => Promise<void>): Promise<void> {
+  const pending = installing.get(target) ?? install().finally(() => installing.delete(target));
+  installing.set(target, pending);
+  return pending;
+}
+
+export function targetOf(name: ToolName, settings: Settings, pin: Pin): string {
   return join(settings.home, 'tools', `${name}-${pin.version}`, name);
 }

@@ -5,13 +5,21 @@ import { promisify } from 'node:util';
 import { messageOf, TempehError } from '../../model/errors.js';
 import { downloadProgram } from './download.js';
 import { onPath } from './path.js';
-import type { Pin } from './pins.js';
+import type { Pin, Release } from './pins.js';
 
 const CONDA_MS = 15 * 60_000;
 
 interface Source {
   label: string;
   fetch(staging: string): Promise<Uint8Array>;
+}
+
+/** What it takes to install a version that someone asked for by its number. */
+export interface Requested {
+  /** Finds the maker's build where the pin has none. */
+  published: { label: string; find(): Promise<Release> };
+  /** Throws if the program is not that version. */
+  verify(program: string): Promise<void>;
 }
 
 /**
@@ -23,6 +31,7 @@ export async function install(
   target: string,
   env: NodeJS.ProcessEnv,
   notice: (text: string) => void,
+  requested?: Requested,
 ): Promise<void> {
   const name = basename(target);
   const platform = `${process.platform}-${process.arch}`;
@@ -30,34 +39,41 @@ export async function install(
   const manager = ['micromamba', 'mamba', 'conda'].map((program) => onPath(program, env)).find(Boolean);
 
   const sources: Source[] = [];
-  if (manager) {
+  // conda-forge has no pre-releases.
+  if (manager && !pin.version.includes('-')) {
     const label = `conda-forge with ${basename(manager)}`;
     sources.push({ label, fetch: (staging) => fromConda(manager, pin, name, staging, env) });
   }
   if (release) sources.push({ label: release.url, fetch: () => downloadProgram(release, name) });
+  else if (requested) {
+    const { label, find } = requested.published;
+    sources.push({ label, fetch: async () => downloadProgram(await find(), name) });
+  }
 
+  const missing = `${name}${requested ? ` ${pin.version}` : ''} is not on PATH`;
   const failures: string[] = [];
   for (const source of sources) {
-    notice(
-      `${name} is not on PATH. Installing ${pin.title} ${pin.version} from ${source.label} into ${dirname(target)}`,
-    );
+    notice(`${missing}. Installing ${pin.title} ${pin.version} from ${source.label} into ${dirname(target)}`);
     try {
-      return await place(source, target);
+      return await place(source, target, requested?.verify);
     } catch (error) {
       failures.push(messageOf(error));
     }
   }
-  if (!release) failures.push(`Tempeh has no checked download of it for ${platform}`);
+  if (!release && !requested) failures.push(`Tempeh has no checked download of it for ${platform}`);
   const orConda = manager ? '' : ', or install micromamba so that Tempeh can get it from conda-forge';
+  const remedy = requested ? 'Check that there is such a version. If so, install' : 'Install';
   throw new TempehError(
     'unavailable',
-    `${name} is not on PATH, and ${pin.title} could not be installed: ${failures.join('; ')}. Install it yourself (${pin.instructions})${orConda}.`,
+    `${missing}, and ${pin.title} could not be installed: ${failures.join('; ')}. ${remedy} it yourself (${pin.instructions})${orConda}.`,
   );
 }
 
-async function place(source: Source, target: string): Promise<void> {
-  await mkdir(dirname(target), { recursive: true, mode: 0o700 });
-  const staging = await mkdtemp(`${target}.installing-`);
+async function place(source: Source, target: string, verify?: Requested['verify']): Promise<void> {
+  const folder = dirname(target);
+  await mkdir(dirname(folder), { recursive: true, mode: 0o700 });
+  // Beside the version's folder, so that a version which cannot be had leaves none.
+  const staging = await mkdtemp(`${folder}.installing-`);
   try {
     const draft = join(staging, 'program');
     const program = await source.fetch(staging);
@@ -69,6 +85,8 @@ async function place(source: Source, target: string): Promise<void> {
       await file.close();
     }
     await chmod(draft, 0o755);
+    await verify?.(draft);
+    await mkdir(folder, { recursive: true, mode: 0o700 });
     await rename(draft, target);
   } finally {
     await rm(staging, { recursive: true, force: true });

@@ -74,7 +74,7 @@ test('a download with another checksum is refused and leaves nothing', async () 
   const { pin } = await publish('tofu.zip', zip(), zipSync({ tofu: Buffer.from('something else') }));
   const { settings, notice } = machine();
   await expect(findTool('tofu', settings, notice, pin)).rejects.toThrow('not the pinned');
-  expect(readdirSync(join(settings.home, 'tools', `tofu-${pin.version}`))).toEqual([]);
+  expect(readdirSync(join(settings.home, 'tools'))).toEqual([]);
 });
 
 test('conda comes before a download, with conda-forge as its only channel', async () => {
