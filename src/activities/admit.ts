@@ -4,7 +4,7 @@ import { PLATFORM } from '../engine/providers/package.js';
 import { buildOf } from '../model/worker-identity.js';
 import { recentWorkers } from '../service/recent-workers.js';
 import type { Admission, AdmitRequest } from './contracts.js';
-import { heartbeating } from './guard.js';
+import { explain, heartbeating } from './guard.js';
 import type { Host } from './host.js';
 
 /** An admission that took longer has waited, for room or for an engine, and may have been cancelled meanwhile. */
@@ -19,10 +19,13 @@ const ANSWER_MS = 2000;
 export function admit(host: Host, { pool, engine, ...id }: AdmitRequest): Promise<Admission> {
   const began = performance.now();
   return heartbeating(async (signal) => {
-    const own = engine && (await host.engine(engine.name, () => undefined).catch(() => undefined));
-    if (engine && (own?.version !== engine.version || engine.platform !== PLATFORM)) {
-      const has = own ? `${own.name} ${own.version} on ${PLATFORM}` : `no ${engine.name}`;
-      return { has, others: await hostsWith(pool, buildOf(engine)) };
+    if (engine) {
+      const own = await host.engineOfPending(id.instance, engine.name).catch(explain);
+      if (own instanceof Error || own.version !== engine.version || engine.platform !== PLATFORM) {
+        const has =
+          own instanceof Error ? `no such ${engine.name}: ${own.message}` : `${own.name} ${own.version} on ${PLATFORM}`;
+        return { has, others: await hostsWith(pool, buildOf(engine)) };
+      }
     }
     await host.open(id, signal);
     if (performance.now() - began > PROMPT_MS && (await isGivenUp())) {
