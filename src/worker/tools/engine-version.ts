@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { askVersion, type EngineContext, versionOf } from '../../engine/engine.js';
+import { isProgram, onPath } from '../../engine/path.js';
 import { inTurn } from '../../engine/providers/resolutions.js';
 import { type EngineVersion, requireSupported, titleOf } from '../../model/engines.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import type { Settings } from '../../model/settings.js';
 import { installOnce, targetOf } from './find.js';
 import { install } from './install.js';
-import { isProgram, onPath } from './path.js';
 import { PINS, type Pin } from './pins.js';
 import { PUBLISHERS, type Publisher, publishedRelease } from './releases.js';
 

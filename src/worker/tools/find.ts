@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { isProgram, onPath } from '../../engine/path.js';
 import type { Settings } from '../../model/settings.js';
-import { isProgram, onPath } from './path.js';
 import { PINS, type Pin, type ToolName } from './pins.js';
 
 /** Installs under way in this process, by target, so that many activities at once cause one download. */

@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { chmod, mkdir, mkdtemp, open, readFile, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { onPath } from '../../engine/path.js';
 import { messageOf, TempehError } from '../../model/errors.js';
 import { downloadProgram } from './download.js';
-import { onPath } from './path.js';
 import type { Pin, Release } from './pins.js';
 
 const CONDA_MS = 15 * 60_000;

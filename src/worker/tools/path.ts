@@ -1,1 +1,0 @@
-export { isProgram, onPath } from '../../engine/path.js';
