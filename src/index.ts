@@ -7,6 +7,7 @@ import type { EngineName } from './model/spec.js';
 export type { AdoptOptions } from './client/adopt.js';
 export type { ConnectOptions } from './client/client.js';
 export type { ExportOptions, ExportResult } from './client/export.js';
+export type { AdoptManifestOptions } from './client/fleet/adopt-manifest.js';
 export type { FleetRun } from './client/fleet/run.js';
 export type { ManifestOptions, RolloutOptions, UndoOptions, UpOptions } from './client/fleet/types.js';
 export type {
@@ -26,6 +27,7 @@ export type { SettingsOptions } from './model/instance-settings.js';
 export type { ScheduleOptions } from './model/schedule.js';
 export type { Status } from './model/status.js';
 export type { SweepResult } from './model/sweep.js';
+export type { AdoptedInstance, AdoptionReport } from './service/adoption/types.js';
 export type { GcOptions, GcReport, RotateOptions, Rotation } from './service/backend.js';
 export type { Review, RunEvent, RunReport } from './service/fleet/types.js';
 export type {

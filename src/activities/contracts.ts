@@ -131,6 +131,8 @@ export interface PullRequest extends ChainId {
 export interface Sent {
   /** The id of the `newState` signal. */
   signal: string;
+  /** The module's written files, which go with that state. */
+  files?: BlobId | undefined;
 }
 
 /** What a journal came to. It sends no signal where no state could be had. */

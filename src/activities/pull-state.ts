@@ -9,8 +9,8 @@ import type { Prepared } from './stages.js';
 import { storeState } from './store-state.js';
 
 /** Stores the workdir's state, and sends it to the workflow as `newState`. */
-export async function pullFromWorkdir({ workspace: { store, id }, state, stateRef }: Prepared): Promise<Sent> {
-  return sendNewState(store, id, stateRef ?? (state ? await storeState(store, state) : null));
+export async function pullFromWorkdir({ workspace: { store, id }, state, stateRef, files }: Prepared): Promise<Sent> {
+  return { ...(await sendNewState(store, id, stateRef ?? (state ? await storeState(store, state) : null))), files };
 }
 
 /** The same for the state that a journal reached. It needs only the store, so any worker can do it. */

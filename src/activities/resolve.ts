@@ -78,7 +78,9 @@ export async function loadIntent(store: Store, request: ConfigRequest): Promise<
     pins: input.resolved?.pins ?? input.adopted?.pins ?? previous?.pins,
     resolved: input.resolved,
     note: input.note,
-    files: request.plan ? saved?.files : request.fresh ? undefined : (history.files ?? saved?.files),
+    files:
+      input.adopted?.files ??
+      (request.plan ? saved?.files : request.fresh ? undefined : (history.files ?? saved?.files)),
   };
 }
 

@@ -49,6 +49,7 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
   const { json, view, steps, options, owed, warnings } = made;
   const file = await readFile(planFile);
   const refreshed = view.changed || destroy ? undefined : refreshedState(file);
+  const prior = options.keepPrior ? refreshedState(file) : undefined;
   const rarely = await whySaveRarely(prepared, steps, plannedAddresses(json, workspace.view).length);
 
   const [deployment, fileId, viewId, stepsId, files, forRun] = await Promise.all([
@@ -81,6 +82,7 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
     owed: owed.length > 0 ? owed : undefined,
     notes: [...prepared.notes, ...(rarely ? [`${rarely}, ${SAVES_RARELY}`] : [])],
     ...forRun,
+    prior: prior && (await store.putBlob(prior)),
     warnings: warnings.length > 0 ? warnings : undefined,
     failingChecks: showChecks(failingInPlan(json), workspace.view),
   } satisfies SavedPlan);

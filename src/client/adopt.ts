@@ -5,6 +5,7 @@ import { pinsFromLock } from '../formats/pins.js';
 import { stateOrigin } from '../formats/state/origin.js';
 import { WRAPPED_VALUES } from '../formats/state/outputs.js';
 import { plainState } from '../formats/state/saved.js';
+import { STAYS_ROOT } from '../model/adoption.js';
 import { invalid } from '../model/errors.js';
 import { changeOf } from '../model/instance-settings.js';
 import type { AnyModule, ModuleTypes, PlanShape, SpecOptions } from '../model/options.js';
@@ -22,11 +23,15 @@ export type AdoptOptions<M extends ModuleTypes = AnyModule> = SpecOptions<M> &
     pulumi?: Uint8Array | string | undefined;
     /** The name or URN of one of the stack's modules. */
     pulumiResource?: string | undefined;
+    /** Move the state into the wrapped layout, which a new instance has. Otherwise the folder runs as the root. */
+    wrapped?: boolean | undefined;
+    /** The call of `module` in the state, such as `module.tenant`. Only what it holds comes in, wrapped unless `root`. */
+    fromModule?: string | undefined;
     /** Names the file in errors. */
     fileName?: string | undefined;
   };
 
-type Adoption = Pick<AdoptCall, 'state' | 'upload' | 'notes'>;
+type Adoption = Pick<AdoptCall, 'state' | 'upload' | 'placing' | 'notes'>;
 
 /** Reads a state that something else has managed, and its module. It changes none of the user's files. */
 export async function readAdoption(backend: Backend, name: string, options: AdoptOptions): Promise<AdoptCall> {
@@ -47,16 +52,22 @@ async function fromState(
   content: Uint8Array | string,
   options: AdoptOptions,
 ): Promise<Adoption> {
-  const { module, pulumiResource, fileName } = options;
+  const { module, pulumiResource, fileName, fromModule } = options;
   if (module === undefined) throw invalid('Give adopt the root module that the state belongs to, with --module.');
   if (pulumiResource !== undefined)
     throw invalid('--pulumi-resource chooses from a stack export, so it needs --pulumi.');
   const state = await plainState(content, fileName);
+  if (options.wrapped && options.root) throw invalid('--wrapped and --root are the two layouts. Give only one.');
+  if (options.wrapped || fromModule !== undefined) {
+    const input = await readInput(copies, { ...options, root: options.root ?? false });
+    return { state, upload: { input, files: copies.files }, placing: { fromModule }, notes: [] };
+  }
   const { wrapped, call } = stateOrigin(state);
   // A state that Tempeh wrote goes back into the layout that it had, unless its root comes along in an export.
   const root = options.root ?? (!wrapped || (await isExportedRoot(module)));
   const input = await readInput(copies, { ...options, root });
-  return { state, upload: { input: root ? input : { ...input, adopted: { call } }, files: copies.files }, notes: [] };
+  const notes = !wrapped && options.root === undefined ? [STAYS_ROOT] : [];
+  return { state, upload: { input: root ? input : { ...input, adopted: { call } }, files: copies.files }, notes };
 }
 
 async function isExportedRoot(folder: string): Promise<boolean> {
@@ -71,6 +82,8 @@ async function fromPulumi(
 ): Promise<Adoption> {
   if (options.root)
     throw invalid('Pulumi calls the module from a root of its own, so --root would replace all its resources.');
+  if (options.fromModule !== undefined)
+    throw invalid("--from-module chooses from a state. Choose one of a stack's modules with --pulumi-resource.");
   const { readPulumiExport } = await import('../formats/pulumi.js');
   const choice = { resource: options.pulumiResource, preferred: name, file: options.fileName };
   const { state, lock, call, inputs, providers, source, version, notes } = await readPulumiExport(content, choice);

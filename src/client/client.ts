@@ -3,12 +3,14 @@ import type { Withdrawn } from '../model/fate.js';
 import type { AnyModule, Credentials, ModuleTypes } from '../model/options.js';
 import { printable } from '../model/printable.js';
 import { readSettings } from '../model/settings.js';
+import type { AdoptionReport } from '../service/adoption/types.js';
 import type { GcOptions, GcReport, RotateOptions, Rotation } from '../service/backend.js';
 import type { RunReport, RunSummary } from '../service/fleet/types.js';
 import type { BringWorker } from '../service/own-worker.js';
 import type { Session } from '../service/session.js';
 import type { InstanceSummary, ListFilter, RefreshedInstance } from '../service/types.js';
 import type { Connection } from './connection.js';
+import type { AdoptManifestOptions } from './fleet/adopt-manifest.js';
 import { FleetRun, startRun } from './fleet/run.js';
 import type { ManifestOptions, RolloutOptions, UpOptions } from './fleet/types.js';
 import { Instance, type RefreshOptions } from './instance.js';
@@ -86,6 +88,12 @@ export class Client {
   async up(options: UpOptions = {}): Promise<RunReport> {
     this.connection.checkOptions('up', options);
     return this.#fromManifest('up', options);
+  }
+
+  /** Takes over the states of a manifest's instances, and plans. One that fails is in the report, and is not thrown. */
+  async adopt(options: AdoptManifestOptions): Promise<AdoptionReport> {
+    this.connection.checkOptions('tempeh.adopt', options);
+    return (await import('./fleet/adopt-manifest.js')).adoptManifest(this.connection, options);
   }
 
   /** Destroys a manifest's instances, dependants first. */

@@ -8,10 +8,10 @@ import { jsonTree, lineOfError } from './files/json.js';
 import { providersFromTree } from './files/providers.js';
 import { decodeText, faultIn, lineAt } from './files/text.js';
 import { offsetPastDepth, strictJson } from './json-reader.js';
-import { parseState, serializeState } from './state/file.js';
+import { parseState, type StateOutput, serializeState } from './state/file.js';
 import { isObject, type Json, type JsonObject, member, parseJson, stringifyJson } from './state/json.js';
 import { asCallName, stateOrigin } from './state/origin.js';
-import { WRAPPED_FLAGS, WRAPPED_VALUES } from './state/outputs.js';
+import { wrapOutputs } from './state/outputs.js';
 import { NESTED_TOO_DEEP, plainState } from './state/saved.js';
 
 /** Pulumi's fixed markers: the key of any special value, its value for a secret, and a value not yet known. */
@@ -219,13 +219,12 @@ function strayNotes(state: Uint8Array): string[] {
 function rewrap(bytes: Uint8Array, shown: Json | undefined): Uint8Array {
   const state = parseState(bytes);
   const all = state.outputs ?? {};
-  const outputs = Object.entries(all).filter(([name]) => !name.startsWith(SECRET_FLAG));
-  const byName = (pick: (entry: (typeof outputs)[number]) => Json) =>
-    Object.fromEntries(outputs.map((entry) => [entry[0], pick(entry)]));
-  const flags = byName(
-    ([name, { sensitive }]) =>
-      sensitive === true || all[SECRET_FLAG + name]?.value !== false || holdsSecret(member(shown, name) ?? null),
-  );
+  const outputs = Object.entries(all)
+    .filter(([name]) => !name.startsWith(SECRET_FLAG))
+    .map(([name, output]): [string, StateOutput] => {
+      const marked = all[SECRET_FLAG + name]?.value !== false || holdsSecret(member(shown, name) ?? null);
+      return [name, { ...output, sensitive: output.sensitive === true || marked }];
+    });
   const resources = (state.resources ?? [])
     .filter(({ module }) => module)
     .map((resource) => ({
@@ -235,14 +234,5 @@ function rewrap(bytes: Uint8Array, shown: Json | undefined): Uint8Array {
         dependencies: instance.dependencies?.filter((address) => address.startsWith('module.')),
       })),
     }));
-  const values = byName(([, { value }]) => value ?? null);
-  const types = byName(([, { type }]) => type ?? 'dynamic');
-  return serializeState({
-    ...state,
-    resources,
-    outputs: {
-      [WRAPPED_VALUES]: { value: values, type: ['object', types], sensitive: true },
-      [WRAPPED_FLAGS]: { value: flags, type: ['object', byName(() => 'bool')] },
-    },
-  });
+  return serializeState({ ...state, resources, outputs: wrapOutputs(outputs) });
 }

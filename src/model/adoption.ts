@@ -1,4 +1,6 @@
-import type { Input, ModuleInfo } from './spec.js';
+import type { Warning } from './changes.js';
+import { firstFew } from './lists.js';
+import type { Input, ModuleInfo, Spec } from './spec.js';
 
 /**
  * Joins inputs that another tool has named in its own way with those that the user gave, which win.
@@ -47,3 +49,51 @@ export function oldOwnerWarning({ backend }: ModuleInfo): string {
         : `the old "${backend}" backend`;
   return `The old backend must no longer be used: Tempeh holds the state now, and ${place} will not be updated.`;
 }
+
+export const STAYS_ROOT =
+  'The folder runs as the root module, where a new instance would be wrapped. In a manifest, give its row ' +
+  '`root: true`. For one of many alike, adopt with --wrapped or with -f instead.';
+
+export function backendNotes({ backend }: ModuleInfo, { ignoreBackend }: Spec): string[] {
+  const note =
+    'The module has a backend block, so a new instance of it is refused. Once every state is in, set ' +
+    '`ignoreBackend: true`.';
+  return backend && !ignoreBackend ? [note] : [];
+}
+
+/** What a state has outside one call. No key in it is secret. */
+export interface Outside {
+  /** Managed resources beside the call, and other calls that hold any. */
+  resources: string[];
+  outputs: string[];
+  /** The configurations that the call was given, such as `hashicorp/aws.eu`. */
+  providers: string[];
+}
+
+export function outsideNotes({ resources, outputs, providers }: Outside): string[] {
+  const note = (names: string[], text: (list: string) => string) => (names.length > 0 ? text(firstFew(names, 20)) : []);
+  return [
+    note(
+      resources,
+      (list) =>
+        `Warning: outside the call, and so left out: ${list}. This instance will neither change nor destroy them. ` +
+        'Keep the old state until they have another owner, and remove the call from it with `tofu state rm`.',
+    ),
+    note(outputs, (list) => `The old root's outputs (${list}) give way to the module's own.`),
+    note(
+      providers,
+      (list) =>
+        `The old root gave the call its providers (${list}). A state holds none of their settings, so the spec ` +
+        'must give the same ones. With another account or region, the plan creates what exists.',
+    ),
+  ].flat();
+}
+
+/** For an instance that is a root while its row says nothing of the layout. */
+export const STILL_A_ROOT: Warning = {
+  summary: 'The instance runs as a root module, and a new one of its row would be wrapped',
+  detail:
+    'So a change may work for other rows and fail here. To keep it so, set `root: true` in its row. To convert it, ' +
+    'read the plan of `tempeh adopt NAME --from-instance NAME --dry-run`, run `tempeh forget NAME`, and then adopt ' +
+    'without --dry-run.',
+};

@@ -18,6 +18,8 @@ export interface PlanModifiers {
   skipRefresh?: boolean | undefined;
   /** Also store what a fleet run compares with a review, and previews dependants with. */
   footprint?: boolean | undefined;
+  /** Also store the state as the engine read it. */
+  keepPrior?: boolean | undefined;
 }
 
 /** All that was resolved for a spec. */
@@ -35,7 +37,15 @@ export interface OperationInput {
   /** For the reader of its plan. */
   note?: string | undefined;
   /** What an adopted state brings along. */
-  adopted?: { call?: string | undefined; pins?: BlobId | undefined; inputs?: Spec['inputs'] | undefined } | undefined;
+  adopted?: Adopted | undefined;
+}
+
+export interface Adopted {
+  call?: string | undefined;
+  pins?: BlobId | undefined;
+  inputs?: Spec['inputs'] | undefined;
+  /** Those that the module wrote for the instance that had the state. */
+  files?: BlobId | undefined;
 }
 
 /**
@@ -92,6 +102,8 @@ export interface SavedPlan {
   /** A `Footprint`, and a `PlannedOutputValue` by name, where they were asked for. */
   footprint?: BlobId | undefined;
   outputs?: BlobId | undefined;
+  /** The state as the engine read it, where that was asked for and could be had. */
+  prior?: BlobId | undefined;
   /** As the plan found them. They stand for the apply's where no engine runs. */
   failingChecks?: FailingCheck[] | undefined;
 }
@@ -107,7 +119,7 @@ export function resolveSpec(name: string, stored: Spec | undefined, change: Part
   if (stored && managing && change.layout && change.layout !== stored.layout) {
     throw invalid(
       `${name} uses the ${stored.layout} layout, and the ${change.layout} one would replace all its resources. ` +
-        'Keep the layout, or destroy the instance first.',
+        'Keep the layout, or convert it as "Changing the layout" in docs/migrating.md describes.',
     );
   }
   const kept = change.module ? undefined : stored;

@@ -1,8 +1,12 @@
 import { readStateHeader } from '../formats/state/header.js';
+import { lineagesOverlap } from '../formats/state/move.js';
 import { stateOrigin } from '../formats/state/origin.js';
 import { adoptionNotes, oldOwnerWarning } from '../model/adoption.js';
-import type { PlanRef } from '../model/record.js';
-import type { Store } from '../store/store.js';
+import type { PinnedSpec } from '../model/pinned-spec.js';
+import type { InstanceRecord, PlanRef } from '../model/record.js';
+import { checkAllowed } from '../model/rules.js';
+import { readRecord } from '../store/records.js';
+import { type Placed, place } from './adoption/place.js';
 import type { AdoptCall, OperationEvent } from './backend.js';
 import { runCall } from './operate.js';
 import { readPinnedSpec, readPlan } from './reading.js';
@@ -20,38 +24,51 @@ export async function adopt(
   signal?: AbortSignal,
 ): Promise<AdoptResult> {
   const { store } = session;
-  const { name, state, upload, settings, log, fromPulumi } = call;
-  const result = await runCall(session, { kind: 'adopt', name, state, upload, settings, log }, emit, signal);
+  const { name, settings, log, placing, fromPulumi } = call;
+  const run = async ({ state, upload, outside, notes }: Placed) => {
+    const result = await runCall(session, { kind: 'adopt', name, state, upload, settings, log }, emit, signal);
+    return { result, state, outside, notes };
+  };
+  // The adoption would be refused too, but only after the plan that places its state.
+  const record = placing && (await readRecord(store, name));
+  if (record && !record.running) checkAllowed(record, { id: '', by: '', kind: 'adopt', input: 'given' });
+  const { result, state, outside, notes } = await (placing
+    ? session.worker.during(async () => run(await place(session, call, placing, signal)))
+    : run({ ...call, outside: [], notes: [] }));
 
-  const notes = [...call.notes];
   const { blob, deployment } = result.plan as PlanRef;
-  const { spec, snapshot } = await readPinnedSpec(store, deployment);
-  if (spec.engine === 'tofu' && stateOrigin(state).byTerraform) {
-    notes.push(
-      `Terraform wrote this state, and OpenTofu runs it now. To stay, run \`tempeh apply ${name} --engine terraform\`.`,
-    );
-  }
+  const pinned = await readPinnedSpec(store, deployment);
+  const { lineage, resources } = readStateHeader(state);
+  const { records } = await selectInstances(store, { live: true });
   return {
     ...outcomeOf(result),
-    resources: readStateHeader(state).resources,
+    resources,
     plan: await readPlan(store, blob),
+    outside,
     notes: [
-      ...adoptionNotes(snapshot.info),
+      ...adoptionNotes(pinned.snapshot.info),
+      ...call.notes,
       ...notes,
-      ...(await twinNotes(store, name, state)),
-      ...(fromPulumi ? [] : [oldOwnerWarning(snapshot.info)]),
+      ...engineNotes(pinned, state, `run \`tempeh apply ${name} --engine terraform\``),
+      ...twinsOf(records, name, lineage).map(twinNote),
+      ...(fromPulumi ? [] : [oldOwnerWarning(pinned.snapshot.info)]),
     ],
   };
 }
 
-/** Splitting a copy of a state is legitimate, so this warns and does not refuse. */
-async function twinNotes(store: Store, name: string, state: Uint8Array): Promise<string[]> {
-  const { lineage } = readStateHeader(state);
-  return (await selectInstances(store, { live: true })).records
-    .filter((other) => other.name !== name && other.head?.state.lineage === lineage)
-    .map(
-      (other) =>
-        `Warning: ${other.name} manages a state of the same lineage, so the two may share resources, and either could ` +
-        `destroy them. Unless you have split them, run \`tempeh forget\` on one.`,
-    );
+export function engineNotes({ spec }: PinnedSpec, state: Uint8Array, remedy: string): string[] {
+  const switches = spec.engine === 'tofu' && stateOrigin(state).byTerraform;
+  return switches ? [`Terraform wrote this state, and OpenTofu runs it now. To stay, ${remedy}.`] : [];
 }
+
+/** The other instances whose states may hold the same objects. */
+export function twinsOf(live: InstanceRecord[], name: string, lineage: string): string[] {
+  return live.flatMap((other) =>
+    other.name !== name && other.head && lineagesOverlap(other.head.state.lineage, lineage) ? other.name : [],
+  );
+}
+
+/** Splitting a copy of a state is legitimate, so one adoption warns and does not refuse. */
+const twinNote = (other: string) =>
+  `Warning: ${other} manages a state of the same lineage, so the two may share resources, and either could ` +
+  'destroy them. Unless you have split them, run `tempeh forget` on one.';

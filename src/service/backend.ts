@@ -11,6 +11,7 @@ import type { ScheduleOptions } from '../model/schedule.js';
 import type { EngineName, Layout, Snapshot } from '../model/spec.js';
 import type { GcOptions, GcReport } from '../store/gc.js';
 import type { RotateOptions, Rotation } from '../store/rotate.js';
+import type { AdoptionEvent, AdoptionReport, AdoptRowsCall, Placing } from './adoption/types.js';
 import type { Review, RunEvent, RunReport, RunSummary } from './fleet/types.js';
 import type * as T from './types.js';
 
@@ -35,6 +36,8 @@ export interface Backend {
   operate(call: OperationCall, signal?: AbortSignal): Stream<OperationEvent, OperationReport>;
   /** As `operate`, for a state that something else has managed. `notes` go into the result, among the others. */
   adopt(call: AdoptCall, signal?: AbortSignal): Stream<OperationEvent, T.AdoptResult>;
+  /** Adopts a manifest's rows side by side. One that fails is in the report, and stops only those that need it. */
+  adoptRows(call: AdoptRowsCall, signal?: AbortSignal): Stream<AdoptionEvent, AdoptionReport>;
   /** Refreshes every live instance with the labels. One that fails is in the result, and does not stop the others. */
   refreshMany(labels: Record<string, string>, request: Upload): Promise<T.RefreshedInstance[]>;
   /** Returns the operation's id once its workflow has it. Only a standing worker will run it. */
@@ -170,6 +173,8 @@ export interface AdoptCall extends Pick<OperationCall, 'name' | 'settings' | 'lo
   upload: Upload;
   /** As `plainState` gives it. */
   state: Uint8Array;
+  /** Without it, the state's addresses stay as they are. */
+  placing?: Placing | undefined;
   fromPulumi: boolean;
   notes: string[];
 }

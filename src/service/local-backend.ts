@@ -24,6 +24,8 @@ export function localBackend(session: Session): Backend {
   return {
     operate: (call, signal) => streamOf(async (emit) => (await operations()).operate(session, call, emit, signal)),
     adopt: (call, signal) => streamOf(async (emit) => (await import('./adopt.js')).adopt(session, call, emit, signal)),
+    adoptRows: (call, signal) =>
+      streamOf(async (emit) => (await import('./adoption/rows.js')).adoptRows(session, call, emit, signal)),
     refreshMany: async (labels, upload) => (await operations()).refreshMany(session, labels, upload),
     submit: async (call) => (await operations()).submitCall(session, call),
     awaitOperation: async (name, id, signal) => (await operations()).awaitOperation(session, name, id, signal),

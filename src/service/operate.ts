@@ -135,7 +135,7 @@ function withoutOldManifest(
   change: SettingsChange | undefined,
 ): SettingsChange | undefined {
   const mark = record?.settings.manifest;
-  if (!mark || (record.life !== 'destroyed' && record.life !== 'forgotten')) return change;
+  if (!mark || change?.manifest || (record.life !== 'destroyed' && record.life !== 'forgotten')) return change;
   const labels = { ...Object.fromEntries(mark.labels.map((key) => [key, null])), ...change?.labels };
   return { ...change, labels, dependsOn: [], manifest: null };
 }

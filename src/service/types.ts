@@ -97,6 +97,8 @@ export interface AdoptResult extends Outcome {
   resources: number;
   /** The first plan. It is not applied: if it changes something, it awaits approval. */
   plan: Plan;
+  /** With `fromModule`, the resources and other calls that were left out, and that Tempeh does not manage. */
+  outside: string[];
   /** What may make that plan differ, and what must no longer be used. */
   notes: string[];
 }

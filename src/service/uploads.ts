@@ -20,6 +20,7 @@ export function withStoredFiles(input: OperationInput, files: StoredFiles): Oper
     if (!id) throw invalid('The request refers to a file that was not sent with it.');
     return id;
   };
+  const optional = (key: string | undefined) => (key === undefined ? undefined : idOf(key));
   const { spec, adopted } = input;
   const module = spec?.module;
   if (input.resolved) throw invalid('A request cannot bring pins of its own.');
@@ -31,7 +32,7 @@ export function withStoredFiles(input: OperationInput, files: StoredFiles): Oper
         module: { ...module, snapshot: { ...module.snapshot, archive: idOf(module.snapshot.archive) } },
       },
     }),
-    ...(adopted?.pins !== undefined && { adopted: { ...adopted, pins: idOf(adopted.pins) } }),
+    ...(adopted && { adopted: { ...adopted, pins: optional(adopted.pins), files: optional(adopted.files) } }),
   };
 }
 

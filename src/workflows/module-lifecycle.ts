@@ -189,12 +189,12 @@ async function adopt(op: Operation): Promise<Conclusion> {
   await awaitOldState(op, 'must come');
   if (!op.base) throw new TempehError('invalid-input', 'There is nothing to adopt in an empty state.');
   await op.doing('planning');
-  const { plan, signal } = await onSomeHost(op, async (chain) => {
+  const { plan, signal, files } = await onSomeHost(op, async (chain) => {
     const { plan } = await makePlan(op, chain, { input: op.request.input, fresh: true }, {});
     await confirm(op);
     return { plan, ...(await chain.host.pullState({ ...chain.id, from: 'workdir' })) };
   });
-  await commit(op, await awaitNewState(op, signal), { cause: 'adopt' }, { deployment: plan.deployment });
+  await commit(op, await awaitNewState(op, signal), { cause: 'adopt' }, { deployment: plan.deployment, files });
   op.instance.change(to.adopted(plan));
   return keepPlan(op, plan);
 }

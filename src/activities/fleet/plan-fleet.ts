@@ -1,3 +1,4 @@
+import type { Warning } from '../../model/changes.js';
 import { type Difference, specDifferences } from '../../model/differences.js';
 import type { Halt, Step, StepPlan, StepResult } from '../../model/fleet/run.js';
 import { changesSomething } from '../../model/fleet/summary.js';
@@ -12,6 +13,7 @@ import { refuseAnotherModule } from './another-module.js';
 import { comingOutputs, waysToPreview } from './coming-outputs.js';
 import { describeInstance, describePlan, summariseWithValues } from './describe-plan.js';
 import { type Driver, failed } from './driver.js';
+import { RowWarnings } from './row-warnings.js';
 import { kindOf, refuseOtherDependants, turnAway } from './step-guards.js';
 import { inputOf } from './step-input.js';
 
@@ -30,13 +32,14 @@ export async function planFleet(driver: Driver): Promise<FleetPlanned> {
   const { folder, run } = driver;
   const plans = folder.plans(0);
   await plans.load();
+  const warnings = new RowWarnings(driver.session.store, run);
   let halt: Halt | undefined;
   await driver.each(run.steps, async (step) => {
     if (plans.known.has(step.name)) return true;
     halt ??= await driver.haltBeforeStart(false);
     if (halt) return false;
     if (await driver.block(step)) return true;
-    const found = await previewStep(driver, step, plans.known);
+    const found = withWarnings(await previewStep(driver, step, plans.known), await warnings.of(step));
     await ('outcome' in found ? driver.conclude(step.name, found) : plans.add(step.name, found));
     return true;
   });
@@ -48,6 +51,15 @@ export async function planFleet(driver: Driver): Promise<FleetPlanned> {
   if (!run.dryRun && (await driver.halt(true)) === 'stopped') return { halt: 'stopped', waves: 0 };
   const asks = !run.consent && waves.length + restated.length > 0;
   return { dryRun: run.dryRun, asks, waves: Math.max(waves.length, 1) };
+}
+
+/** A step that failed has no plan to carry them, and they may be its cause. */
+function withWarnings(found: StepPlan | StepResult, warnings: Warning[]): StepPlan | StepResult {
+  if (warnings.length === 0) return found;
+  if (!('outcome' in found)) return { ...found, warnings: [...warnings, ...(found.warnings ?? [])] };
+  if (found.outcome !== 'failed') return found;
+  const said = warnings.map(({ summary, detail }) => `Warning: ${summary}. ${detail}`);
+  return { ...found, reason: [found.reason, ...said].join('\n') };
 }
 
 async function previewStep(driver: Driver, step: Step, plans: Map<string, StepPlan>): Promise<StepPlan | StepResult> {

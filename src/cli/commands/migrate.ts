@@ -1,25 +1,61 @@
 import { writeFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
+import type { AdoptManifestOptions } from '../../client/fleet/adopt-manifest.js';
 import { errnoOf, invalid } from '../../model/errors.js';
 import type { EngineName } from '../../model/spec.js';
 import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
-import { command, many, type PlanFlags, pairs, planOf, withSpecFlags } from '../flags.js';
+import { command, many, type PlanFlags, pairs, planOf, wholeNumber, withSpecFlags } from '../flags.js';
 import { report, say } from '../terminal.js';
 import { watching } from '../watch.js';
 import { readGiven } from './state.js';
 
-type AdoptFlags = PlanFlags & { json?: boolean; state?: string; pulumi?: string; pulumiResource?: string };
+interface AdoptFlags
+  extends PlanFlags,
+    Pick<AdoptManifestOptions, 'file' | 'states' | 'fromModule' | 'fromInstance' | 'dryRun' | 'concurrency'> {
+  json?: boolean;
+  state?: string;
+  pulumi?: string;
+  pulumiResource?: string;
+  wrapped?: boolean;
+}
+
 type TypesFlags = { json?: boolean; output?: string; moduleVersion?: string; engine?: EngineName };
 
+/** The flags of an adoption from a manifest. All but the first two ask for one. */
+const FOR_MANIFEST = ['json', 'fromModule', 'file', 'states', 'fromInstance', 'dryRun', 'concurrency'];
+
 export function addMigrateCommands(program: Command): void {
-  withSpecFlags(command(program, 'adopt <name>', 'take over a state from plain tofu, Terraform or Pulumi'))
+  withSpecFlags(
+    command(program, 'adopt [names...]', 'take over states from plain tofu, Terraform, Terragrunt or Pulumi'),
+  )
     .option('--state <file>', "a root module's state; - reads standard input")
     .option('--pulumi <file>', 'the output of `pulumi stack export --show-secrets`; - reads standard input')
     .option('--pulumi-resource <name>', "the name or URN of one of the stack's modules")
     .option('--label <key=value>', 'label the instance', many)
     .option('--pool <name>', 'tie the instance to a pool of workers')
-    .action(adopt);
+    .option('--wrapped', 'move the state into the layout of a new instance; otherwise the folder runs as the root')
+    .option('--from-module <address>', "take only this call of the module; with -f, {name} is the row's name")
+    .option('-f, --file <file>', 'take the specs and settings from this manifest (default: tempeh.yaml)')
+    .option('--states <dir>', "adopt the manifest's rows, each from DIR/NAME.tfstate")
+    .option('--from-instance <name>', "adopt one of the manifest's rows from a forgotten instance, as to rename it")
+    .option('--dry-run', "show the first plans of the manifest's rows, and adopt nothing")
+    .option('--concurrency <n>', 'how many rows are under way at once (default: 16)', wholeNumber)
+    .action((names: string[], flags: AdoptFlags, self: Command) => {
+      const given = self.options.filter((option) => self.getOptionValueSource(option.attributeName()) === 'cli');
+      const manifestFlag = given.find((option) => FOR_MANIFEST.indexOf(option.attributeName()) > 1);
+      const ownFlag = given.find((option) => !FOR_MANIFEST.includes(option.attributeName()));
+      if (manifestFlag && ownFlag) {
+        throw invalid(
+          `${manifestFlag.long} is for a manifest's rows, whose specs and settings are in the manifest, and ` +
+            `${ownFlag.long} is for one instance without a manifest. Leave one out.`,
+        );
+      }
+      if (manifestFlag) return adoptRows(names, flags);
+      if (names.length !== 1)
+        throw invalid("Give adopt one name with --state or --pulumi, or a manifest's rows with --states.");
+      return adopt(names[0] as string, flags);
+    });
   command(program, 'export <name> <dir>', 'write a folder that plain tofu can run; it holds secrets')
     .option('--check-out', "block Tempeh's own changes until `state push` or `cancel`")
     .option('--env <name=value>', 'a value for a provider setting that is read with $env', many)
@@ -32,7 +68,7 @@ export function addMigrateCommands(program: Command): void {
 }
 
 async function adopt(name: string, flags: AdoptFlags): Promise<void> {
-  const { state, pulumi, pulumiResource } = flags;
+  const { state, pulumi, pulumiResource, wrapped, fromModule } = flags;
   const file = state ?? pulumi;
   if (file === undefined || (state && pulumi)) throw invalid('Give adopt either --state or --pulumi.');
   const fileName = file === '-' ? 'Standard input' : file;
@@ -40,7 +76,12 @@ async function adopt(name: string, flags: AdoptFlags): Promise<void> {
     ? { state: await readGiven(file, 'state file') }
     : { pulumi: await readGiven(file, 'Pulumi export') };
   await watching(name, flags, async (instance, watch) => {
-    const result = await instance.adopt({ ...(await planOf(flags)), ...watch, ...source, pulumiResource, fileName });
+    const result = await instance.adopt({
+      ...(await planOf(flags)),
+      ...watch,
+      ...source,
+      ...{ pulumiResource, fileName, wrapped, fromModule },
+    });
     const { resources, stateVersion, plan, notes } = result;
     const next = plan.changed
       ? `The plan above is not applied. Review it, then run \`tempeh approve ${name} ${plan.planId}\`, or mend the module and plan again.`
@@ -52,6 +93,19 @@ async function adopt(name: string, flags: AdoptFlags): Promise<void> {
       () => `\nAdopted ${name} with ${counted}, as state version ${stateVersion}. Nothing was changed.\n${next}`,
     );
     say(`\n${notes.join('\n')}`);
+  });
+}
+
+function adoptRows(names: string[], flags: AdoptFlags): Promise<void> {
+  const { file, states, fromModule, fromInstance, dryRun, concurrency } = flags;
+  return asking(undefined, async (tempeh, signal) => {
+    const result = await tempeh.adopt({
+      ...{ file, states, fromModule, fromInstance, dryRun, concurrency, signal },
+      names: names.length > 0 ? names : undefined,
+      onEvent: ({ name, outcome }) => (outcome === 'skipped' ? undefined : say(`${name}: ${outcome}`)),
+    });
+    await report(flags, result, async () => `\n${(await import('../render/adoption.js')).renderAdoption(result)}`);
+    if (!result.ok) process.exitCode = 1;
   });
 }
 

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { withManifest } from '../../formats/fleet/manifest.js';
+import { type Manifest, withManifest } from '../../formats/fleet/manifest.js';
 import { invalid } from '../../model/errors.js';
 import { narrow } from '../../model/fleet/order.js';
 import { paceOf } from '../../model/fleet/pace.js';
@@ -15,21 +15,11 @@ export function manifestRequest(connection: Connection, kind: 'up' | 'down', opt
   if (options.names?.length === 0) throw invalid('In up(), names is empty. Leave it out to take every instance.');
   return withManifest(file, async (manifest) => {
     const { name, rows } = manifest;
-    const listed = new Set(rows.map((row) => row.name));
-    const outline = await connection.backend.outlineManifest({
-      name,
-      origin: resolve(file),
-      instances: [...listed],
-      upstream: [...new Set(rows.flatMap(({ needs }) => needs.filter((need) => !listed.has(need))))],
-      takeOver,
-    });
-    refuseUnknownUpstream(manifest, outline);
-    const outlines = new Map(outline.instances.map((instance) => [instance.name, instance]));
+    const { id, orphans, outlines } = await outlineOf(connection, manifest, file, takeOver);
     const selected = selectRows(rows, options, outlines);
     if (!takeOver) refuseOthersRows(name, selected, outlines);
 
     const reader = new RowReader(connection, outlines);
-    const { id, orphans } = outline;
     const request = { kind, orphans, files: reader.copies.files, manifest: id };
     if (kind === 'down') return { ...request, steps: await reader.downSteps(selected), waves: [] };
     const pace = paceOf(options, manifest.pace);
@@ -39,4 +29,19 @@ export function manifestRequest(connection: Connection, kind: 'up' | 'down', opt
     const steps = read.map((step) => ({ ...step, needs: needs.get(step.name) ?? [] }));
     return { ...request, ...pace, steps, changed, reviewed, passedOver: rows.length - selected.length };
   });
+}
+
+/** What the store knows of a manifest, with its instances by name. */
+export async function outlineOf({ backend }: Connection, manifest: Manifest, file: string, takeOver: boolean) {
+  const { name, rows } = manifest;
+  const listed = new Set(rows.map((row) => row.name));
+  const outline = await backend.outlineManifest({
+    name,
+    origin: resolve(file),
+    instances: [...listed],
+    upstream: [...new Set(rows.flatMap(({ needs }) => needs.filter((need) => !listed.has(need))))],
+    takeOver,
+  });
+  refuseUnknownUpstream(manifest, outline);
+  return { ...outline, outlines: new Map(outline.instances.map((instance) => [instance.name, instance])) };
 }

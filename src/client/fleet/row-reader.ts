@@ -47,9 +47,11 @@ export class RowReader {
   async upSteps(
     rows: Row[],
     id: string,
-    { upgrade, mayLackSecrets }: { upgrade?: boolean; mayLackSecrets?: boolean },
+    { upgrade, mayLackSecrets, adopting }: { upgrade?: boolean; mayLackSecrets?: boolean; adopting?: boolean },
   ): Promise<Steps> {
-    const modules = new Map(await each(rows, async (row) => [row.name, await this.#module(row, upgrade)] as const));
+    const modules = new Map(
+      await each(rows, async (row) => [row.name, await this.#module(row, upgrade, adopting)] as const),
+    );
     return each(rows, async (row) => {
       const { name, engine, engineVersion, root, needs } = row;
       const module = modules.get(name) as ModuleSource;
@@ -105,7 +107,7 @@ export class RowReader {
     return inOrder(steps).ordered;
   }
 
-  async #module(row: Row, upgrade: boolean | undefined): Promise<ModuleSource> {
+  async #module(row: Row, upgrade: boolean | undefined, adopting = false): Promise<ModuleSource> {
     const { name, version, engine, root } = row;
     const stored = this.outlines.get(name);
     const path = pathAt(row.placeOf('module'), row.module);
@@ -115,7 +117,7 @@ export class RowReader {
     }
     const include = row.include?.map(({ value, place }) => pathAt(place, value));
     const given = { module: local ? path : row.module, version, engine, root, include, upgrade };
-    if (!stored?.hasState) await placed(row.placeOf('module'), refuseLocalState(name, given));
+    if (!stored?.hasState && !adopting) await placed(row.placeOf('module'), refuseLocalState(name, given));
     return placed(row.placeOf('module'), this.copies.read(given, stored));
   }
 

@@ -1,5 +1,6 @@
 import { objectsOf, parseState, serializeState } from './file.js';
 import { canonicalJson, isObject, type Json } from './json.js';
+import { userOutputs } from './outputs.js';
 
 export interface StateHeader {
   lineage: string;
@@ -22,6 +23,12 @@ export function readStateHeader(bytes: Uint8Array): StateHeader {
     resources: objects.filter(({ resource }) => resource.mode === 'managed').length,
     entries: objects.length,
   };
+}
+
+/** It has no resources, data sources or outputs. */
+export function isBlank(bytes: Uint8Array): boolean {
+  const state = parseState(bytes);
+  return objectsOf(state).length === 0 && userOutputs(state).length === 0;
 }
 
 /** The same bytes for the same lineage, serial and content, whichever program wrote them. For hashing only. */

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { addressOf, idOf, objectsOf, parseState, serializeState } from './file.js';
+import { canonicalJson } from './json.js';
 
 export interface ManagedObject {
   /** As the engine's plans and events spell it. */
@@ -30,6 +31,19 @@ export function listObjects(bytes: Uint8Array): ManagedObject[] {
         tainted: instance.status === 'tainted',
       };
     });
+}
+
+/** Whether two states have the same managed objects, with the same values. */
+export function sameObjects(a: Uint8Array, b: Uint8Array): boolean {
+  const describe = (bytes: Uint8Array) =>
+    objectsOf(parseState(bytes))
+      .filter(({ resource }) => resource.mode === 'managed')
+      .map(({ address, instance: { deposed, status, attributes, attributes_flat: flat } }) =>
+        canonicalJson([address, deposed, status, attributes ?? flat]),
+      )
+      .sort()
+      .join('\n');
+  return describe(a) === describe(b);
 }
 
 /** Everything that the edit does not name is kept, to the last digit. Addresses that match nothing are ignored. */

@@ -1,6 +1,6 @@
 import type { Addressing } from '../../model/spec.js';
 import { parseState, type StateFile, type StateOutput } from './file.js';
-import { isObject, member, stringifyJson } from './json.js';
+import { isObject, type Json, member, stringifyJson } from './json.js';
 import { Mask, type View } from './mask.js';
 
 /** The two outputs of a wrapping root: the module's outputs by name, and whether each is sensitive. */
@@ -40,6 +40,17 @@ export function userOutputs(state: StateFile, addressing?: Addressing): [string,
   const wrapped = wrapper !== undefined && (addressing === undefined || addressing.call !== undefined);
   const entries = wrapped ? unwrapOutputs(wrapper, outputs[WRAPPED_FLAGS]) : Object.entries(outputs);
   return entries.sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+/** A module's outputs, as the state of a wrapping root holds them. Of two with one name, the later counts. */
+export function wrapOutputs(outputs: [string, StateOutput][]): Record<string, StateOutput> {
+  const byName = (pick: (output: StateOutput) => Json) =>
+    Object.fromEntries(outputs.map(([name, output]) => [name, pick(output)]));
+  const [values, types] = [byName(({ value }) => value ?? null), byName(({ type }) => type ?? 'dynamic')];
+  return {
+    [WRAPPED_VALUES]: { value: values, type: ['object', types], sensitive: true },
+    [WRAPPED_FLAGS]: { value: byName(({ sensitive }) => sensitive === true), type: ['object', byName(() => 'bool')] },
+  };
 }
 
 function unwrapOutputs(values: StateOutput, flags: StateOutput | undefined): [string, StateOutput][] {

@@ -16,9 +16,10 @@ const AT_ONCE = 16;
 /** Checks a caller's request, works out its steps, and stores all that they refer to. The run itself is not stored. */
 export async function newRun(session: Session, call: RunCall): Promise<Run> {
   const { store } = session;
-  const { request, concurrency = AT_ONCE, dryRun = false, saveAs } = call;
+  const { request, dryRun = false, saveAs } = call;
   const { kind, orphans, waves, maxFailures, verify, bakeMs, onFailure, takeOver, manifest, undoes } = request;
-  checkCall(call, concurrency);
+  const concurrency = checkConcurrency(call.concurrency);
+  checkCall(call);
   if (call.detach) await session.link.requireStanding('--detach');
   const review = request.reviewed === undefined ? undefined : await requireReview(store, request.reviewed, request);
 
@@ -55,9 +56,13 @@ export async function newRun(session: Session, call: RunCall): Promise<Run> {
   return { ...run, format: formatOf(run) };
 }
 
-function checkCall({ request, dryRun, saveAs }: RunCall, concurrency: number): void {
+export function checkConcurrency(concurrency = AT_ONCE): number {
   if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 1000)
     throw invalid('--concurrency must be a whole number from 1 to 1000.');
+  return concurrency;
+}
+
+function checkCall({ request, dryRun, saveAs }: RunCall): void {
   if (saveAs === undefined) return;
   checkName(saveAs, 'review key');
   if (!dryRun || request.kind !== 'up')

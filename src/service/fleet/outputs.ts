@@ -3,12 +3,12 @@ import type { OutputValue } from '../../formats/state/outputs.js';
 import { invalid, unlessDamaged } from '../../model/errors.js';
 import type { PlannedOutputValue } from '../../model/fleet/footprint.js';
 import { describeLink, type Link, type Template } from '../../model/fleet/links.js';
-import type { InstanceRecord } from '../../model/record.js';
+import { type InstanceRecord, originOf } from '../../model/record.js';
 import type { Input, InputValue, ValuePath } from '../../model/spec.js';
 import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
-import { openVersion, readPinnedSpec } from '../reading.js';
+import { openVersion, readPinnedSpec, readPlan } from '../reading.js';
 
 type Outputs = Record<string, OutputValue>;
 
@@ -85,7 +85,12 @@ export class OutputReader {
     const stored =
       record?.life === 'live' && record.deployment && (await readPinnedSpec(this.store, record.deployment));
     const declared = stored ? stored.snapshot.info.outputs : {};
-    if (Object.hasOwn(declared, link.output) && !declared[link.output]?.ephemeral) {
+    if (stored && Object.hasOwn(declared, link.output) && !declared[link.output]?.ephemeral) {
+      // An adopted state may lack an output that is not null. Its first plan shows that, until it is rejected.
+      const coming = record.pending && (await readPlan(this.store, record.pending.blob)).outputs;
+      const isAdopted = record.head && originOf(record.head).cause === 'adopt';
+      if (isAdopted && (stored.spec.layout === 'wrapped' || coming?.some(({ name }) => name === link.output)))
+        throw invalid(`${link.instance} has no output ${link.output} until its first plan has been applied.`);
       return { json: 'null', sensitive: false, digest: '' };
     }
     throw invalid(`${link.instance} has no output ${link.output}. See \`tempeh outputs ${link.instance}\`.`);
