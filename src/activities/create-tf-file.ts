@@ -100,6 +100,7 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
     warnings: root.warnings,
     root,
     unchanged: sameConfig && sameProviders && knownState && !options.upgrade,
+    sameInputs: JSON.stringify(spec.inputs) === JSON.stringify(previous?.spec.inputs),
     replacedPins: intent.resolved && (previous?.pins ?? null),
     stored: intent.stored,
     options,

@@ -1,6 +1,6 @@
 import { resolvePins, restorePins } from '../engine/init.js';
 import { takeBaseline } from '../engine/written-files.js';
-import { pinnedVersions } from '../formats/pins.js';
+import { countCalls, pinnedVersions } from '../formats/pins.js';
 import type { Configured, Prepared } from './stages.js';
 
 /** Gives the workdir its providers and sub-modules: the pinned ones, or newly resolved ones, which it pins. */
@@ -11,7 +11,10 @@ export async function init(configured: Configured): Promise<Prepared> {
   const varFiles = configured.varFiles.map(({ path }) => path);
   const previous = pinned.pins ? await store.getBlob(pinned.pins) : undefined;
 
-  const kept = configured.unchanged || replacedPins !== undefined ? previous : undefined;
+  // An input can choose the source or the version of a sub-module.
+  const ownCalls = pinned.spec.layout === 'wrapped' ? 1 : 0;
+  const holds = configured.unchanged && (configured.sameInputs || (previous && countCalls(previous) <= ownCalls));
+  const kept = holds || replacedPins !== undefined ? previous : undefined;
   if (kept) await restorePins(context, kept, state, varFiles);
   const pins = kept ?? (await resolvePins(context, { state, previous, varFiles, upgrade: options.upgrade ?? false }));
   const id = kept && pinned.pins ? pinned.pins : await store.putBlob(pins);

@@ -1,9 +1,9 @@
-import type { RenderedRoot } from '../formats/root/render.js';
-import type { Warning } from '../model/changes.js';
 // What a chain's activities make, each from the result of the one before.
 
 import type { EngineContext } from '../engine/engine.js';
 import type { Baseline } from '../engine/written-files.js';
+import type { RenderedRoot } from '../formats/root/render.js';
+import type { Warning } from '../model/changes.js';
 import type { PinnedSpec, PlanModifiers } from '../model/pinned-spec.js';
 import type { BlobId } from '../model/spec.js';
 import type { StateRef } from '../model/succession.js';
@@ -16,8 +16,9 @@ export interface Configured {
   readonly request: ConfigRequest;
   /** Its `pins` are those to start from, until `init` has run. */
   readonly pinned: Omit<PinnedSpec, 'pins'> & { pins?: BlobId | undefined };
-  /** Nothing that could move a pin has changed. */
+  /** Nothing that could move a pin has changed, except perhaps an input. */
   readonly unchanged: boolean;
+  readonly sameInputs: boolean;
   /** Where the request dictates its pins: those that the instance has, or null for none. */
   readonly replacedPins: BlobId | null | undefined;
   /** The id of `pinned`, where it is an unchanged stored one. */

@@ -58,6 +58,11 @@ export function pinnedVersions(pins: Uint8Array): Record<string, string> {
   return versions;
 }
 
+/** How many module calls the configuration had, at any depth. */
+export function countCalls(pins: Uint8Array): number {
+  return parseManifest(textAt(unpackPins(pins).modules, MODULES_MANIFEST)).filter(({ Key }) => Key !== '').length;
+}
+
 /** The lock file and the downloaded modules, as they would sit in a root module's folder. */
 export function pinnedFiles(pins: Uint8Array): ArchiveEntry[] {
   const { lock, modules } = unpackPins(pins);

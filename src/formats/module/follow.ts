@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import type { Edition } from '../../model/edition.js';
 import { invalid } from '../../model/errors.js';
 import type { Layout } from '../../model/spec.js';
@@ -45,9 +45,9 @@ export async function follow(
     }
     const targets = await existing(target, prefix);
     if (targets.length === 0) continue;
-    const holdsModule = !prefix && target.real !== top.real && isWithin(target.real, top.real);
-    const listsWrapper =
-      reference.lists && (holdsModule || (target.real === top.real && !BY_EXTENSION.test(reference.text)));
+    const isTop = relative(target.real, top.real) === '';
+    const holdsModule = !prefix && !isTop && isWithin(target.real, top.real);
+    const listsWrapper = reference.lists && (holdsModule || (isTop && !BY_EXTENSION.test(reference.text)));
     const missesWrapper = listsWrapper || targets.some(({ path }) => isInWrapperFolder(path));
     if (fromWrapper && use === 'read' && (findsNothing || missesWrapper)) {
       throw invalid(

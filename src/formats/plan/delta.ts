@@ -38,7 +38,9 @@ export function deltaOf(before: Shown | undefined, after: Shown | undefined, for
   // What takes a secret's place, or gave way to one, is very likely a secret too.
   const secret = before instanceof Hidden || after instanceof Hidden;
   const cover = (side: Shown | undefined) =>
-    secret && side != null && side !== NOT_YET_KNOWN ? new Hidden(null) : side;
+    secret && side != null && side !== NOT_YET_KNOWN
+      ? new Hidden(null, side instanceof Hidden ? side.why : undefined)
+      : side;
   return { kind: 'whole', before: cover(before), after: cover(after), forces: forcing.length > 0 };
 }
 
