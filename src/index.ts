@@ -19,12 +19,14 @@ export type {
   RefreshOptions,
   RollbackOptions,
 } from './client/instance.js';
+export type { StateEditOptions } from './client/instance-state.js';
 export type { Schedules } from './client/schedules.js';
 export type { ApplyResult } from './client/types.js';
 export type { Change, Drift } from './model/changes.js';
 export { type ErrorCode, TempehError } from './model/errors.js';
 export type { SettingsOptions } from './model/instance-settings.js';
 export type { ScheduleOptions } from './model/schedule.js';
+export type { StateEditChange } from './model/state-edit.js';
 export type { Status } from './model/status.js';
 export type { SweepResult } from './model/sweep.js';
 export type { AdoptedInstance, AdoptionReport } from './service/adoption/types.js';
@@ -39,6 +41,7 @@ export type {
   Plan,
   RefreshResult,
   Schedule,
+  StateEditResult,
 } from './service/types.js';
 
 /** The library's entry point. Everything that the CLI does, it does through this. */

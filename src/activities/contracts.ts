@@ -1,6 +1,7 @@
 import type { Failure } from '../model/messages.js';
 import type { Listing, PlanRef } from '../model/record.js';
 import type { BlobId } from '../model/spec.js';
+import type { EditAction } from '../model/state-edit.js';
 import type { StateRef } from '../model/succession.js';
 
 // What workflows and activities say to each other. All of it is in Temporal's history, so none of it is secret.
@@ -105,6 +106,23 @@ export interface Refreshed {
   partial: boolean;
   /** Absent where it has not looked at all of them. */
   failingChecks?: Listing | null | undefined;
+}
+
+export interface EditRequest extends ChainId {
+  input: BlobId | undefined;
+  /** The state version that the workdir has. */
+  version: number | undefined;
+  /** The addresses that protection leaves out. */
+  exemptions: string[];
+}
+
+export interface Edited {
+  action: EditAction;
+  changed: boolean;
+  /** A `StateEditChange[]`. */
+  changes: BlobId;
+  /** The exemptions from protection that cover all of them. */
+  exemptedBy?: string[] | undefined;
 }
 
 export interface RunRequest extends ChainId {

@@ -8,6 +8,7 @@ import type {
   AdmitRequest,
   ChainId,
   ConfigRequest,
+  EditRequest,
   PlanRequest,
   Pulled,
   PullRequest,
@@ -16,6 +17,7 @@ import type {
   Sent,
 } from './contracts.js';
 import { createTFFile } from './create-tf-file.js';
+import { editState } from './edit-state.js';
 import { guarded, heartbeating, hostLost } from './guard.js';
 import { type Host, reached } from './host.js';
 import { init } from './init.js';
@@ -62,6 +64,12 @@ export function hostActivities(host: Host) {
       host.within(request, 'refresh', async (chain) => {
         const { found, refreshed } = await refresh(reached(chain.prepared), request);
         chain.prepared = refreshed;
+        return found;
+      }),
+    editState: async (request: EditRequest) =>
+      host.within(request, 'state edit', async (chain) => {
+        const { found, edited } = await editState(reached(chain.prepared), request);
+        chain.prepared = edited;
         return found;
       }),
     pullState: (request: PullRequest) => inWorkdir(request, 'pull', pullFromWorkdir),

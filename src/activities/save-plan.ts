@@ -97,6 +97,7 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
     base,
     destroy,
     partial: Boolean(options.targets?.length),
+    unrefreshed: options.skipRefresh || undefined,
     counts: countChanges(verbs),
     first: verbs.slice(0, 8).map(({ action, address }) => secrets.scrub(`${action} ${address}`).slice(0, 150)),
     changed: view.changed,

@@ -1,7 +1,17 @@
 import type { StateView } from '../formats/state/view.js';
-import { invalid } from '../model/errors.js';
-import type { ForceOption, StateChange, VersionOption } from '../service/types.js';
+import { invalid, TempehError } from '../model/errors.js';
+import type { EditAction, StateEditChange } from '../model/state-edit.js';
+import type { ForceOption, StateChange, StateEditResult, VersionOption } from '../service/types.js';
 import type { Connection } from './connection.js';
+import { follow } from './follow.js';
+import type { WatchOptions } from './types.js';
+
+export interface StateEditOptions extends Pick<WatchOptions, 'signal'> {
+  /** Asked before an edit that changes something is saved. Without it, the call itself is consent. */
+  confirm?: ((changes: StateEditChange[]) => Promise<boolean>) | undefined;
+  /** Find what it would change, and save nothing. */
+  preview?: boolean | undefined;
+}
 
 /** An instance's state: `instance.state`. */
 export class InstanceState {
@@ -46,5 +56,41 @@ export class InstanceState {
   async restore(version: number, options: ForceOption = {}): Promise<StateChange> {
     this.#to.checkOptions('state.restore', options);
     return this.#to.backend.restoreState(this.#name, version, options);
+  }
+
+  /** Stops managing resources or whole modules. They are not destroyed. */
+  rm(addresses: string | string[], options: StateEditOptions = {}): Promise<StateEditResult> {
+    return this.#edit('rm', [addresses].flat(), options);
+  }
+
+  /** Gives a resource or a module another address. */
+  mv(from: string, to: string, options: StateEditOptions = {}): Promise<StateEditResult> {
+    return this.#edit('mv', [from, to], options);
+  }
+
+  /** Has the next plan replace a resource. */
+  taint(address: string, options: StateEditOptions = {}): Promise<StateEditResult> {
+    return this.#edit('taint', [address], options);
+  }
+
+  untaint(address: string, options: StateEditOptions = {}): Promise<StateEditResult> {
+    return this.#edit('untaint', [address], options);
+  }
+
+  async #edit(action: EditAction, addresses: string[], options: StateEditOptions): Promise<StateEditResult> {
+    this.#to.checkOptions(`state.${action}`, options);
+    const { confirm, signal } = options;
+    const run = async (preview: boolean | undefined, version?: number | null): Promise<StateEditResult> => {
+      const upload = { input: { edit: { action, addresses, version: version ?? undefined } }, files: {} };
+      const call = { name: this.#name, kind: 'edit', upload, preview } as const;
+      const { outcome, edits } = await follow(this.#to.backend.operate(call, signal), () => undefined);
+      return { ...outcome, changes: edits };
+    };
+    if (options.preview || !confirm) return run(options.preview);
+
+    const shown = await run(true);
+    if (shown.changes.length === 0) return shown;
+    if (await confirm(shown.changes)) return run(false, shown.stateVersion);
+    throw new TempehError('cancelled', `The edit of ${this.#name}'s state was not approved. Nothing was changed.`);
   }
 }

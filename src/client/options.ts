@@ -32,6 +32,7 @@ const MODULE = {
 const SPEC = { ...MODULE, ...CREDENTIALS };
 const SHAPE = { targets: texts, replace: texts, parallelism: later, upgrade: flag, refresh: flag };
 const WATCH = { onLog: callback, onSubmit: callback, signal: later };
+const EDIT = { confirm: callback, preview: flag, signal: later };
 const OWN_STATE = { state: later, force: flag };
 const PLAN = { ...SPEC, ...SHAPE, imports: object, settings: object, ...OWN_STATE, ...WATCH };
 const PACE = {
@@ -104,6 +105,10 @@ const OPTIONS = {
   'state.graph': { format: later, version: later },
   'state.push': { force: flag },
   'state.restore': { force: flag },
+  'state.rm': EDIT,
+  'state.mv': EDIT,
+  'state.taint': EDIT,
+  'state.untaint': EDIT,
   list: { labels: object, status: later, needsAttention: flag },
   'tempeh.refresh': { labels: object, targets: texts, ...CREDENTIALS },
   'schedules.set': {

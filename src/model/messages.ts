@@ -225,6 +225,8 @@ export interface OperationResult {
   drift?: Listing | undefined;
   outputsChanged?: string[] | undefined;
   healed?: boolean | undefined;
+  /** After an edit or its preview: a `StateEditChange[]`. */
+  edits?: BlobId | undefined;
   /** After an apply or a refresh: a `FailingCheck[]`. */
   failingChecks?: Listing | undefined;
   /** How long it took from the start of its turn. */

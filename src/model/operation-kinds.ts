@@ -10,6 +10,8 @@ export const REQUESTED_KINDS = [
   'recover',
   'adopt',
   'restore',
+  /** `state rm`, `mv`, `taint` or `untaint`. */
+  'edit',
   'forget',
   'checkout',
 ] as const;
@@ -131,6 +133,13 @@ const KINDS = {
     takes: ['oldState'],
     refuses: ['preview', 'planId', 'input'],
     despite: ['interrupted'],
+  },
+  edit: {
+    noun: 'state edit',
+    takes: ['input', 'preview'],
+    refuses: ['planId', 'oldState', 'doubt'],
+    engine: true,
+    needs: 'a state',
   },
   forget: {
     noun: 'forgetting',

@@ -3,6 +3,7 @@ import type { Edition } from './edition.js';
 import { invalid } from './errors.js';
 import { LIMITS, mebibytes } from './limits.js';
 import type { Addressing, BlobId, EngineName, ImportRequest, Snapshot, Spec } from './spec.js';
+import type { StateEditRequest } from './state-edit.js';
 import type { StateRef } from './succession.js';
 
 /** The name of the wrapping module call, unless an adopted state brings its own. */
@@ -38,6 +39,7 @@ export interface OperationInput {
   note?: string | undefined;
   /** What an adopted state brings along. */
   adopted?: Adopted | undefined;
+  edit?: StateEditRequest | undefined;
 }
 
 export interface Adopted {

@@ -16,8 +16,18 @@ export function coveringExemptions(
   changes: { action: string; address: string; previousAddress?: string | undefined }[],
   exemptions: string[],
 ): string[] | undefined {
+  return exemptionsFor(
+    changes.filter(({ action }) => (GUARDED as readonly string[]).includes(action)),
+    exemptions,
+  );
+}
+
+/** The exemptions that between them cover every one of these changes, if they do. */
+export function exemptionsFor(
+  changes: { address: string; previousAddress?: string | undefined }[],
+  exemptions: string[],
+): string[] | undefined {
   const used = changes
-    .filter(({ action }) => (GUARDED as readonly string[]).includes(action))
     .flatMap(({ address, previousAddress }) => [address, previousAddress ?? address])
     .map((address) => exemptions.find((exemption) => addressCovers(exemption, address)));
   return used.length > 0 && used.every((found) => found !== undefined) ? [...new Set(used)] : undefined;

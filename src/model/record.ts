@@ -2,6 +2,7 @@ import type { ChangeCounts } from './changes.js';
 import type { InstanceSettings, SettingsChange } from './instance-settings.js';
 import type { OperationKind } from './operation-kinds.js';
 import type { BlobId, EngineName } from './spec.js';
+import type { EditAction } from './state-edit.js';
 import type { StateRef } from './succession.js';
 
 export const RECORD_FORMAT = 1;
@@ -25,6 +26,8 @@ export interface PlanRef {
   destroy: boolean;
   /** Made with `--target`. */
   partial: boolean;
+  /** Made with `--no-refresh`, so it says nothing of drift. */
+  unrefreshed?: true | undefined;
   /** It carries on an apply or destroy that was cut off. */
   resumes: boolean;
   /** They take effect when it is applied. */
@@ -43,13 +46,14 @@ export interface PlanRef {
 
 /** What made a state version. */
 export interface Origin {
-  cause: Extract<OperationKind, 'apply' | 'destroy' | 'refresh' | 'check' | 'adopt' | 'restore' | 'push'>;
+  cause: Extract<OperationKind, 'apply' | 'destroy' | 'refresh' | 'check' | 'adopt' | 'restore' | 'push' | 'edit'>;
+  edit?: EditAction | undefined;
   /** How an apply or destroy fell short, if it did. */
   unfinished?: 'failed' | 'cancelled' | 'crashed' | 'recovered' | undefined;
 }
 
-export const describeOrigin = ({ cause, unfinished }: Origin): string =>
-  unfinished ? `${cause} (${unfinished})` : cause;
+export const describeOrigin = ({ cause, edit, unfinished }: Origin): string =>
+  edit ? `state ${edit}` : unfinished ? `${cause} (${unfinished})` : cause;
 
 /** A version that release 0.1.0 stored has its origin only in words. */
 export function originOf({ origin, why }: StateVersion): Origin {

@@ -1,9 +1,10 @@
 import { TempehError } from './errors.js';
 import type { OperationRequest } from './messages.js';
 import { type KindTraits, traitsOf } from './operation-kinds.js';
-import { isGuarded } from './protection.js';
+import { exemptionsOf, isGuarded } from './protection.js';
 import { ReasonedError } from './reasons.js';
 import type { HealHistory, InstanceRecord, PlanRef } from './record.js';
+import type { EditAction } from './state-edit.js';
 
 const refused = (message: string) => new TempehError('refused', message);
 
@@ -30,7 +31,8 @@ const UNMET: Record<
   NonNullable<KindTraits['needs']>,
   (record: InstanceRecord, request: OperationRequest) => TempehError | false
 > = {
-  'a state': ({ name, head }) => !head && refused(`${name} has no state to check out. Apply it first.`),
+  'a state': ({ name, head }, { kind }) =>
+    !head && refused(`${name} has no state to ${kind === 'edit' ? 'edit' : 'check out'}. Apply it first.`),
   'no live state': ({ name, life }) =>
     life === 'live' &&
     refused(`${name} already manages a state. Choose another name, or replace it with \`tempeh state push\`.`),
@@ -114,6 +116,22 @@ export function needsOwnApproval(
   if (!protect || !isGuarded(record.settings, plan)) return undefined;
   const removes = plan.destroy || plan.counts.delete || plan.counts.replace;
   return `${record.name} is protected, and the plan ${removes ? 'deletes or replaces something' : 'invokes an action'}`;
+}
+
+/**
+ * Each edit but `untaint` lets go of a resource, or sets the next plan up to delete one. So protection forbids it,
+ * unless exemptions cover all that it touches.
+ */
+export function refuseProtectedEdit(
+  { name, settings }: InstanceRecord,
+  { action, exemptedBy }: { action: EditAction; exemptedBy?: string[] | undefined },
+): void {
+  if (!settings.protect || action === 'untaint') return;
+  if (exemptedBy?.every((address) => exemptionsOf(settings, undefined).includes(address))) return;
+  throw refused(
+    `${name} is protected, and state ${action} could lose it a resource. Run \`tempeh set ${name} --no-protect\` first, ` +
+      'or exempt the addresses with --protect-except.',
+  );
 }
 
 const MOST_SKIPPED_CHECKS = 64;

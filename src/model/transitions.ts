@@ -102,6 +102,9 @@ export const fullyApplied =
   (at: string): Transition =>
   ({ head }) => ({ life: head ? 'live' : 'new', failure: undefined, drift: undefined, check: { at, lastGoodAt: at } });
 
+/** Its plan read nothing, so what is known of drift stands. */
+export const appliedUnrefreshed: Transition = ({ head }) => ({ life: head ? 'live' : 'new', failure: undefined });
+
 const NOTHING_OWED = { drift: undefined, check: undefined, failure: undefined, failingChecks: undefined } as const;
 
 export const destroyed: Transition = ({ settings }) => ({

@@ -9,6 +9,7 @@ import type { OperationInput, PinnedSpec } from '../model/pinned-spec.js';
 import type { InstanceRecord } from '../model/record.js';
 import type { ScheduleOptions } from '../model/schedule.js';
 import type { EngineName, Layout, Snapshot } from '../model/spec.js';
+import type { StateEditChange } from '../model/state-edit.js';
 import type { GcOptions, GcReport } from '../store/gc.js';
 import type { RotateOptions, Rotation } from '../store/rotate.js';
 import type { AdoptionEvent, AdoptionReport, AdoptRowsCall, Placing } from './adoption/types.js';
@@ -165,6 +166,8 @@ export type OperationEvent =
 export interface OperationReport extends Omit<T.RefreshResult, keyof T.Outcome> {
   outcome: T.Outcome;
   plan: T.Plan | null;
+  /** What an edit changed in the state, or would. */
+  edits: StateEditChange[];
   /** Its plan was saved and not applied. This is what to tell a caller who had asked for it to be applied. */
   awaitsApproval: string | null;
 }

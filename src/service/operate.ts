@@ -4,6 +4,7 @@ import type { OperationResult } from '../model/messages.js';
 import type { OperationKind } from '../model/operation-kinds.js';
 import type { InstanceRecord } from '../model/record.js';
 import { unknownInstance } from '../model/rules.js';
+import { checkEdit } from '../model/state-edit.js';
 import { each } from '../store/each.js';
 import { isWithdrawn, readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
@@ -114,6 +115,7 @@ export async function refreshMany(
 /** Stores what the caller has sent. Fields are taken by name, so that no caller can choose a `host` or a `run`. */
 async function prepare(session: Session, call: OperationCall) {
   const { name, kind, planId, preview, consent, doubt, state, force, upload } = call;
+  if (kind === 'edit') checkEdit(upload?.input.edit);
   const record = await readRecord(session.store, name);
   const wholeSpec = upload?.input.spec?.module !== undefined;
   if (!record && !wholeSpec) throw unknownInstance(name);

@@ -1,6 +1,7 @@
 import type { Drift } from '../model/changes.js';
 import { TempehError } from '../model/errors.js';
 import type { Failure, OperationResult } from '../model/messages.js';
+import type { StateEditChange } from '../model/state-edit.js';
 import type { Store } from '../store/store.js';
 import type { OperationCall, OperationReport } from './backend.js';
 import { readPlan } from './reading.js';
@@ -18,11 +19,12 @@ export async function reportOf(
   result: OperationResult,
   { returnState }: Pick<OperationCall, 'returnState'> = {},
 ): Promise<OperationReport> {
-  const { plan, drift, state, reason, outputsChanged = [], partial = false } = result;
+  const { plan, drift, edits, state, reason, outputsChanged = [], partial = false } = result;
   return {
     outcome: { ...outcomeOf(result), ...(returnState && state && { state: await store.getBlob(state.blob) }) },
     plan: plan ? await readPlan(store, plan.blob) : null,
     drift: drift ? await store.getJsonBlob<Drift[]>(drift.blob) : [],
+    edits: edits ? await store.getJsonBlob<StateEditChange[]>(edits) : [],
     outputsChanged,
     partial,
     awaitsApproval:

@@ -1,6 +1,7 @@
 import type { Change, Drift, FailingCheck, Invocation, OutputChange, Warning } from '../model/changes.js';
 import type { Doubt } from '../model/doubt.js';
 import type { ErrorCode } from '../model/errors.js';
+import type { StateEditChange } from '../model/state-edit.js';
 import type { Status } from '../model/status.js';
 import type { SweepResult } from '../model/sweep.js';
 
@@ -91,6 +92,11 @@ export type RefreshedInstance = { name: string } & (RefreshResult | { error: { c
 export interface StateChange extends Outcome {
   added: string[];
   removed: string[];
+}
+
+export interface StateEditResult extends Outcome {
+  /** With `preview`, what it would change. */
+  changes: StateEditChange[];
 }
 
 export interface AdoptResult extends Outcome {

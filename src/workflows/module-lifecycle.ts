@@ -8,7 +8,7 @@ import { isName } from '../model/names.js';
 import { traitsOf } from '../model/operation-kinds.js';
 import { exemptionsOf } from '../model/protection.js';
 import type { Interruption, Origin, PlanRef, Supervised } from '../model/record.js';
-import { needsOwnApproval } from '../model/rules.js';
+import { needsOwnApproval, refuseProtectedEdit } from '../model/rules.js';
 import * as to from '../model/transitions.js';
 import { type Chain, onSomeHost } from './chain.js';
 import { checkIn } from './check-in.js';
@@ -85,6 +85,8 @@ async function perform(op: Operation): Promise<Conclusion> {
       return adopt(op);
     case 'restore':
       return restore(op);
+    case 'edit':
+      return edit(op);
     case 'push':
       return checkIn(op);
     case 'reject':
@@ -209,6 +211,24 @@ async function restore(op: Operation): Promise<Conclusion> {
   })) as Sent;
   await commit(op, await awaitNewState(op, signal), { cause: 'restore' });
   return {};
+}
+
+async function edit(op: Operation): Promise<Conclusion> {
+  const { instance, request } = op;
+  await op.doing('planning');
+
+  const { found, sent } = await onSomeHost(op, async (chain) => {
+    await prepare(op, chain, {});
+    const { head, settings } = instance.record;
+    const ask = { input: request.input, version: head?.version, exemptions: exemptionsOf(settings, undefined) };
+    const found = await op.unlessStopped(() => chain.host.editState({ ...chain.id, ...ask }));
+    if (!found.changed) return { found };
+    if (!request.preview) await confirm(op);
+    refuseProtectedEdit(instance.record, found);
+    return { found, sent: !request.preview && (await chain.host.pullState({ ...chain.id, from: 'workdir' })) };
+  });
+  if (sent) await commit(op, await awaitNewState(op, sent.signal), { cause: 'edit', edit: found.action });
+  return { edits: found.changes };
 }
 
 /** Lays out a fresh workdir: the configuration, its providers, and the state to start from. */

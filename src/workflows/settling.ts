@@ -1,6 +1,6 @@
 import type { Pulled } from '../activities/index.js';
 import { describeListing, type PlanRef, type Supervised } from '../model/record.js';
-import { checksSeen, destroyed, fullyApplied, interrupted } from '../model/transitions.js';
+import { appliedUnrefreshed, checksSeen, destroyed, fullyApplied, interrupted } from '../model/transitions.js';
 import { failureOf } from './failures.js';
 import { now } from './instance.js';
 import { confirm } from './last-moment.js';
@@ -30,7 +30,7 @@ export function concludeApply(op: Operation, plan: PlanRef, pulled: Pulled): Con
     };
   }
   if (plan.destroy) op.instance.change(destroyed);
-  else if (!plan.partial) op.instance.change(fullyApplied(now()));
+  else if (!plan.partial) op.instance.change(plan.unrefreshed ? appliedUnrefreshed : fullyApplied(now()));
   op.instance.change(checksSeen(pulled.failingChecks));
   return { plan, partial: plan.partial, failingChecks: pulled.failingChecks ?? undefined };
 }

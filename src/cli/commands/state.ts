@@ -5,6 +5,7 @@ import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
 import { command, wholeNumber } from '../flags.js';
 import { report, say } from '../terminal.js';
+import { addEditCommands } from './edit-state.js';
 
 interface Flags {
   json?: boolean;
@@ -27,7 +28,7 @@ export async function readGiven(file: string, what: string): Promise<Uint8Array>
 }
 
 export function addStateCommands(program: Command): void {
-  const state = program.command('state').description("show, pull, push or restore an instance's state");
+  const state = program.command('state').description("show, edit, pull, push or restore an instance's state");
   command(state, 'show <name>', 'show resources and outputs, with secrets masked')
     .option(...VERSION)
     .action((name: string, flags: Flags) =>
@@ -78,6 +79,7 @@ export function addStateCommands(program: Command): void {
         );
       }),
     );
+  addEditCommands(state);
 }
 
 function reportVersion(name: string, outcome: StateChange, flags: Flags): Promise<void> {

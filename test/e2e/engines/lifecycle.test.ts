@@ -69,6 +69,11 @@ describe.each([
     expect(imported.outputs.taken).toBe(id);
     expect(await instance.status()).toMatchObject({ status: 'ready', drift: [], failingChecks: [] });
 
+    await instance.state.taint(FILE);
+    expect((await instance.state.untaint(FILE)).changes).toEqual([{ action: 'untaint', address: FILE }]);
+    await instance.state.rm('terraform_data.taken');
+    await instance.apply();
+
     const { directory } = await instance.export(scratch());
     const plain = execa({ cwd: directory, env: tools.env, extendEnv: false });
     await plain(olderEngine(engine, version), ['init']);

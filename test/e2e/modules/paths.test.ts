@@ -176,6 +176,8 @@ describe.each([false, true])('with root %s', (root) => {
     const { planId } = await instance.plan({ module: join(dir, 'm'), engine, root, vars: { flavour: 'a' } });
     expect((await instance.approve(planId)).outputs).toEqual({ v: 'A' });
     expect((await instance.apply({ vars: { flavour: 'b' } })).outputs).toEqual({ v: 'B' });
+    await instance.state.taint('module.m.terraform_data.x');
+    expect((await instance.state.untaint('module.m.terraform_data.x')).changed).toBe(true);
     expect((await instance.destroy()).changed).toBe(true);
   });
 

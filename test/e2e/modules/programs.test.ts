@@ -113,6 +113,28 @@ describe('masking', () => {
     expect((await apply('--env', 'A=1', '--plain-env', 'A=2')).stderr).toContain('both as a secret');
   });
 
+  it("holds a review to a manifest's plain variable, which a rollback restores, unlike a credential", async () => {
+    const dir = folderWith({
+      'm/main.tf': `data "external" "env" { program = ["sh", "\${path.module}/say"] }
+        output "seen" { value = data.external.env.result.seen }`,
+      'm/say': `printf '{"seen": "%s %s"}' "$STAGE" "\${#KEY}"`,
+    });
+    const up = (stage: string, key: string, options = {}) => {
+      const row = { module: './m', plainEnv: { STAGE: stage }, env: { KEY: key } };
+      folderWith({ 'tempeh.yaml': JSON.stringify({ name: 'stages', instances: { staged: row } }) }, dir);
+      return world.tempeh.up({ file: join(dir, 'tempeh.yaml'), ...options });
+    };
+    const instance = world.tempeh.instance('staged');
+    await up('testing', 'first-key');
+    await up('staging', 'other-key', { dryRun: true, saveAs: 'stages' });
+    const refused = await up('production', 'other-key', { reviewed: 'stages' }).catch((error) => error.message);
+    expect(JSON.stringify(refused)).toContain('plain environment variable STAGE');
+    expect((await up('staging', 'other-key', { reviewed: 'stages' })).ok).toBe(true);
+
+    await up('production', 'a-longer-key');
+    expect((await instance.rollback()).outputs).toEqual({ seen: 'staging 12' });
+  });
+
   it('warns of a secret that is too short to be found in text', async () => {
     const plan = (password: string) =>
       world.tempeh.instance('short').plan({ module: module(), secrets: { password }, preview: true });
