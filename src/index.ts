@@ -1,4 +1,5 @@
 import { Client, type ConnectOptions, openSession } from './client/client.js';
+import type { Connection } from './client/connection.js';
 import type { CheckOptions } from './client/options.js';
 import type { Check } from './model/check.js';
 import { invalid } from './model/errors.js';
@@ -22,6 +23,7 @@ export type {
 export type { StateEditOptions } from './client/instance-state.js';
 export type { Schedules } from './client/schedules.js';
 export type { ApplyResult } from './client/types.js';
+export type { AuditEntry, AuditQuery } from './model/audit.js';
 export type { Change, Drift } from './model/changes.js';
 export { type ErrorCode, TempehError } from './model/errors.js';
 export type { SettingsOptions } from './model/instance-settings.js';
@@ -48,14 +50,18 @@ export type {
 export class Tempeh extends Client {
   /** Opens the store. Temporal is reached when an operation first needs it. */
   static async connect(options: ConnectOptions = {}): Promise<Tempeh> {
-    return Tempeh.open(options, await Tempeh.loadOptionChecks());
+    return Tempeh.open(options, { checkOptions: await Tempeh.loadOptionChecks(), secretsInResults: true });
   }
 
   /**
-   * For a caller whose options the compiler has checked, and which need not wait for the checks to load.
+   * For a caller whose options the compiler has checked, which need not wait for the checks to load, and which
+   * has no use for the sensitive outputs of an apply.
    * @internal
    */
-  static async open(options: ConnectOptions, checkOptions: CheckOptions = () => undefined): Promise<Tempeh> {
+  static async open(
+    options: ConnectOptions,
+    { checkOptions = () => undefined, secretsInResults = false }: Partial<Connection> = {},
+  ): Promise<Tempeh> {
     checkOptions('connect', options);
     const [{ localBackend }, session] = await Promise.all([
       import('./service/local-backend.js'),
@@ -65,7 +71,12 @@ export class Tempeh extends Client {
         return (await import('./worker/own-worker.js')).startOwnWorker(owner, target);
       }),
     ]);
-    return new Tempeh({ backend: localBackend(session), env: options.env ?? process.env, checkOptions });
+    return new Tempeh({
+      backend: localBackend(session),
+      env: options.env ?? process.env,
+      checkOptions,
+      secretsInResults,
+    });
   }
 
   /** @internal */

@@ -1,4 +1,5 @@
 import { plainState } from '../formats/state/saved.js';
+import type { AuditNote } from '../model/audit.js';
 import type { Standing } from '../model/consent.js';
 import { invalid, TempehError } from '../model/errors.js';
 import type { OperationResult, StateSignal, Stop } from '../model/messages.js';
@@ -7,6 +8,8 @@ import { type InstanceRecord, isSuperseded, newRecord, type StateVersion } from 
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
 import type { StateRef } from '../model/succession.js';
+import { keepPlan } from '../service/audit/plans.js';
+import { addNote } from '../store/audit.js';
 import { Journal } from '../store/journal.js';
 import { LogWriter } from '../store/log.js';
 import { claim, readResult, writeResult } from '../store/operations.js';
@@ -14,6 +17,7 @@ import { linkDependant, liveDependants, readRecord, writeRecord } from '../store
 import { RunFolder } from '../store/run-folder.js';
 import type { Store } from '../store/store.js';
 import { addVersion, listVersions, readVersion } from '../store/versions.js';
+import { auditResult } from './audit.js';
 import type { WorkerFacts } from './contracts.js';
 import { guarded } from './guard.js';
 import { describeState, storeState } from './store-state.js';
@@ -26,6 +30,8 @@ export interface BeginRequest {
   ending: boolean;
   /** What the workflow takes the store to have. Left out beside a running operation, whose own saves look. */
   known: { revision: number; version: number; born: boolean } | undefined;
+  /** For a request that takes effect at once. Anyone can send one, so its caller may have left no note. */
+  audit?: Pick<AuditNote, 'action' | 'detail'> | undefined;
 }
 
 function storeIsBehind(name: string): TempehError {
@@ -73,7 +79,7 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
     },
 
     /** Returns nothing if the store has moved on without this workflow. */
-    async beginOperation({ name, storeId, id, ending, known }: BeginRequest) {
+    async beginOperation({ name, storeId, id, ending, known, audit }: BeginRequest) {
       checkStore(name, storeId);
       const [result, stored, later] = await Promise.all([
         readResult(store, name, id),
@@ -87,6 +93,8 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
       if ((await claim(store, name, id, 'workflow')) !== 'workflow') {
         throw new TempehError('cancelled', 'It was cancelled, or its caller gave up waiting for a worker.');
       }
+      const at = new Date().toISOString();
+      if (audit) await addNote(store, { ...audit, id, from: 'workflow', at, by: 'unknown', instance: name });
       return { dependants: ending ? await liveDependants(store, name) : [] };
     },
 
@@ -127,11 +135,15 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
         await linkDependant(store, name, links);
         if (!(await writeRecord(store, record))) return undefined;
       }
+      if (result) await auditResult(store, name, result);
       if (result && (await writeResult(store, name, result))) onResult?.(name, result);
       return facts;
     },
 
-    commitVersion: ({ name, version }: { name: string; version: StateVersion }) => addVersion(store, name, version),
+    async commitVersion({ name, version, plan }: { name: string; version: StateVersion; plan?: BlobId | undefined }) {
+      if (plan) await keepPlan(store, name, plan);
+      return addVersion(store, name, version);
+    },
 
     async inputsDiffer(ids: [BlobId, BlobId]): Promise<boolean> {
       const essence = async (id: BlobId) => {

@@ -4,7 +4,7 @@ import type { ConnectOptions, Tempeh } from '../index.js';
 import { invalid, TempehError } from '../model/errors.js';
 import type { SettingsOptions } from '../model/instance-settings.js';
 import { checkName } from '../model/names.js';
-import type { AnyModule, ModuleTypes, SpecOptions } from '../model/options.js';
+import type { AnyModule, ModuleTypes, ReasonOption, SpecOptions } from '../model/options.js';
 import type { OperationReport } from '../service/backend.js';
 import type { Outcome } from '../service/types.js';
 import { guarded, heartbeating, toFailure } from './guard.js';
@@ -15,7 +15,7 @@ import { guarded, heartbeating, toFailure } from './guard.js';
 /** A cancel has no other way here. The caller's worker throttles these, by settings that are the caller's to choose. */
 const HEARTBEAT_MS = 200;
 
-export interface InstanceRequest {
+export interface InstanceRequest extends ReasonOption {
   name: string;
   /** Secret inputs, each by the name of an environment variable of the worker that runs the activity. */
   secretsFromEnv?: Record<string, string> | undefined;
@@ -47,8 +47,9 @@ export function createActivities(options: ConnectOptions = {}): TempehActivities
   const open = async (call: keyof TempehActivities, request: InstanceRequest) => {
     refuseSecrets(request);
     const { Tempeh } = await import('../index.js');
-    (await Tempeh.loadOptionChecks())(call, request);
-    opening ??= Tempeh.connect(options).catch((error) => {
+    const checkOptions = await Tempeh.loadOptionChecks();
+    checkOptions(call, request);
+    opening ??= Tempeh.open(options, { checkOptions }).catch((error) => {
       opening = undefined;
       throw error;
     });
@@ -97,7 +98,7 @@ function perform(
   request: ApplyRequest,
 ): Promise<OperationReport> {
   const { backend, env } = tempeh.connection;
-  const { name, secretsFromEnv = {}, ...spec } = request;
+  const { name, secretsFromEnv = {}, reason, ...spec } = request;
   const instance = tempeh.instance(name);
   const context = Context.current();
   const { namespace, workflowExecution: { workflowId = null, runId = null } = {}, activityId } = context.info;
@@ -108,7 +109,7 @@ function perform(
     const call = await instance.callFor(kind, { ...spec, secrets } as SpecOptions);
     const by = `workflow ${workflowId}`.replace(/\p{Cc}/gu, ' ').slice(0, 200);
     const asked = kind === 'refresh' ? { kind } : { kind, consent: true };
-    return backend.submit({ ...call, ...asked, id, by });
+    return backend.because(reason).submit({ ...call, ...asked, id, by });
   };
   return heartbeating(async (signal) => {
     const earlier = await backend.operationFor(name, [namespace, workflowId, runId, activityId]);

@@ -29,6 +29,7 @@ import { refresh } from './refresh.js';
 import type { Prepared } from './stages.js';
 import { deliverWebhook, type Webhook } from './webhook.js';
 
+export type { BeginRequest } from './bookkeeping.js';
 export type * from './contracts.js';
 
 const never = () => false;

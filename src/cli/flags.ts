@@ -45,6 +45,11 @@ export function command(parent: Command, usage: string, description: string): Co
   return parent.command(usage).description(description).option('--json', 'print one JSON document');
 }
 
+/** A command that changes something or reveals a secret, and so goes in the audit trail. */
+export function auditedCommand(parent: Command, usage: string, description: string): Command {
+  return command(parent, usage, description).option('--reason <text>', 'why, for the audit trail');
+}
+
 export function withCredentialFlags(command: Command): Command {
   return command
     .option('--secret <name=env:VAR|file:PATH>', 'set a variable from a secret, and mask it everywhere', many)

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { addAuditCommand } from './commands/audit.js';
 import { addChangeCommands } from './commands/change.js';
 import { addControlCommands } from './commands/control.js';
 import { addFleetCommands } from './commands/fleet.js';
@@ -38,6 +39,7 @@ export function buildProgram(): Command {
   addFleetCommands(program.commandsGroup('Run a fleet:'));
   addScheduleCommands(program);
   addInspectCommands(program.commandsGroup('Look at instances:'));
+  addAuditCommand(program);
   addStateCommands(program);
   addMigrateCommands(program.commandsGroup('Move in and out:'));
   addServeCommands(program.commandsGroup('Run Tempeh:'));

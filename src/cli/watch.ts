@@ -11,7 +11,7 @@ type Confirm = (plan: Plan) => Promise<boolean>;
 /** Runs a command that starts operations, and shows their log. */
 export function watching(
   name: string,
-  flags: { json?: boolean },
+  flags: { json?: boolean; reason?: string },
   work: (instance: Instance, watch: WatchOptions, confirm: Confirm) => Promise<void>,
 ): Promise<void> {
   return asking(name, async (tempeh, signal) => {
@@ -19,6 +19,7 @@ export function watching(
     const progress = await ProgressLines.start();
     const watch: WatchOptions = {
       signal,
+      reason: flags.reason,
       onLog(event) {
         if (event.type !== 'plan') progress.show(event);
         else if (flags.json) say([event.plan.text, ...event.plan.warnings.map(renderWarning)].join('\n\n'));

@@ -1,6 +1,8 @@
 import { hostname, userInfo } from 'node:os';
+import type { AuditEntry, AuditQuery } from '../model/audit.js';
 import type { Withdrawn } from '../model/fate.js';
-import type { AnyModule, Credentials, ModuleTypes } from '../model/options.js';
+import { checkName } from '../model/names.js';
+import type { AnyModule, Credentials, ModuleTypes, ReasonOption } from '../model/options.js';
 import { printable } from '../model/printable.js';
 import { readSettings } from '../model/settings.js';
 import type { AdoptionReport } from '../service/adoption/types.js';
@@ -9,7 +11,7 @@ import type { RunReport, RunSummary } from '../service/fleet/types.js';
 import type { BringWorker } from '../service/own-worker.js';
 import type { Session } from '../service/session.js';
 import type { InstanceSummary, ListFilter, RefreshedInstance } from '../service/types.js';
-import type { Connection } from './connection.js';
+import { because, type Connection } from './connection.js';
 import type { AdoptManifestOptions } from './fleet/adopt-manifest.js';
 import { FleetRun, startRun } from './fleet/run.js';
 import type { ManifestOptions, RolloutOptions, UpOptions } from './fleet/types.js';
@@ -26,7 +28,8 @@ export interface ConnectOptions {
   onNotice?: ((text: string) => void) | undefined;
 }
 
-export type RefreshManyOptions = Credentials & Pick<RefreshOptions, 'targets'> & { labels: Record<string, string> };
+export type RefreshManyOptions = Credentials &
+  Pick<RefreshOptions, 'targets' | 'reason'> & { labels: Record<string, string> };
 
 /** Opens the store that the environment names, for a Backend in this process. */
 export async function openSession(
@@ -76,10 +79,17 @@ export class Client {
     return this.connection.backend.list(filter);
   }
 
+  /** Who asked for what, and what became of it, oldest first. It reads only the store. */
+  async audit(query: AuditQuery = {}): Promise<AuditEntry[]> {
+    this.connection.checkOptions('audit', query);
+    if (query.instance !== undefined) checkName(query.instance);
+    return this.connection.backend.audit(query);
+  }
+
   /** Refreshes every live instance with these labels, side by side. One that fails does not stop the others. */
   async refresh(options: RefreshManyOptions): Promise<RefreshedInstance[]> {
     this.connection.checkOptions('tempeh.refresh', options);
-    const { backend } = this.connection;
+    const { backend } = because(this.connection, options);
     const input = await readInput(new ModuleCopies(backend), options);
     return backend.refreshMany(options.labels ?? {}, { input, files: {} });
   }
@@ -91,9 +101,9 @@ export class Client {
   }
 
   /** Takes over the states of a manifest's instances, and plans. One that fails is in the report, and is not thrown. */
-  async adopt(options: AdoptManifestOptions): Promise<AdoptionReport> {
+  async adopt(options: AdoptManifestOptions & ReasonOption): Promise<AdoptionReport> {
     this.connection.checkOptions('tempeh.adopt', options);
-    return (await import('./fleet/adopt-manifest.js')).adoptManifest(this.connection, options);
+    return (await import('./fleet/adopt-manifest.js')).adoptManifest(because(this.connection, options), options);
   }
 
   /** Destroys a manifest's instances, dependants first. */
@@ -126,15 +136,16 @@ export class Client {
   }
 
   /** Removes old logs, journals and unused blobs. Every state version stays, and operations may run meanwhile. */
-  async gc(options: GcOptions = {}): Promise<GcReport> {
+  async gc(options: GcOptions & ReasonOption = {}): Promise<GcReport> {
     this.connection.checkOptions('gc', options);
-    return this.connection.backend.gc(options);
+    const { reason, ...how } = options;
+    return this.connection.backend.because(reason).gc(how);
   }
 
   /** Encrypts the store with a new key, or carries on a rotation that has yet to retire the old one. */
-  async rotateKey(options: RotateOptions = {}): Promise<Rotation> {
+  async rotateKey(options: RotateOptions & ReasonOption = {}): Promise<Rotation> {
     this.connection.checkOptions('rotateKey', options);
-    return this.connection.backend.rotateKey(options);
+    return this.connection.backend.because(options.reason).rotateKey({ retire: options.retire });
   }
 
   /**

@@ -4,11 +4,12 @@ import { unpackArchive, writeEntries } from '../formats/archive.js';
 import { describeExported } from '../formats/module/written.js';
 import { STATE_FILE, standaloneFolder } from '../formats/root/standalone.js';
 import { errnoOf, invalid, TempehError } from '../model/errors.js';
+import type { ReasonOption } from '../model/options.js';
 import type { EngineName } from '../model/spec.js';
 import type { Connection } from './connection.js';
 import { follow } from './follow.js';
 
-export interface ExportOptions {
+export interface ExportOptions extends ReasonOption {
   /** Block Tempeh's own changes and checks until `state.push` or `cancel`. */
   checkOut?: boolean | undefined;
   /** Values for the provider settings that are read with `$env`, beside this process's environment. */

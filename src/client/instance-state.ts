@@ -1,12 +1,13 @@
 import type { StateView } from '../formats/state/view.js';
 import { invalid, TempehError } from '../model/errors.js';
+import type { ReasonOption } from '../model/options.js';
 import type { EditAction, StateEditChange } from '../model/state-edit.js';
 import type { ForceOption, StateChange, StateEditResult, VersionOption } from '../service/types.js';
 import type { Connection } from './connection.js';
 import { follow } from './follow.js';
 import type { WatchOptions } from './types.js';
 
-export interface StateEditOptions extends Pick<WatchOptions, 'signal'> {
+export interface StateEditOptions extends Pick<WatchOptions, 'signal' | 'reason'> {
   /** Asked before an edit that changes something is saved. Without it, the call itself is consent. */
   confirm?: ((changes: StateEditChange[]) => Promise<boolean>) | undefined;
   /** Find what it would change, and save nothing. */
@@ -25,9 +26,9 @@ export class InstanceState {
   }
 
   /** The state file, byte for byte. It holds secrets. */
-  async pull(options: VersionOption = {}): Promise<Uint8Array> {
+  async pull(options: VersionOption & ReasonOption = {}): Promise<Uint8Array> {
     this.#to.checkOptions('state.pull', options);
-    return this.#to.backend.pullState(this.#name, options);
+    return this.#to.backend.because(options.reason).pullState(this.#name, { version: options.version });
   }
 
   /** Resources and outputs, with secrets masked. */
@@ -47,15 +48,15 @@ export class InstanceState {
   }
 
   /** Checks a state in through `newState`. It must follow the stored one, unless it is forced. */
-  async push(state: Uint8Array | string, options: ForceOption = {}): Promise<StateChange> {
+  async push(state: Uint8Array | string, options: ForceOption & ReasonOption = {}): Promise<StateChange> {
     this.#to.checkOptions('state.push', options);
-    return this.#to.backend.checkInState(this.#name, state, options);
+    return this.#to.backend.because(options.reason).checkInState(this.#name, state, { force: options.force });
   }
 
   /** Commits an old version's content under the next serial. No version is removed, and no resource is changed. */
-  async restore(version: number, options: ForceOption = {}): Promise<StateChange> {
+  async restore(version: number, options: ForceOption & ReasonOption = {}): Promise<StateChange> {
     this.#to.checkOptions('state.restore', options);
-    return this.#to.backend.restoreState(this.#name, version, options);
+    return this.#to.backend.because(options.reason).restoreState(this.#name, version, { force: options.force });
   }
 
   /** Stops managing resources or whole modules. They are not destroyed. */
@@ -79,11 +80,11 @@ export class InstanceState {
 
   async #edit(action: EditAction, addresses: string[], options: StateEditOptions): Promise<StateEditResult> {
     this.#to.checkOptions(`state.${action}`, options);
-    const { confirm, signal } = options;
+    const { confirm, signal, reason } = options;
     const run = async (preview: boolean | undefined, version?: number | null): Promise<StateEditResult> => {
       const upload = { input: { edit: { action, addresses, version: version ?? undefined } }, files: {} };
       const call = { name: this.#name, kind: 'edit', upload, preview } as const;
-      const { outcome, edits } = await follow(this.#to.backend.operate(call, signal), () => undefined);
+      const { outcome, edits } = await follow(this.#to.backend.because(reason).operate(call, signal), () => undefined);
       return { ...outcome, changes: edits };
     };
     if (options.preview || !confirm) return run(options.preview);

@@ -2,11 +2,11 @@ import { invalid, TempehError } from '../model/errors.js';
 import { changeOf, type SettingsOptions } from '../model/instance-settings.js';
 import { checkName } from '../model/names.js';
 import type { OperationKind } from '../model/operation-kinds.js';
-import type { AnyModule, Credentials, ModuleTypes, PlanShape, SpecOptions } from '../model/options.js';
+import type { AnyModule, Credentials, ModuleTypes, PlanShape, ReasonOption, SpecOptions } from '../model/options.js';
 import type { OperationCall, OperationEvent, OperationReport } from '../service/backend.js';
 import type * as T from '../service/types.js';
 import type { AdoptOptions } from './adopt.js';
-import type { Connection } from './connection.js';
+import { because, type Connection } from './connection.js';
 import type { ExportOptions, ExportResult } from './export.js';
 import { follow } from './follow.js';
 import { InstanceState } from './instance-state.js';
@@ -69,13 +69,19 @@ export class Instance<M extends ModuleTypes = AnyModule> {
     return this.applyResultOf(await this.#run(this.#onPlan('approve', planId), options));
   }
 
-  async reject(planId: string): Promise<void> {
-    await this.#run(this.#onPlan('reject', planId));
+  async reject(planId: string, options: ReasonOption = {}): Promise<void> {
+    this.#to.checkOptions('reject', options);
+    await this.#run(this.#onPlan('reject', planId), options);
   }
 
   /** The plan that awaits approval, if any. */
   async pendingPlan(): Promise<T.Plan | null> {
     return this.#to.backend.pendingPlan(this.name);
+  }
+
+  /** A plan by its id in the audit trail, masked. One that made a state version is kept for good. */
+  async findPlan(planId: string): Promise<T.Plan> {
+    return this.#to.backend.findPlan(this.name, checkName(planId, 'plan id'));
   }
 
   /** Reads the world, saves what it finds, and reports drift. */
@@ -115,8 +121,8 @@ export class Instance<M extends ModuleTypes = AnyModule> {
   /** Takes over the state of a plain root module or of a Pulumi stack's module, and plans. It changes no resource. */
   async adopt(options: AdoptOptions<M>): Promise<T.AdoptResult> {
     this.#to.checkOptions('adopt', options);
-    const { backend, checkOptions } = this.#to;
-    if (options.settings) checkOptions('set', options.settings);
+    const { backend, checkOptions } = because(this.#to, options);
+    if (options.settings) checkOptions('settings', options.settings);
     const call = await (await import('./adopt.js')).readAdoption(backend, this.name, options as AdoptOptions);
     return follow(backend.adopt(call, options.signal), (event) => tell(event, options));
   }
@@ -124,26 +130,27 @@ export class Instance<M extends ModuleTypes = AnyModule> {
   /** Writes a folder that the plain engine can run. It holds secrets. */
   async export(dir: string, options: ExportOptions = {}): Promise<ExportResult> {
     this.#to.checkOptions('export', options);
-    return (await import('./export.js')).exportInstance(this.#to, this.name, dir, options);
+    return (await import('./export.js')).exportInstance(because(this.#to, options), this.name, dir, options);
   }
 
   /** Stops managing the instance. Its resources and its history stay. */
-  async forget(): Promise<void> {
-    // biome-ignore lint/complexity/noArguments: it has no options to declare, and must not ignore a caller's `confirm`.
-    const unsafe = ['confirm', 'preview', 'dryRun'].find((option) => arguments[0]?.[option] !== undefined);
+  async forget(options: ReasonOption = {}): Promise<void> {
+    // Other options are passed over, as in release 0.1.0, but not one that asks it to hold back.
+    const unsafe = ['confirm', 'preview', 'dryRun'].find((option) => Object(options)[option] !== undefined);
     if (unsafe) throw invalid(`forget() has no option "${unsafe}". It acts at once.`);
-    await this.#run({ name: this.name, kind: 'forget' });
+    await this.#run({ name: this.name, kind: 'forget' }, { reason: options?.reason });
   }
 
   /** Stops the running operation and waits for it to end, or gives up a check-out. */
-  async cancel(options: T.CancelOptions = {}): Promise<{ cancelled: 'operation' | 'check-out' | null }> {
+  async cancel(options: T.CancelOptions & ReasonOption = {}): Promise<{ cancelled: 'operation' | 'check-out' | null }> {
     this.#to.checkOptions('cancel', options);
-    return this.#to.backend.cancel(this.name, options);
+    const { reason, ...how } = options;
+    return this.#to.backend.because(reason).cancel(this.name, how);
   }
 
-  async set(options: SettingsOptions): Promise<void> {
+  async set(options: SettingsOptions & ReasonOption): Promise<void> {
     this.#to.checkOptions('set', options);
-    await this.#to.backend.changeSettings(this.name, changeOf(options));
+    await this.#to.backend.because(options.reason).changeSettings(this.name, changeOf(options));
   }
 
   async status(): Promise<T.InstanceStatus> {
@@ -151,9 +158,11 @@ export class Instance<M extends ModuleTypes = AnyModule> {
   }
 
   /** As `tofu output -json` gives them. */
-  async outputs(options: { showSecrets?: boolean | undefined } = {}): Promise<Record<string, OutputValue>> {
+  async outputs(
+    options: { showSecrets?: boolean | undefined } & ReasonOption = {},
+  ): Promise<Record<string, OutputValue>> {
     this.#to.checkOptions('outputs', options);
-    return this.#outputs({ showSecrets: options.showSecrets ?? false });
+    return this.#outputs({ showSecrets: options.showSecrets ?? false }, options.reason);
   }
 
   /** Every state version, oldest first. */
@@ -181,7 +190,7 @@ export class Instance<M extends ModuleTypes = AnyModule> {
     const { name } = this;
     const { backend, checkOptions } = this.#to;
     const { module, state, force } = options;
-    if (options.settings) checkOptions('set', options.settings);
+    if (options.settings) checkOptions('settings', options.settings);
     const settings = options.settings && changeOf(options.settings);
     const stored = module !== undefined || plansSpec ? await backend.outline(name) : undefined;
     if (!stored?.hasState && !state) await refuseLocalState(name, options);
@@ -202,16 +211,21 @@ export class Instance<M extends ModuleTypes = AnyModule> {
   async applyResultOf({ outcome, plan, partial, awaitsApproval }: OperationReport): Promise<ApplyResult<M>> {
     if (awaitsApproval) throw new TempehError('refused', awaitsApproval);
     const version = outcome.stateVersion;
-    const found = version ? await this.#outputs({ version, showSecrets: true }) : {};
+    let found = version ? await this.#outputs({ version, showSecrets: false }) : {};
+    if (version && this.#to.secretsInResults && Object.values(found).some(({ sensitive }) => sensitive))
+      found = await this.#outputs({ version, showSecrets: true }, `the result of operation ${outcome.operationId}`);
     const outputs = {};
     for (const [key, { value, sensitive }] of Object.entries(found))
       Object.defineProperty(outputs, key, { value, enumerable: !sensitive });
     return { ...outcome, outputs, plan, partial };
   }
 
-  async #outputs(options: T.VersionOption & { showSecrets: boolean }): Promise<Record<string, OutputValue>> {
+  async #outputs(
+    options: T.VersionOption & { showSecrets: boolean },
+    reason?: string,
+  ): Promise<Record<string, OutputValue>> {
     const [stored, { parseValue }] = await Promise.all([
-      this.#to.backend.outputs(this.name, options),
+      this.#to.backend.because(reason).outputs(this.name, options),
       import('../formats/exact-json.js'),
     ]);
     const parsed = Object.entries(stored).map(([key, { json, type, ...secrecy }]) => [
@@ -231,7 +245,7 @@ export class Instance<M extends ModuleTypes = AnyModule> {
     onQuestion?: (planId: string, plan: T.Plan) => Promise<void>,
   ): Promise<OperationReport> {
     const asked = { ...call, log: Boolean(watch.onLog), ask: Boolean(onQuestion) };
-    return follow(this.#to.backend.operate(asked, watch.signal), (event) =>
+    return follow(this.#to.backend.because(watch.reason).operate(asked, watch.signal), (event) =>
       event.type === 'asks' ? onQuestion?.(event.planId, event.plan) : tell(event, watch),
     );
   }
@@ -241,17 +255,17 @@ export class Instance<M extends ModuleTypes = AnyModule> {
     call: OperationCall<'apply' | 'destroy' | 'recover'>,
     options: WatchOptions & ConsentOptions & { detach?: boolean | undefined },
   ): Promise<ApplyResult<M>> {
-    const { confirm, detach } = options;
+    const { confirm, detach, reason } = options;
     const finish = async (last: OperationCall) =>
       detach
-        ? ({ operationId: await this.#to.backend.submit(last) } as ApplyResult<M>)
+        ? ({ operationId: await this.#to.backend.because(reason).submit(last) } as ApplyResult<M>)
         : this.applyResultOf(await this.#run(last, options));
     if (!confirm) return finish({ ...call, consent: true });
 
     let approved: ApplyResult<M> | undefined;
     const planned = await this.#run(call, options, async (planId, plan) => {
       if (!(await confirm(plan))) {
-        await this.reject(planId);
+        await this.reject(planId, { reason });
         throw new TempehError('cancelled', `The plan for ${this.name} was not approved. Nothing was changed.`);
       }
       approved = await finish({ ...this.#onPlan('approve', planId), returnState: call.returnState });

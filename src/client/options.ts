@@ -31,8 +31,9 @@ const MODULE = {
 };
 const SPEC = { ...MODULE, ...CREDENTIALS };
 const SHAPE = { targets: texts, replace: texts, parallelism: later, upgrade: flag, refresh: flag };
-const WATCH = { onLog: callback, onSubmit: callback, signal: later };
-const EDIT = { confirm: callback, preview: flag, signal: later };
+const REASON = { reason: text };
+const WATCH = { onLog: callback, onSubmit: callback, signal: later, ...REASON };
+const EDIT = { confirm: callback, preview: flag, signal: later, ...REASON };
 const OWN_STATE = { state: later, force: flag };
 const PLAN = { ...SPEC, ...SHAPE, imports: object, settings: object, ...OWN_STATE, ...WATCH };
 const PACE = {
@@ -51,6 +52,7 @@ const RUN = {
   concurrency: later,
   onEvent: callback,
   signal: later,
+  ...REASON,
 };
 const BY_TYPE = { flag, duration, choice: later, name: later, addresses: z.nullable(texts) };
 const SINGLE_SETTINGS = Object.fromEntries(SETTINGS.map(([name, { type }]) => [name, BY_TYPE[type]])) as Record<
@@ -58,7 +60,7 @@ const SINGLE_SETTINGS = Object.fromEntries(SETTINGS.map(([name, { type }]) => [n
   (typeof BY_TYPE)[keyof typeof BY_TYPE]
 >;
 const CONNECT = { env: object, onNotice: callback };
-const ACTIVITY = { name: later, secretsFromEnv: object, providerFiles: texts };
+const ACTIVITY = { name: later, secretsFromEnv: object, providerFiles: texts, ...REASON };
 
 /** The options of each library call. Any of them may be left out. */
 const OPTIONS = {
@@ -69,6 +71,7 @@ const OPTIONS = {
   plan: { ...PLAN, preview: flag },
   apply: { ...PLAN, confirm: callback, detach: flag },
   approve: WATCH,
+  reject: REASON,
   refresh: { ...CREDENTIALS, targets: texts, ...OWN_STATE, ...WATCH },
   destroy: { ...CREDENTIALS, refresh: flag, confirm: callback, ...OWN_STATE, ...WATCH },
   recover: { ...CREDENTIALS, retry: flag, imports: object, dismiss: flag, confirm: callback, ...WATCH },
@@ -94,23 +97,25 @@ const OPTIONS = {
     concurrency: later,
     onEvent: callback,
     signal: later,
+    ...REASON,
   },
-  export: { checkOut: flag, env: object },
-  cancel: { force: flag, operationId: later, unlessChanging: flag },
-  set: { labels: object, ...SINGLE_SETTINGS },
-  outputs: { showSecrets: flag },
+  export: { checkOut: flag, env: object, ...REASON },
+  cancel: { force: flag, operationId: later, unlessChanging: flag, ...REASON },
+  settings: { labels: object, ...SINGLE_SETTINGS },
+  set: { labels: object, ...SINGLE_SETTINGS, ...REASON },
+  outputs: { showSecrets: flag, ...REASON },
   logs: { follow: flag, operationId: later, onLog: callback, signal: later },
-  'state.pull': { version: later },
+  'state.pull': { version: later, ...REASON },
   'state.show': { version: later },
   'state.graph': { format: later, version: later },
-  'state.push': { force: flag },
-  'state.restore': { force: flag },
+  'state.push': { force: flag, ...REASON },
+  'state.restore': { force: flag, ...REASON },
   'state.rm': EDIT,
   'state.mv': EDIT,
   'state.taint': EDIT,
   'state.untaint': EDIT,
   list: { labels: object, status: later, needsAttention: flag },
-  'tempeh.refresh': { labels: object, targets: texts, ...CREDENTIALS },
+  'tempeh.refresh': { labels: object, targets: texts, ...CREDENTIALS, ...REASON },
   'schedules.set': {
     every: duration,
     cron: text,
@@ -120,7 +125,10 @@ const OPTIONS = {
     concurrency: later,
     spread: duration,
     timeout: duration,
+    ...REASON,
   },
+  'schedules.remove': REASON,
+  audit: { instance: text, since: text, by: text },
   up: {
     file: text,
     names: texts,
@@ -136,9 +144,13 @@ const OPTIONS = {
   down: { file: text, ...RUN },
   rollout: { labels: object, takeOver: flag, ...PACE, ...SPEC, ...SHAPE, ...RUN },
   undo: { ...CREDENTIALS, ...RUN },
+  pause: REASON,
+  resume: REASON,
+  'run.approve': REASON,
+  'run.cancel': REASON,
   watch: { onEvent: callback, signal: later },
-  gc: { retention: duration, dryRun: flag },
-  rotateKey: { retire: flag },
+  gc: { retention: duration, dryRun: flag, ...REASON },
+  rotateKey: { retire: flag, ...REASON },
   applyInstance: { ...ACTIVITY, ...MODULE, providers: object, settings: object },
   refreshInstance: ACTIVITY,
   destroyInstance: ACTIVITY,

@@ -1,3 +1,4 @@
+import type { ReasonOption } from '../model/options.js';
 import type { ScheduleOptions } from '../model/schedule.js';
 import type { Schedule } from '../service/types.js';
 import type { Connection } from './connection.js';
@@ -12,9 +13,10 @@ export class Schedules {
   }
 
   /** Creates a schedule, or replaces all of one. */
-  async set(id: string, options: ScheduleOptions): Promise<Schedule> {
+  async set(id: string, options: ScheduleOptions & ReasonOption): Promise<Schedule> {
     this.#to.checkOptions('schedules.set', options ?? {});
-    return this.#to.backend.setSchedule(id, options ?? {});
+    const { reason, ...schedule } = options ?? {};
+    return this.#to.backend.because(reason).setSchedule(id, schedule);
   }
 
   /** Schedules by id. All but `status` and `nextSweepAt` comes from the store, so it works while Temporal is down. */
@@ -23,7 +25,8 @@ export class Schedules {
   }
 
   /** Removes a schedule and ends its sweep. Checks that have begun run to their end. */
-  remove(id: string): Promise<void> {
-    return this.#to.backend.removeSchedule(id);
+  async remove(id: string, options: ReasonOption = {}): Promise<void> {
+    this.#to.checkOptions('schedules.remove', options);
+    return this.#to.backend.because(options.reason).removeSchedule(id);
   }
 }

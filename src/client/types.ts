@@ -1,9 +1,9 @@
-import type { AnyModule, ModuleTypes } from '../model/options.js';
+import type { AnyModule, ModuleTypes, ReasonOption } from '../model/options.js';
 import type { LogEvent, Outcome, Plan } from '../service/types.js';
 
 // What the library adds to the Backend's types: callbacks, and values that are not plain data.
 
-export interface WatchOptions {
+export interface WatchOptions extends ReasonOption {
   /** Gets the operation's log as it is written. */
   onLog?: ((event: LogEvent) => void) | undefined;
   /** Gets each operation's id once its workflow has it. */
@@ -17,7 +17,7 @@ export interface ConsentOptions {
   confirm?: ((plan: Plan) => Promise<boolean>) | undefined;
 }
 
-export interface LogOptions extends Omit<WatchOptions, 'onSubmit'> {
+export interface LogOptions extends Omit<WatchOptions, 'onSubmit' | 'reason'> {
   /** Wait for the operation to end. */
   follow?: boolean | undefined;
   /** The latest by default. */

@@ -17,6 +17,7 @@ export const LIMITS = {
   /** Files that a module writes in its workdir and gets back on its next run. */
   keptFileBytes: 128 * MiB,
   queuedOperations: 50,
+  reasonLength: 2000,
 } as const;
 
 export function mebibytes(bytes: number): string {

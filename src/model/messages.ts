@@ -209,9 +209,18 @@ export interface Failure {
   reason?: Reason | undefined;
 }
 
+/** What the audit trail needs of the request behind a result. */
+export interface Asked extends Pick<OperationRequest, 'by' | 'planId' | 'preview' | 'consent'> {
+  plannedBy?: string | undefined;
+  /** What it would alter of the settings, in words. */
+  settings?: string[] | undefined;
+}
+
 export interface OperationResult {
   id: string;
   kind: OperationKind;
+  /** Absent from a result of release 0.1.0. */
+  asked?: Asked | undefined;
   outcome: 'succeeded' | 'awaiting-approval' | 'skipped' | 'failed';
   error?: Failure | undefined;
   /** Why it was skipped, or why its plan awaits an approval. */

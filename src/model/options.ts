@@ -61,3 +61,8 @@ export interface PlanShape {
   /** They take effect when the apply begins. A new instance has them from its first plan. */
   settings?: SettingsOptions | undefined;
 }
+
+export interface ReasonOption {
+  /** Why, for the audit trail. */
+  reason?: string | undefined;
+}

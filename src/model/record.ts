@@ -71,6 +71,8 @@ export interface StateVersion {
   /** The path of the workdir of the last apply. */
   workdir?: string | undefined;
   operation: string;
+  /** The plan whose apply or destroy made it. */
+  planId?: string | undefined;
   by: string;
   at: string;
   /** Its origin, for people. */

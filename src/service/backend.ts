@@ -1,3 +1,4 @@
+import type { AuditEntry, AuditQuery } from '../model/audit.js';
 import type { Edition } from '../model/edition.js';
 import type { Withdrawn } from '../model/fate.js';
 import type { Pace } from '../model/fleet/pace.js';
@@ -26,8 +27,12 @@ export type { GcOptions, GcReport, RotateOptions, Rotation };
  * - Arguments have their declared types, and names and ids have passed `checkName`. All other rules are checked here.
  * - A failure is a `TempehError`. A method that says "store only" works while Temporal is down.
  * - A request that has been reported as withdrawn never takes effect, whatever worker comes later.
+ * - A request that changes something or reveals a secret goes in the audit trail, also when it is refused.
  */
 export interface Backend {
+  /** The same Backend, with a reason for the audit trail on each request. */
+  because(reason: string | undefined): Backend;
+
   /**
    * Runs one operation to its end. A failed operation is thrown, with the engine's own words.
    *
@@ -75,6 +80,10 @@ export interface Backend {
   logs(name: string, query: T.LogQuery, signal?: AbortSignal): Stream<T.LogEvent, void>;
   /** All that a plain engine needs to run the instance. It holds secrets. */
   exportInstance(name: string): Promise<ExportedInstance>;
+  /** Oldest first. */
+  audit(query: AuditQuery): Promise<AuditEntry[]>;
+  /** A plan that made a state version, or the instance's latest. */
+  findPlan(name: string, planId: string): Promise<T.Plan>;
 
   /** Nothing for an instance that the store does not know. */
   outline(name: string): Promise<Outline | undefined>;

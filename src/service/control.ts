@@ -3,7 +3,6 @@ import type { SettingsChange } from '../model/instance-settings.js';
 import { checkName } from '../model/names.js';
 import { Journal } from '../store/journal.js';
 import { claim } from '../store/operations.js';
-import { newId } from './ids.js';
 import { awaitResult, NoWorker, sendUpdate } from './operations.js';
 import { requireRecord } from './select.js';
 import type { Session } from './session.js';
@@ -14,6 +13,7 @@ import type { CancelOptions } from './types.js';
 export async function cancel(
   session: Session,
   name: string,
+  id: string,
   { force, operationId, unlessChanging }: CancelOptions,
 ): Promise<{ cancelled: 'operation' | 'check-out' | null }> {
   const { running } = await requireRecord(session.store, name);
@@ -24,12 +24,7 @@ export async function cancel(
   // Likewise one that has yet to begin must never do so.
   if (operation && !journal)
     await claim(session.store, name, operation, 'cancel', operation === running?.id ? 'gate' : 'claim');
-  const reply = await sendUpdate(session, name, 'cancel', {
-    id: newId(),
-    operation,
-    force,
-    unlessChanging,
-  }).catch((error) => {
+  const reply = await sendUpdate(session, name, 'cancel', { id, operation, force, unlessChanging }).catch((error) => {
     if (!journal || !(error instanceof TempehError)) throw error;
     const told = `The engine of ${name} was told to stop. Its state is committed once a worker is back.`;
     throw new TempehError(error.code, `${told} ${error instanceof NoWorker ? error.withoutAssurance : error.message}`);
@@ -38,13 +33,17 @@ export async function cancel(
   return { cancelled: reply?.operation || journal ? 'operation' : reply?.checkout ? 'check-out' : null };
 }
 
-export async function releaseCheckOut(session: Session, name: string): Promise<void> {
-  await sendUpdate(session, name, 'cancel', { id: newId() });
+export async function releaseCheckOut(session: Session, name: string, id: string): Promise<void> {
+  await sendUpdate(session, name, 'cancel', { id });
 }
 
-export async function changeSettings(session: Session, name: string, settings: SettingsChange): Promise<void> {
+export async function changeSettings(
+  session: Session,
+  name: string,
+  id: string,
+  settings: SettingsChange,
+): Promise<void> {
   await requireRecord(session.store, name);
   if (settings.ttlMs) await session.link.requireStanding('--ttl');
-  const id = newId();
   await session.requests.track({ name, id, immediate: true }, () => sendUpdate(session, name, 'set', { id, settings }));
 }

@@ -1,4 +1,7 @@
+import { checkReason } from '../model/audit.js';
 import { parsedModuleCache } from '../store/module-cache.js';
+import { audited, noteFailure, revealing } from './audit/record.js';
+import { detailOf } from './audit/requests.js';
 import type { Backend } from './backend.js';
 import { pendingPlan, readHistory, readOutputs } from './reading.js';
 import { requireRecord } from './select.js';
@@ -15,15 +18,29 @@ const outlines = () => import('./outline.js');
 const runReports = () => import('./fleet/report.js');
 const runs = () => import('./fleet/run.js');
 const runWatching = () => import('./fleet/watch.js');
+const earlier = () => import('./audit/earlier.js');
 const schedules = () => import('./schedules.js');
 
 /** The `Backend` in the caller's own process. */
 export function localBackend(session: Session): Backend {
   const { store, settings, notice } = session;
   const parsedModules = parsedModuleCache(store);
+  const ofVersion = (version: number | undefined) => detailOf(version && `version ${version}`);
+  const steering = <T>(verb: string, run: string, work: () => Promise<T>) =>
+    audited(
+      session,
+      { action: `rollout ${verb}`, run, ...((verb === 'cancel' || verb === 'pause') && { urgent: true }) },
+      work,
+    );
   return {
+    because: (reason) => localBackend({ ...session, reason: checkReason(reason) }),
+
     operate: (call, signal) => streamOf(async (emit) => (await operations()).operate(session, call, emit, signal)),
-    adopt: (call, signal) => streamOf(async (emit) => (await import('./adopt.js')).adopt(session, call, emit, signal)),
+    adopt: (call, signal) =>
+      streamOf(async (emit) => {
+        const { adopt } = await import('./adopt.js');
+        return noteFailure(session, { action: 'adopt', instance: call.name }, () => adopt(session, call, emit, signal));
+      }),
     adoptRows: (call, signal) =>
       streamOf(async (emit) => (await import('./adoption/rows.js')).adoptRows(session, call, emit, signal)),
     refreshMany: async (labels, upload) => (await operations()).refreshMany(session, labels, upload),
@@ -32,23 +49,63 @@ export function localBackend(session: Session): Backend {
     operationFor: async (name, key) => (await operations()).operationFor(store, name, key),
     requireStanding: (what) => session.link.requireStanding(what),
 
-    cancel: async (name, options) => (await control()).cancel(session, name, options),
-    releaseCheckOut: async (name) => (await control()).releaseCheckOut(session, name),
-    changeSettings: async (name, change) => (await control()).changeSettings(session, name, change),
-    checkInState: async (name, state, options) => (await states()).checkInState(session, name, state, options),
-    restoreState: async (name, version, options) => (await states()).restoreState(session, name, version, options),
+    cancel: (name, options) =>
+      audited(
+        session,
+        { action: 'cancel', instance: name, detail: detailOf(options.force && 'forced'), urgent: true },
+        async (id) => (await control()).cancel(session, name, id, options),
+      ),
+    releaseCheckOut: (name) =>
+      audited(session, { action: 'cancel', instance: name, urgent: true }, async (id) =>
+        (await control()).releaseCheckOut(session, name, id),
+      ),
+    changeSettings: (name, change) =>
+      audited(session, { action: 'set', instance: name }, async (id) =>
+        (await control()).changeSettings(session, name, id, change),
+      ),
+    checkInState: (name, state, options) =>
+      audited(
+        session,
+        { action: 'state push', instance: name, detail: detailOf(options.force && 'forced') },
+        async (id) => (await states()).checkInState(session, name, id, state, options),
+      ),
+    restoreState: (name, version, options) =>
+      audited(
+        session,
+        { action: 'state restore', instance: name, detail: detailOf(ofVersion(version), options.force && 'forced') },
+        async (id) => (await states()).restoreState(session, name, id, version, options),
+      ),
     withdrawRequests: () => withdrawAll(session),
 
     list: (filter) => listInstances(session, filter),
     status: (name) => instanceStatus(session, name),
     pendingPlan: (name) => pendingPlan(store, name),
     history: (name) => requireRecord(store, name).then(() => readHistory(store, name)),
-    outputs: (name, options) => readOutputs(store, name, options),
-    pullState: async (name, { version }) => (await states()).pullState(store, name, version),
+    outputs(name, options) {
+      const read = () => readOutputs(store, name, options);
+      const request = {
+        action: 'outputs',
+        instance: name,
+        detail: detailOf('show secrets', ofVersion(options.version)),
+      };
+      return options.showSecrets ? revealing(session, request, read) : read();
+    },
+    pullState: (name, { version }) =>
+      revealing(session, { action: 'state pull', instance: name, detail: ofVersion(version) }, async () =>
+        (await states()).pullState(store, name, version),
+      ),
     showState: async (name, { version }) => (await states()).showState(store, name, version),
     logs: (name, query, signal) =>
       streamOf(async (emit) => (await import('./logs.js')).readLog(session, name, query, emit, signal)),
-    exportInstance: async (name) => (await import('./export.js')).exportInstance(store, name),
+    exportInstance: (name) =>
+      revealing(session, { action: 'export', instance: name }, async () =>
+        (await import('./export.js')).exportInstance(store, name),
+      ),
+    audit: async (query) => (await import('./audit/read.js')).readAudit(session, query),
+    async findPlan(name, planId) {
+      await (await earlier()).takeInEarlier(store);
+      return (await import('./audit/plans.js')).findPlan(store, name, planId);
+    },
 
     outline: async (name) => (await outlines()).outline(store, name),
     outlineLive: async (labels) => (await outlines()).outlineLive(session, labels),
@@ -60,23 +117,38 @@ export function localBackend(session: Session): Backend {
       streamOf(async (emit) => (await import('./fleet/start.js')).startRun(session, call, emit, signal)),
     watchRun: (id, { events }, signal) =>
       streamOf(async (emit) => (await runWatching()).watchRun(session, id, events ? emit : undefined, signal)),
-    async answerRun(id, round, agreed) {
-      const { signalRun } = await runWatching();
-      await (agreed ? signalRun(session, id, 'approve', round) : signalRun(session, id, 'cancel'));
-    },
+    answerRun: (id, round, agreed) =>
+      steering(agreed ? 'approve' : 'cancel', id, async () => (await runs()).answerRun(session, id, round, agreed)),
     awaitAnswer: async (id, round, signal) => (await runs()).awaitAnswer(store, id, round, signal),
-    approveRun: async (id) => (await runs()).approveRun(session, id),
-    controlRun: async (id, action) => (await runs()).controlRun(session, id, action),
+    approveRun: (id) => steering('approve', id, async () => (await runs()).approveRun(session, id)),
+    controlRun: (id, action) => steering(action, id, async () => (await runs()).controlRun(session, id, action)),
     runReport: async (id) => (await runReports()).runReport(store, id),
     runPlan: async (id, name) => (await runReports()).runPlan(store, id, name),
     listRuns: async () => (await runs()).listRuns(store),
 
-    setSchedule: async (id, options) => (await schedules()).setSchedule(session, id, options),
+    setSchedule: (id, options) =>
+      audited(session, { action: 'schedule set', detail: id }, async () =>
+        (await schedules()).setSchedule(session, id, options),
+      ),
     listSchedules: async () => (await schedules()).listSchedules(session),
-    removeSchedule: async (id) => (await schedules()).removeSchedule(session, id),
+    removeSchedule: (id) =>
+      audited(session, { action: 'schedule remove', detail: id }, async () =>
+        (await schedules()).removeSchedule(session, id),
+      ),
 
-    gc: async (options) => (await import('../store/gc.js')).collectGarbage(store, options),
-    rotateKey: async (options) => (await import('../store/rotate.js')).rotateKey(store, settings, options, notice),
+    async gc(options) {
+      const collect = async () => (await import('../store/gc.js')).collectGarbage(store, options);
+      if (options.dryRun) return collect();
+      const detail = detailOf(options.retention && `retention ${options.retention}`);
+      return audited(session, { action: 'gc', detail, urgent: true }, async () => {
+        await (await earlier()).takeInEarlier(store);
+        return collect();
+      });
+    },
+    rotateKey: (options) =>
+      audited(session, { action: 'key rotate', detail: detailOf(options.retire && 'retire') }, async () =>
+        (await import('../store/rotate.js')).rotateKey(store, settings, options, notice),
+      ),
     close: () => session.close(),
   };
 }

@@ -1,3 +1,4 @@
+import { type AuditEnding, SUCCEEDED } from '../model/audit.js';
 import { invalid, TempehError } from '../model/errors.js';
 import type { SettingsChange } from '../model/instance-settings.js';
 import type { OperationResult } from '../model/messages.js';
@@ -9,6 +10,8 @@ import { each } from '../store/each.js';
 import { isWithdrawn, readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
+import { audited, note } from './audit/record.js';
+import { describeOperation } from './audit/requests.js';
 import type { Backend, OperationCall, OperationEvent, OperationReport, Upload } from './backend.js';
 import { newId } from './ids.js';
 import { awaitResult, runOperation, type Submission, submit, type Watcher } from './operations.js';
@@ -38,7 +41,10 @@ export async function operate(
   const { store } = session;
   const { name, kind } = call;
   const repair = REPAIRS[kind];
-  if (repair && (await repairRecord(session, name, repair)) && repair.only) {
+  const repaired = repair && (await repairRecord(session, name, repair));
+  if (repaired)
+    await note(session, { action: 'recover', instance: name, detail: 'wrote its record anew', ...SUCCEEDED });
+  if (repaired && repair.only) {
     const stateVersion = (await requireRecord(store, name)).head?.version;
     return reportOf(store, name, { id: newId(), kind, outcome: 'succeeded', changed: false, stateVersion });
   }
@@ -59,19 +65,31 @@ export async function runCall(
   emit: Emit<OperationEvent>,
   signal?: AbortSignal,
 ): Promise<OperationResult> {
-  const { record, submission } = await prepare(session, call);
   const watcher: Watcher = {
     onSubmit: (operationId) => emit({ type: 'submitted', operationId }),
     onLog: call.log ? emit : undefined,
     signal,
   };
-  return runOperation(session, call.name, record, submission, watcher);
+  const run = async (id?: string) => {
+    const { record, submission } = await prepare(session, call);
+    return runOperation(session, call.name, record, { ...submission, id }, watcher);
+  };
+  return call.preview ? run() : audited(session, describeOperation(call), run, (result, id) => ifJoined(result.id, id));
 }
 
-export async function submitCall(session: Session, call: Parameters<Backend['submit']>[0]): Promise<string> {
-  const { name, id = newId(), by } = call;
-  const { record, submission } = await prepare(session, call);
-  return session.requests.track({ name, id }, () => submit(session, name, record, { ...submission, id, by }));
+export function submitCall(session: Session, call: Parameters<Backend['submit']>[0]): Promise<string> {
+  const { name, by } = call;
+  const send = async (id: string) => {
+    const { record, submission } = await prepare(session, call);
+    return session.requests.track({ name, id }, () => submit(session, name, record, { ...submission, id, by }));
+  };
+  return audited(session, { ...describeOperation(call), id: call.id, by }, send, ifJoined);
+}
+
+/** A refresh that another operation answers has no result of its own. */
+function ifJoined(operation: string, id: string): AuditEnding | undefined {
+  if (operation === id) return undefined;
+  return { outcome: 'accepted', result: 'joined', message: `It joined operation ${operation}.` };
 }
 
 export async function awaitOperation(session: Session, name: string, id: string, signal?: AbortSignal) {

@@ -12,6 +12,8 @@ export interface Session {
   store: Store;
   /** Who is asking, for the history. */
   by: string;
+  /** Why, for the audit trail. */
+  reason?: string | undefined;
   notice(text: string): void;
   link: TemporalLink;
   worker: WorkerOnDemand;

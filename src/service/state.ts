@@ -1,6 +1,5 @@
 import type { OperationResult } from '../model/messages.js';
 import type { Store } from '../store/store.js';
-import { newId } from './ids.js';
 import { awaitResult, runOperation, sendUpdate, stateSignal } from './operations.js';
 import { findVersion, openVersion, readHistory } from './reading.js';
 import { errorOf, outcomeOf } from './results.js';
@@ -26,11 +25,12 @@ export async function showState(store: Store, name: string, version: number | un
 export async function checkInState(
   session: Session,
   name: string,
+  id: string,
   state: Uint8Array | string,
   { force }: ForceOption,
 ): Promise<StateChange> {
   await requireRecord(session.store, name);
-  const [id, signal] = [newId(), await stateSignal(session, state)];
+  const signal = await stateSignal(session, state);
   const temporal = await session.link.temporal();
   // A signal has no reply, and would be acted on by whichever worker came, however late. So ask for one first.
   await sendUpdate(session, name, 'set', { id: `${id}.probe`, settings: {} });
@@ -49,6 +49,7 @@ export async function checkInState(
 export async function restoreState(
   session: Session,
   name: string,
+  id: string,
   version: number,
   { force }: ForceOption,
 ): Promise<StateChange> {
@@ -57,7 +58,7 @@ export async function restoreState(
   const [old, head] = [await pullState(store, name, version), await findVersion(store, record)];
   const { withSerial } = await import('../formats/state/header.js');
   const state = withSerial(old, head.state.serial + 1);
-  return changeOf(store, name, await runOperation(session, name, record, { kind: 'restore', state, force }));
+  return changeOf(store, name, await runOperation(session, name, record, { id, kind: 'restore', state, force }));
 }
 
 async function changeOf(store: Store, name: string, result: OperationResult): Promise<StateChange> {

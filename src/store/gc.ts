@@ -2,6 +2,7 @@ import { formatDuration, parseDuration } from '../model/duration.js';
 import { isBlobId } from '../model/names.js';
 import type { StateVersion } from '../model/record.js';
 import type { BlobId } from '../model/spec.js';
+import { AUDIT } from './audit.js';
 import type { BlobEntry } from './blobs.js';
 import { each, STATES_AT_ONCE } from './each.js';
 import { type Expired, findExpired } from './gc-expired.js';
@@ -16,6 +17,8 @@ const DEFAULT_RETENTION = '30d';
 const TRASH_MS = 24 * 3_600_000;
 /** A false match only keeps a blob. Escapes such as `\u000a` can put hex digits before an id, but never after. */
 const REFERENCE = /[0-9a-f]{32}(?![0-9a-f])/g;
+/** The audit trail is kept whole, and refers to no blob. */
+const NO_ROOTS = ['blobs/', TRASH, LINKS, MARKER, AUDIT];
 const VERSION = /^instances\/[^/]+\/versions\//;
 
 export interface GcOptions {
@@ -54,7 +57,7 @@ export async function collectGarbage(store: Store, options: GcOptions = {}): Pro
   const blobs = byId(everything.filter(({ key }) => key.startsWith('blobs/')));
   const trash = byId(await store.list(TRASH));
   const records = await requireAllRecords(store);
-  const others = everything.filter(({ key }) => !['blobs/', TRASH, LINKS, MARKER].some((top) => key.startsWith(top)));
+  const others = everything.filter(({ key }) => !NO_ROOTS.some((top) => key.startsWith(top)));
 
   const expired = await findExpired(store, others, records, cutoffMs);
   const going = new Set(expired.flatMap(({ entries }) => entries));

@@ -7,6 +7,8 @@ export const keys = {
   /** Each save takes the next revision, and the highest is the record. */
   recordsOf: (name: string) => `records/${name}/`,
   versions: (name: string) => `instances/${name}/versions/`,
+  appliedPlans: (name: string) => `instances/${name}/plans/`,
+  operations: (name: string) => `instances/${name}/operations/`,
   operation: (name: string, id: string) => `instances/${name}/operations/${id}/`,
   journals: (name: string) => `instances/${name}/journals/`,
   journal: (name: string, id: string) => `instances/${name}/journals/${id}/`,

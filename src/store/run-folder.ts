@@ -1,3 +1,4 @@
+import { actionOf } from '../model/audit.js';
 import { invalid, TempehError, unlessDamaged } from '../model/errors.js';
 import {
   RUN_FORMAT,
@@ -10,6 +11,7 @@ import {
   UNDO,
 } from '../model/fleet/run.js';
 import { checkName } from '../model/names.js';
+import { addNote } from './audit.js';
 import { each } from './each.js';
 import { lastSegment, numbered } from './layout.js';
 import type { Store } from './store.js';
@@ -20,7 +22,10 @@ const INDEX = 'fleet-index/';
 /** In the folder of a run that can serve as a review, so that gc can tell one by its keys. */
 export const REVIEW_MARK = 'review';
 
-export type RunHeading = Pick<Run, 'id' | 'kind' | 'by' | 'at'> & { instances: number; dryRun?: boolean };
+export type RunHeading = Pick<Run, 'id' | 'kind' | 'by' | 'at' | 'reason' | 'savedAs'> & {
+  instances: number;
+  dryRun?: boolean;
+};
 
 /** Documents by name. Each is written once, so whoever repeats a step takes up the first answer. */
 export class Documents<T> {
@@ -111,7 +116,7 @@ export class RunFolder {
   }
 
   async create(run: Run): Promise<void> {
-    const { id, kind, by, at, steps } = run;
+    const { id, kind, by, at, reason, savedAs, steps } = run;
     await this.store.createJson(`${this.#root}run`, run);
     if (kind === 'up' && run.dryRun && !run.reviewed) await this.store.createJson(this.#root + REVIEW_MARK, true);
     await this.store.createJson(INDEX + id, {
@@ -119,9 +124,25 @@ export class RunFolder {
       kind,
       by,
       at,
+      reason,
+      savedAs,
       instances: steps.length,
       dryRun: run.dryRun,
     } satisfies RunHeading);
+  }
+
+  heading(): Promise<RunHeading | undefined> {
+    return this.store.getJson<RunHeading>(INDEX + this.id);
+  }
+
+  async addApprover(by: string): Promise<void> {
+    await this.store.createJson(`${this.#root}approvers/${this.store.digest(Buffer.from(by))}`, by);
+  }
+
+  /** Those who have approved any of its rounds. */
+  async approvers(): Promise<string[]> {
+    const listed = await this.store.list(`${this.#root}approvers/`);
+    return (await each(listed, ({ key }) => this.store.getJson<string>(key))).filter((by) => by !== undefined).sort();
   }
 
   async exists(): Promise<boolean> {
@@ -166,6 +187,13 @@ export class RunFolder {
   }
 
   async saveResult(result: RunResult): Promise<void> {
+    const { id } = this;
+    const heading = await unlessDamaged(this.heading());
+    if (heading && (!heading.dryRun || heading.savedAs)) {
+      const { at, by, reason, kind } = heading;
+      const ending = { outcome: 'accepted', result: result.ending, message: result.reason } as const;
+      await addNote(this.store, { id, from: 'workflow', at, by, reason, action: actionOf(kind), run: id, ...ending });
+    }
     await this.store.createJson(`${this.#root}result`, result);
   }
 }

@@ -1,10 +1,10 @@
-import { describeOrigin, type Origin, type StateVersion } from '../model/record.js';
+import { describeOrigin, type Origin, type PlanRef, type StateVersion } from '../model/record.js';
 import { specStored } from '../model/transitions.js';
 import type { Offered } from './mailbox.js';
 import type { Operation } from './operation.js';
 import { store } from './proxies.js';
 
-type Provenance = Partial<Pick<StateVersion, 'deployment' | 'files' | 'workdir' | 'partial'>>;
+type Provenance = Partial<Pick<StateVersion, 'deployment' | 'files' | 'workdir' | 'partial'>> & { plan?: PlanRef };
 
 /** Records the state that an accepted `newState` carried, unless neither it nor the inputs differ from the last. */
 export async function commit(
@@ -24,12 +24,13 @@ export async function commit(
   // An adopted state owes nothing to the workdir of an earlier life.
   const last = origin.cause === 'adopt' ? undefined : head;
   if (offer.state && (stateChanged || inputsChanged)) {
-    await instance.addVersion({
+    const version = {
       state: offer.state,
       deployment,
       files: provenance.files ?? last?.files,
       workdir: provenance.workdir ?? last?.workdir,
       operation: op.id,
+      planId: provenance.plan?.id,
       by: op.request.by,
       why: describeOrigin(origin),
       origin,
@@ -37,7 +38,8 @@ export async function commit(
       inputsChanged,
       forced: op.forced,
       partial: provenance.partial ?? false,
-    });
+    };
+    await instance.addVersion(version, provenance.plan?.blob);
   }
   instance.change(specStored(deployment));
   op.committed(offer.state, instance.record.head !== head);
@@ -48,6 +50,7 @@ export async function commit(
     await instance.save(undefined, {
       id: offer.id,
       kind: 'push',
+      asked: { by: offer.by },
       outcome: 'succeeded',
       changed: op.changed,
       stateVersion,

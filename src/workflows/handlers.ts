@@ -1,7 +1,8 @@
 // What an instance's workflow does with each message.
 
+import type { BeginRequest } from '../activities/index.js';
 import { withdrawal } from '../model/consent.js';
-import { changeSettings } from '../model/instance-settings.js';
+import { changeSettings, describeChange } from '../model/instance-settings.js';
 import type { CancelReply, CancelRequest, Request, SetRequest, SignalName } from '../model/messages.js';
 import { isScheduled } from '../model/operation-kinds.js';
 import type { WorkflowStatus } from '../model/protocol.js';
@@ -32,15 +33,16 @@ export async function submit(turns: Turns, request: Request): Promise<{ operatio
   return { operation: await turns.submit({ ...request, unattended: isScheduled(request.kind) }) };
 }
 
-async function claimFor({ instance, current }: Turns, id: string): Promise<void> {
-  await instance.begin(id, { beside: current !== undefined });
+async function claimFor({ instance, current }: Turns, id: string, audit: BeginRequest['audit']): Promise<void> {
+  await instance.begin(id, { beside: current !== undefined, audit });
   if (!isStored(instance.record)) throw unknownInstance(instance.name);
   if (!instance.withdrawals.settle(id, 'begun')) throw withdrawal(`The request for ${instance.name}`);
 }
 
 export async function set(turns: Turns, { id, settings }: SetRequest): Promise<null> {
-  await claimFor(turns, id);
   const { instance } = turns;
+  const detail = describeChange(instance.record.settings, settings).join(', ');
+  await claimFor(turns, id, detail ? { action: 'set', detail } : undefined);
   const changed = changeSettings(instance.record.settings, settings, Date.now());
   if (checksLastMoment()) turns.override(settings);
   await instance.save(configured(changed));
@@ -51,7 +53,8 @@ export async function cancel(
   turns: Turns,
   { id, operation, force, unlessChanging, reason }: CancelRequest,
 ): Promise<CancelReply> {
-  await claimFor(turns, id);
+  // A sweep stops its own overdue checks that way, and that changes nothing.
+  await claimFor(turns, id, unlessChanging ? undefined : { action: 'cancel' });
   const { instance, current } = turns;
   if (operation && turns.queuedIds.includes(operation)) {
     await turns.dequeue(operation);

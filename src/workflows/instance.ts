@@ -1,10 +1,11 @@
 import { CancellationScope, setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import type { WorkerFacts } from '../activities/index.js';
+import type { BeginRequest, WorkerFacts } from '../activities/index.js';
 import { describeInstance, searchAttributesOf } from '../model/details.js';
 import { TempehError } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { noticesBetween } from '../model/notices.js';
 import { type InstanceRecord, isStored, type StateVersion } from '../model/record.js';
+import type { BlobId } from '../model/spec.js';
 import { advance, type Transition, versionAdded } from '../model/transitions.js';
 import { sendNotice } from './notify-webhook.js';
 import { store } from './proxies.js';
@@ -56,11 +57,14 @@ export class ManagedInstance {
   }
 
   /** Claims a request. Unless an operation is running `beside` it, the store must be as this workflow left it. */
-  begin(id: string, { ending = false, beside = false }): Promise<{ dependants: string[] }> {
+  begin(
+    id: string,
+    { ending = false, beside = false, audit }: Partial<BeginRequest> & { beside?: boolean },
+  ): Promise<{ dependants: string[] }> {
     return this.#inTurn(async () => {
       const { name, storeId, revision, life } = this.#saved;
       const known = beside ? undefined : { revision, version: this.record.head?.version ?? 0, born: life !== 'unborn' };
-      return (await store.beginOperation({ name, storeId, id, ending, known })) ?? this.#giveUp();
+      return (await store.beginOperation({ name, storeId, id, ending, known, audit })) ?? this.#giveUp();
     });
   }
 
@@ -74,10 +78,10 @@ export class ManagedInstance {
     return this.#inTurn(() => this.#store(result));
   }
 
-  /** Adds a state version. The caller saves the record. */
-  async addVersion(version: Omit<StateVersion, 'version' | 'at'>): Promise<void> {
+  /** Adds a state version, and keeps the `plan` that made it readable. The caller saves the record. */
+  async addVersion(version: Omit<StateVersion, 'version' | 'at'>, plan?: BlobId): Promise<void> {
     const next = { ...version, version: (this.record.head?.version ?? 0) + 1, at: now() };
-    const head = (await store.commitVersion({ name: this.name, version: next })) ?? this.#giveUp();
+    const head = (await store.commitVersion({ name: this.name, version: next, plan })) ?? this.#giveUp();
     this.change(versionAdded(head));
   }
 

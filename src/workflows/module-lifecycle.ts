@@ -318,7 +318,7 @@ async function follow(op: Operation, { run, followed }: Begun, late?: 'late repo
   const unfinished = pulled.end === 'succeeded' ? undefined : late ? 'recovered' : pulled.end;
   const origin: Origin = { cause: plan.destroy ? 'destroy' : 'apply', unfinished };
   const { deployment, partial } = plan;
-  await commit(op, await awaitNewState(op, pulled.signal), origin, { ...pulled, deployment, partial });
+  await commit(op, await awaitNewState(op, pulled.signal), origin, { ...pulled, deployment, partial, plan });
   op.instance.change(to.leftUnsettled(pulled.unsettled));
   return pulled;
 }

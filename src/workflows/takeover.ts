@@ -51,10 +51,10 @@ export async function giveWay(work: Work, unsaved: OperationResult[]): Promise<'
   const { code, message } = overtaken(name);
   // The one that the store has running gets its result from whoever takes it up.
   for (const reached of unsaved.filter(({ id }) => id !== running?.id)) {
-    const { id, kind, changed, error } = reached;
+    const { id, kind, asked, changed, error } = reached;
     // A state version stands, whoever has the record. All else that it reached was in the record.
     const result =
-      changed && !error ? reached : { id, kind, changed, outcome: 'failed' as const, error: { code, message } };
+      changed && !error ? reached : { id, kind, asked, changed, outcome: 'failed' as const, error: { code, message } };
     await store.saveRecord({ name, record: undefined, links: [], result });
   }
   await condition(allHandlersFinished);

@@ -1,4 +1,5 @@
 import { allHandlersFinished, condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { askedOf } from '../model/audit-operation.js';
 import { withdrawal } from '../model/consent.js';
 import { TempehError } from '../model/errors.js';
 import { changeSettings, type SettingsChange } from '../model/instance-settings.js';
@@ -78,7 +79,8 @@ export class Turns {
     const cutOff = carried?.record ? undefined : await takeUp(turns.#work, carried !== undefined);
     if (cutOff) {
       const message = 'Temporal was lost, or another took over, before any change began. Run it again.';
-      await turns.#finish(cutOff, { outcome: 'failed', error: { code: 'unavailable', message } }, to.idle);
+      const error = { code: 'unavailable', message } as const;
+      await turns.#finish(cutOff, { outcome: 'failed', error, asked: { by: cutOff.by } }, to.idle);
     }
     return turns;
   }
@@ -131,6 +133,7 @@ export class Turns {
     const { instance, mailbox } = this;
     const { request } = op;
     const { settings, running: orphan } = instance.record;
+    const asked = askedOf(instance.record, request);
     this.#current = op;
     let conclusion: Conclusion;
     let allowed = false;
@@ -163,7 +166,7 @@ export class Turns {
     if (offer && error) mailbox.refuse(offer, error.message);
 
     const seconds = (Date.now() - turnAt) / 1000;
-    await this.#finish(request, { changed: op.changed, seconds, ...conclusion }, to.operationEnded(settings));
+    await this.#finish(request, { asked, changed: op.changed, seconds, ...conclusion }, to.operationEnded(settings));
     this.#current = undefined;
     this.#releasing += 1;
     void Promise.all(op.releases).then(() => {
@@ -191,7 +194,8 @@ export class Turns {
     const message = `${theOperation(waiting.kind, this.instance.name)} was cancelled before it began. Nothing was changed.`;
     const offer = this.mailbox.offer(waiting.id);
     if (offer) this.mailbox.refuse(offer, message);
-    await this.#finish(waiting, { outcome: 'failed', error: { code: 'cancelled', message } });
+    const asked = askedOf(this.instance.record, waiting);
+    await this.#finish(waiting, { asked, outcome: 'failed', error: { code: 'cancelled', message } });
   }
 
   /** The later word on a setting counts, so requests and plans from before `later` lose theirs. */

@@ -1,3 +1,4 @@
+import { actionOf } from '../../model/audit.js';
 import { unlessDamaged } from '../../model/errors.js';
 import { beyond, describeEffects } from '../../model/fleet/groups.js';
 import { judgeHealth } from '../../model/fleet/health.js';
@@ -6,7 +7,7 @@ import type { Step, StepPlan, StepResult } from '../../model/fleet/run.js';
 import { judgePlan, type Verdict } from '../../model/fleet/summary.js';
 import type { OperationResult } from '../../model/messages.js';
 import { reasonOf } from '../../model/reasons.js';
-import { newId } from '../../service/ids.js';
+import { audited } from '../../service/audit/record.js';
 import { sendUpdate } from '../../service/operations.js';
 import { readChecks } from '../../store/checks.js';
 import { readRecord } from '../../store/records.js';
@@ -41,7 +42,18 @@ export async function applyStep(driver: Driver, step: Step, round: number): Prom
       step.needs.some((need) => driver.outcomeOf(need)?.outcome === 'applied') ||
       approved.input !== (await store.putJsonBlob(input));
     if (!moved && approved.effects.length === 0 && approved.stores !== 'spec') {
-      if (approved.stores && settings) await sendUpdate(session, name, 'set', { id: newId(), settings });
+      if (approved.stores && settings) {
+        const { id, kind, by, reason } = run;
+        const facts = {
+          action: actionOf(kind),
+          instance: name,
+          run: id,
+          by,
+          reason,
+          approvedBy: await folder.approvers(),
+        };
+        await audited(session, facts, (id) => sendUpdate(session, name, 'set', { id, settings }));
+      }
       const failingChecks = (await unlessDamaged(readChecks(store, record?.failingChecks))) ?? [];
       return { outcome: 'unchanged', ...(failingChecks.length > 0 && { failingChecks }) };
     }

@@ -3,8 +3,8 @@ import type { ApplyResult, Instance } from '../../index.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import { asking } from '../asking.js';
 import {
+  auditedCommand,
   type CredentialFlags,
-  command,
   credentialsOf,
   importsOf,
   many,
@@ -22,6 +22,7 @@ import { watching } from '../watch.js';
 
 interface Flags {
   json?: boolean;
+  reason?: string;
   yes?: boolean;
   detailedExitcode?: boolean;
 }
@@ -31,17 +32,19 @@ type RefreshFlags = Flags & CredentialFlags & { target?: string[]; label?: strin
 const YES = ['-y, --yes', 'go ahead without asking'] as const;
 
 export function addChangeCommands(program: Command): void {
-  withPlanFlags(command(program, 'plan <name>', 'show what would change, and save that plan for `approve`'))
+  withPlanFlags(auditedCommand(program, 'plan <name>', 'show what would change, and save that plan for `approve`'))
     .option('--preview', 'show the plan and save nothing')
     .option('--detailed-exitcode', 'exit 2 if there are changes')
     .action(plan);
-  withPlanFlags(command(program, 'apply <name>', 'create or change an instance: plan, ask, and apply'))
+  withPlanFlags(auditedCommand(program, 'apply <name>', 'create or change an instance: plan, ask, and apply'))
     .option(...YES)
     .option('--detach', 'return once a worker has taken it, and do not wait for the end')
     .action(apply);
-  command(program, 'approve <name> <plan-id>', 'apply a saved plan').action(approve);
-  command(program, 'reject <name> <plan-id>', 'drop a saved plan').action(reject);
-  withCredentialFlags(command(program, 'refresh [name]', 'read the real resources into the state, and report drift'))
+  auditedCommand(program, 'approve <name> <plan-id>', 'apply a saved plan').action(approve);
+  auditedCommand(program, 'reject <name> <plan-id>', 'drop a saved plan').action(reject);
+  withCredentialFlags(
+    auditedCommand(program, 'refresh [name]', 'read the real resources into the state, and report drift'),
+  )
     .option('--label <key=value>', 'refresh every instance with this label, in place of a name', many)
     .option('--target <address>', 'refresh only this and what it needs', many)
     .option('--detailed-exitcode', 'exit 2 if there is drift')
@@ -50,7 +53,7 @@ export function addChangeCommands(program: Command): void {
       return name === undefined ? refreshLabelled(flags) : refresh(name, flags);
     });
   withCredentialFlags(
-    command(program, 'rollback <name>', 'return it to an earlier spec and pins: plan, ask, and apply'),
+    auditedCommand(program, 'rollback <name>', 'return it to an earlier spec and pins: plan, ask, and apply'),
   )
     .option(
       '--to <version>',
@@ -59,12 +62,12 @@ export function addChangeCommands(program: Command): void {
     )
     .option(...YES)
     .action(rollback);
-  withCredentialFlags(command(program, 'destroy <name>', "destroy all of an instance's resources"))
+  withCredentialFlags(auditedCommand(program, 'destroy <name>', "destroy all of an instance's resources"))
     .option(...YES)
     .option('--no-refresh', 'plan without reading the real resources first')
     .action(destroy);
   withCredentialFlags(
-    command(
+    auditedCommand(
       program,
       'recover <name>',
       'show what a crash left in doubt and finish the run, or restore a damaged record',
@@ -114,7 +117,7 @@ function approve(name: string, planId: string, flags: Flags): Promise<void> {
 
 function reject(name: string, planId: string, flags: Flags): Promise<void> {
   return asking(name, async (tempeh) => {
-    await tempeh.instance(name).reject(planId);
+    await tempeh.instance(name).reject(planId, { reason: flags.reason });
     await report(flags, { name, rejected: planId }, () => `Rejected plan ${planId} of ${name}.`);
   });
 }
@@ -130,7 +133,7 @@ function refresh(name: string, flags: RefreshFlags): Promise<void> {
 function refreshLabelled(flags: RefreshFlags): Promise<void> {
   return asking(undefined, async (tempeh) => {
     const options = { ...(await credentialsOf(flags)), labels: pairs('--label', flags.label), targets: flags.target };
-    const results = await tempeh.refresh(options);
+    const results = await tempeh.refresh({ ...options, reason: flags.reason });
     const describe = (one: (typeof results)[number]) =>
       'error' in one ? `${one.name} failed: ${one.error.message}` : renderRefreshed(one.name, one);
     await report(flags, results, async () => (await Promise.all(results.map(describe))).join('\n'));
@@ -179,7 +182,7 @@ function recover(
     const { retry, dismiss, yes } = flags;
     const status = await instance.status();
     if (status.status === 'damaged') {
-      await instance.recover();
+      await instance.recover({ reason: flags.reason });
       const repaired = await instance.status();
       return report(
         flags,

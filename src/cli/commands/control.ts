@@ -4,11 +4,11 @@ import { SETTINGS, type Setting, type SettingsOptions } from '../../model/instan
 import { type OperationKind, traitsOf } from '../../model/operation-kinds.js';
 import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
-import { command, labelChanges, many } from '../flags.js';
+import { auditedCommand, labelChanges, many } from '../flags.js';
 import { isHeldBack, renderStatus } from '../render/instance.js';
 import { ask, canAsk, needsConsent, report, say } from '../terminal.js';
 
-type SetFlags = Omit<SettingsOptions, 'labels'> & { json?: boolean; label?: string[] };
+type SetFlags = Omit<SettingsOptions, 'labels'> & { json?: boolean; reason?: string; label?: string[] };
 
 function optionsOf([name, setting]: [string, Setting]): Option[] {
   const flag = name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -25,25 +25,25 @@ function optionsOf([name, setting]: [string, Setting]): Option[] {
 }
 
 export function addControlCommands(program: Command): void {
-  command(program, 'cancel <name>', 'stop the running operation and keep its state, or give up a check-out')
+  auditedCommand(program, 'cancel <name>', 'stop the running operation and keep its state, or give up a check-out')
     .option('--force', 'kill the engine; changes in flight are left in doubt')
     .action(cancel);
-  const setCommand = command(program, 'set <name>', "change an instance's settings")
+  const setCommand = auditedCommand(program, 'set <name>', "change an instance's settings")
     .option('--label <key=value>', 'set a label; an empty value removes it', many)
     .action(set);
   for (const option of SETTINGS.flatMap(optionsOf)) setCommand.addOption(option);
-  command(program, 'forget <name>', 'stop managing it; its resources and history stay')
+  auditedCommand(program, 'forget <name>', 'stop managing it; its resources and history stay')
     .option('-y, --yes', 'do not ask')
     .action(forget);
 }
 
-function cancel(name: string, flags: { json?: boolean; force?: boolean }): Promise<void> {
+function cancel(name: string, flags: { json?: boolean; reason?: string; force?: boolean }): Promise<void> {
   return withTempeh(async (tempeh) => {
     const instance = tempeh.instance(name);
     const { operation } = await instance.status();
     if (operation && !flags.force)
       say(`Stopping the ${traitsOf(operation.kind as OperationKind).noun} of ${name}. If it hangs, add --force.`);
-    const { cancelled } = await instance.cancel({ force: flags.force });
+    const { cancelled } = await instance.cancel({ force: flags.force, reason: flags.reason });
     // Cancelling a first plan leaves no instance behind.
     const { status, nextStep } = await instance.status().catch(() => ({ status: 'new', nextStep: null }));
     const done =
@@ -56,7 +56,7 @@ function cancel(name: string, flags: { json?: boolean; force?: boolean }): Promi
   });
 }
 
-function set(name: string, { json, ...flags }: SetFlags): Promise<void> {
+function set(name: string, { json, reason, ...flags }: SetFlags): Promise<void> {
   if (Object.keys(flags).length === 0) throw invalid('Give set something to change. See `tempeh set --help`.');
   const { label, ...given } = flags;
   const cleared = SETTINGS.filter(([name, setting]) => 'none' in setting && String(given[name]) === setting.none);
@@ -72,13 +72,13 @@ function set(name: string, { json, ...flags }: SetFlags): Promise<void> {
       if (canAsk() && !(await ask(`Let ${name} be destroyed?`)))
         throw new TempehError('cancelled', 'Nothing was changed.');
     }
-    await instance.set(settings);
+    await instance.set({ ...settings, reason });
     const status = await instance.status();
     await report({ json }, status, () => renderStatus(status));
   });
 }
 
-function forget(name: string, flags: { json?: boolean; yes?: boolean }): Promise<void> {
+function forget(name: string, flags: { json?: boolean; reason?: string; yes?: boolean }): Promise<void> {
   return asking(name, async (tempeh) => {
     const instance = tempeh.instance(name);
     await instance.status();
@@ -86,7 +86,7 @@ function forget(name: string, flags: { json?: boolean; yes?: boolean }): Promise
     if (!flags.yes && !(await ask(`Stop managing ${name}, and leave its resources as they are?`))) {
       throw new TempehError('cancelled', 'Nothing was changed.');
     }
-    await instance.forget();
+    await instance.forget({ reason: flags.reason });
     await report(flags, { name, status: 'forgotten' }, () => `Forgot ${name}. Its resources and its history stay.`);
   });
 }

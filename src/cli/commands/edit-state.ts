@@ -3,11 +3,12 @@ import type { InstanceState, StateEditOptions } from '../../client/instance-stat
 import type { StateEditChange } from '../../model/state-edit.js';
 import type { StateEditResult } from '../../service/types.js';
 import { asking } from '../asking.js';
-import { command } from '../flags.js';
+import { auditedCommand } from '../flags.js';
 import { ask, canAsk, needsConsent, print, report, say } from '../terminal.js';
 
 interface Flags {
   json?: boolean;
+  reason?: string;
   yes?: boolean;
 }
 
@@ -22,7 +23,7 @@ const AFTERWARDS: Record<StateEditChange['action'], string> = {
 
 export function addEditCommands(state: Command): void {
   const add = (usage: string, description: string) =>
-    command(state, usage, description).option('-y, --yes', 'go ahead without asking');
+    auditedCommand(state, usage, description).option('-y, --yes', 'go ahead without asking');
   add('rm <name> <addresses...>', 'stop managing resources, and leave them as they are').action(
     (name: string, addresses: string[], flags: Flags) => edit(name, flags, (of, options) => of.rm(addresses, options)),
   );
@@ -49,7 +50,11 @@ function edit(name: string, flags: Flags, run: Edit): Promise<void> {
       if (!canAsk()) throw needsConsent(`Editing the state of ${name}`);
       return ask(`Save this state of ${name}?`);
     };
-    const result = await run(instance.state, { signal, confirm: flags.yes ? undefined : confirm });
+    const result = await run(instance.state, {
+      signal,
+      reason: flags.reason,
+      confirm: flags.yes ? undefined : confirm,
+    });
     const { changed, changes, stateVersion } = result;
     if (flags.yes && changed) show(changes);
     await report(flags, { name, ...result }, () =>

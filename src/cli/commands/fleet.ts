@@ -5,8 +5,8 @@ import { invalid } from '../../model/errors.js';
 import type { PaceOptions } from '../../model/fleet/pace.js';
 import type { RunKind } from '../../model/fleet/run.js';
 import {
+  auditedCommand,
   type CredentialFlags,
-  command,
   credentialsOf,
   many,
   pairs,
@@ -31,6 +31,7 @@ const NEEDS_CONSENT: Record<RunKind, string> = {
 
 interface RunFlags extends WatchFlags {
   yes?: boolean;
+  reason?: string;
   dryRun?: boolean;
   detach?: boolean;
   awaitApproval?: boolean;
@@ -79,7 +80,7 @@ const changeOf = ({ waves, maxFailures, verify, bake, onFailure, upgrade, takeOv
 });
 
 export function addFleetCommands(program: Command): void {
-  const up = command(program, 'up [names...]', "plan and apply a manifest's instances").option(...FILE);
+  const up = auditedCommand(program, 'up [names...]', "plan and apply a manifest's instances").option(...FILE);
   withRunFlags(up)
     .option('--label <key=value>', 'take only the instances with this label', many)
     .option('--changed', 'take only the rows that differ from what is stored, or whose last apply failed')
@@ -96,12 +97,12 @@ export function addFleetCommands(program: Command): void {
       return start('up', { ...flags, yes }, (tempeh, run) => tempeh.up({ ...run, ...changeOf(flags), ...scope }));
     });
 
-  withRunFlags(command(program, 'down', 'destroy every instance of a manifest').option(...FILE)).action(
+  withRunFlags(auditedCommand(program, 'down', 'destroy every instance of a manifest').option(...FILE)).action(
     (flags: RunFlags & { file: string }) =>
       start('down', flags, (tempeh, run) => tempeh.down({ ...run, file: flags.file })),
   );
 
-  const rollout = command(program, 'rollout', 'apply one change to many instances, in waves');
+  const rollout = auditedCommand(program, 'rollout', 'apply one change to many instances, in waves');
   rollout.option('--label <key=value>', 'select the live instances with this label', many);
   withRunFlags(withSpecFlags(withPaceFlags(rollout, { waves: '1,10%,100%', maxFailures: '0' })))
     .option('--replace <address>', 'replace this object in each instance', many)
@@ -120,7 +121,7 @@ export function addFleetCommands(program: Command): void {
   if (moduleFlag) moduleFlag.description = 'a new module for the instances, which keep their own inputs';
 
   addSteeringCommands(rollout);
-  const undo = command(rollout, 'undo [id]', 'return the instances that a run changed to their earlier specs');
+  const undo = auditedCommand(rollout, 'undo [id]', 'return the instances that a run changed to their earlier specs');
   withCredentialFlags(withRunFlags(undo)).action((id: string | undefined, flags: RunFlags & CredentialFlags) =>
     start('undo', flags, async (tempeh, run) =>
       tempeh.run(id ?? (await latestChange(tempeh))).undo({ ...(await credentialsOf(flags)), ...run }),
@@ -138,7 +139,7 @@ async function latestChange(tempeh: Tempeh): Promise<string> {
 }
 
 function start(kind: RunKind, flags: RunFlags, begin: (tempeh: Tempeh, options: RunOptions) => Promise<RunReport>) {
-  const { yes, dryRun, detach, concurrency, awaitApproval, markdown } = flags;
+  const { yes, dryRun, detach, concurrency, awaitApproval, markdown, reason } = flags;
   if (flags.detailedExitcode && !dryRun)
     throw invalid('--detailed-exitcode tells what a dry run found. Add --dry-run.');
   const own: OwnRun = { showsPlans: Boolean(dryRun || !yes), approved: Boolean(yes && !dryRun), declined: false };
@@ -152,7 +153,7 @@ function start(kind: RunKind, flags: RunFlags, begin: (tempeh: Tempeh, options: 
   return watchingRun({ ...flags, own }, (tempeh, watch) =>
     begin(tempeh, {
       ...watch,
-      ...{ dryRun, detach, concurrency, awaitApproval, markdown },
+      ...{ dryRun, detach, concurrency, awaitApproval, markdown, reason },
       confirm:
         yes || awaitApproval
           ? undefined

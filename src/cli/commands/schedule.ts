@@ -1,17 +1,18 @@
 import type { Command } from 'commander';
 import type { ScheduleOptions } from '../../index.js';
 import { withTempeh } from '../connect.js';
-import { command, many, pairs, wholeNumber } from '../flags.js';
+import { auditedCommand, command, many, pairs, wholeNumber } from '../flags.js';
 import { describeSchedule, renderSchedules } from '../render/schedule.js';
 import { report } from '../terminal.js';
 
 interface Flags {
   json?: boolean;
+  reason?: string;
 }
 
 export function addScheduleCommands(program: Command): void {
   const schedule = program.command('schedule').description('check instances for drift on a schedule');
-  command(schedule, 'set <id>', 'create or replace a schedule; it checks every instance unless told which')
+  auditedCommand(schedule, 'set <id>', 'create or replace a schedule; it checks every instance unless told which')
     .option('--every <interval>', 'such as 6h; at least 5s')
     .option('--cron <expression>', 'such as "0 6 * * mon-fri"')
     .option('--time-zone <zone>', 'the zone of --cron; UTC by default')
@@ -32,9 +33,9 @@ export function addScheduleCommands(program: Command): void {
       await report(flags, schedules, () => renderSchedules(schedules));
     }),
   );
-  command(schedule, 'remove <id>', 'remove a schedule, and end its sweep').action((id: string, flags: Flags) =>
+  auditedCommand(schedule, 'remove <id>', 'remove a schedule, and end its sweep').action((id: string, flags: Flags) =>
     withTempeh(async (tempeh) => {
-      await tempeh.schedules.remove(id);
+      await tempeh.schedules.remove(id, { reason: flags.reason });
       await report(flags, { id, removed: true }, () => `Removed the schedule ${id}.`);
     }),
   );

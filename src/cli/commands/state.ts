@@ -3,12 +3,13 @@ import { LIMITS } from '../../model/limits.js';
 import type { StateChange } from '../../service/types.js';
 import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
-import { command, wholeNumber } from '../flags.js';
+import { auditedCommand, command, wholeNumber } from '../flags.js';
 import { report, say } from '../terminal.js';
 import { addEditCommands } from './edit-state.js';
 
 interface Flags {
   json?: boolean;
+  reason?: string;
   stateVersion?: number;
   force?: boolean;
 }
@@ -49,22 +50,28 @@ export function addStateCommands(program: Command): void {
         await report(flags, { format, graph }, () => graph.trimEnd());
       }),
     );
-  command(state, 'pull <name>', 'print the state file, secrets included')
+  auditedCommand(state, 'pull <name>', 'print the state file, secrets included')
     .option(...VERSION)
     .action((name: string, flags: Flags) =>
       withTempeh(async (tempeh) => {
-        process.stdout.write(await tempeh.instance(name).state.pull({ version: flags.stateVersion }));
+        process.stdout.write(
+          await tempeh.instance(name).state.pull({ version: flags.stateVersion, reason: flags.reason }),
+        );
       }),
     );
-  command(state, 'push <name> <file>', 'store a state file as the newest version; - reads standard input')
+  auditedCommand(state, 'push <name> <file>', 'store a state file as the newest version; - reads standard input')
     .option(...FORCE)
     .action((name: string, file: string, flags: Flags) =>
       asking(name, async (tempeh) => {
         const instance = tempeh.instance(name);
-        await reportVersion(name, await instance.state.push(await readStateFile(file), { force: flags.force }), flags);
+        await reportVersion(
+          name,
+          await instance.state.push(await readStateFile(file), { force: flags.force, reason: flags.reason }),
+          flags,
+        );
       }),
     );
-  command(
+  auditedCommand(
     state,
     'restore <name>',
     'store an earlier state again, as the newest; to undo a change, use `tempeh rollback`',
@@ -73,7 +80,11 @@ export function addStateCommands(program: Command): void {
     .option(...FORCE)
     .action((name: string, version: number, flags: Flags) =>
       asking(name, async (tempeh) => {
-        await reportVersion(name, await tempeh.instance(name).state.restore(version, { force: flags.force }), flags);
+        await reportVersion(
+          name,
+          await tempeh.instance(name).state.restore(version, { force: flags.force, reason: flags.reason }),
+          flags,
+        );
         say(
           `This is no rollback. To return its resources to that version's spec: tempeh rollback ${name} --to ${version}`,
         );

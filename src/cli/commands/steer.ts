@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { RunReport, Tempeh } from '../../index.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import { withTempeh } from '../connect.js';
-import { command } from '../flags.js';
+import { auditedCommand, command } from '../flags.js';
 import { renderPlan } from '../render/plan.js';
 import { renderReview } from '../render/review.js';
 import { isUnderWay, nameRun, renderRunStatus, renderRuns } from '../render/run.js';
@@ -11,6 +11,7 @@ import { watchingRun } from '../watch-run.js';
 
 interface Flags {
   json?: boolean;
+  reason?: string;
 }
 
 const CONTROLS = {
@@ -34,12 +35,12 @@ export function addSteeringCommands(rollout: Command): void {
   command(rollout, 'watch [id]', 'follow a run to its end').action((id: string | undefined, flags: Flags) =>
     watchingRun(flags, async (tempeh, watch) => (await findRun(tempeh, id)).watch(watch)),
   );
-  command(rollout, 'approve [id]', 'approve a run that awaits approval').action(
+  auditedCommand(rollout, 'approve [id]', 'approve a run that awaits approval').action(
     (id: string | undefined, flags: Flags) =>
       withTempeh(async (tempeh) => {
         const run = await findRun(tempeh, id);
         if (id === undefined && canAsk()) await confirmFound(await run.status());
-        const review = await run.approve();
+        const review = await run.approve({ reason: flags.reason });
         const now = await run.status();
         await report(
           flags,
@@ -50,10 +51,10 @@ export function addSteeringCommands(rollout: Command): void {
       }),
   );
   for (const verb of ['pause', 'resume', 'cancel'] as const) {
-    command(rollout, `${verb} [id]`, CONTROLS[verb][0]).action((id: string | undefined, flags: Flags) =>
+    auditedCommand(rollout, `${verb} [id]`, CONTROLS[verb][0]).action((id: string | undefined, flags: Flags) =>
       withTempeh(async (tempeh) => {
         const run = await findRun(tempeh, id);
-        await run[verb]();
+        await run[verb]({ reason: flags.reason });
         const now = await run.status();
         await report(flags, now, () => `${nameRun(now)} ${CONTROLS[verb][1]}.`);
       }),

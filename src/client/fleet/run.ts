@@ -1,5 +1,6 @@
 import { invalid } from '../../model/errors.js';
 import { checkName } from '../../model/names.js';
+import type { ReasonOption } from '../../model/options.js';
 import type { RunRequest } from '../../service/backend.js';
 import type { Review, RunReport } from '../../service/fleet/types.js';
 import type { Plan } from '../../service/types.js';
@@ -38,8 +39,9 @@ export class FleetRun {
   }
 
   /** Approves the round that awaits approval, and returns its review. */
-  approve(): Promise<Review> {
-    return this.#to.backend.approveRun(this.id);
+  async approve(options: ReasonOption = {}): Promise<Review> {
+    this.#to.checkOptions('run.approve', options);
+    return this.#to.backend.because(options.reason).approveRun(this.id);
   }
 
   /** Starts a run that returns each instance that this one changed to its earlier spec and pins, dependants first. */
@@ -50,26 +52,30 @@ export class FleetRun {
   }
 
   /** No more instances start. Those under way finish. */
-  pause(): Promise<void> {
-    return this.#to.backend.controlRun(this.id, 'pause');
+  async pause(options: ReasonOption = {}): Promise<void> {
+    this.#to.checkOptions('pause', options);
+    return this.#to.backend.because(options.reason).controlRun(this.id, 'pause');
   }
 
-  resume(): Promise<void> {
-    return this.#to.backend.controlRun(this.id, 'resume');
+  async resume(options: ReasonOption = {}): Promise<void> {
+    this.#to.checkOptions('resume', options);
+    return this.#to.backend.because(options.reason).controlRun(this.id, 'resume');
   }
 
   /** Ends the run once the applies under way have finished. Nothing is undone. */
-  cancel(): Promise<void> {
-    return this.#to.backend.controlRun(this.id, 'cancel');
+  async cancel(options: ReasonOption = {}): Promise<void> {
+    this.#to.checkOptions('run.cancel', options);
+    return this.#to.backend.because(options.reason).controlRun(this.id, 'cancel');
   }
 }
 
 /** Starts a run, or joins the same one if it is under way, and follows it. */
 export async function startRun(
-  { backend }: Connection,
+  connection: Connection,
   request: RunRequest,
   options: RunOptions & { saveAs?: string | undefined },
 ): Promise<RunReport> {
+  const backend = connection.backend.because(options.reason);
   const { concurrency, dryRun, detach, saveAs, awaitApproval, confirm, onEvent, signal } = options;
   if (confirm && awaitApproval) throw invalid('A run takes either confirm or awaitApproval.');
   const consent = !confirm && !awaitApproval;

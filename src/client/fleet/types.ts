@@ -1,5 +1,5 @@
 import type { PaceOptions } from '../../model/fleet/pace.js';
-import type { Credentials, PlanShape, SpecOptions } from '../../model/options.js';
+import type { Credentials, PlanShape, ReasonOption, SpecOptions } from '../../model/options.js';
 import type { Review, RunEvent } from '../../service/fleet/types.js';
 import type { Plan } from '../../service/types.js';
 
@@ -9,7 +9,7 @@ export interface RunWatchOptions {
   signal?: AbortSignal | undefined;
 }
 
-export interface RunOptions extends RunWatchOptions {
+export interface RunOptions extends RunWatchOptions, ReasonOption {
   /**
    * Asked once, and again only for plans that could not be made before. Without it, the call itself is consent.
    * `answered` aborts if someone else approves or cancels the run first.

@@ -73,6 +73,7 @@ export interface Run {
   kind: RunKind;
   by: string;
   at: string;
+  reason?: string | undefined;
   /** The same for the same request, so that asking again joins a run under way. */
   digest: string;
   /** Each comes after all that it needs. */

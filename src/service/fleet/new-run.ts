@@ -3,7 +3,6 @@ import { formatOf, type Run } from '../../model/fleet/run.js';
 import { checkName } from '../../model/names.js';
 import { each } from '../../store/each.js';
 import type { RunCall } from '../backend.js';
-import { newId } from '../ids.js';
 import type { Session } from '../session.js';
 import { storeFiles, withStoredFiles } from '../uploads.js';
 import { requireReview } from './saved-review.js';
@@ -14,7 +13,7 @@ import { stepsToUndo } from './undo.js';
 const AT_ONCE = 16;
 
 /** Checks a caller's request, works out its steps, and stores all that they refer to. The run itself is not stored. */
-export async function newRun(session: Session, call: RunCall): Promise<Run> {
+export async function newRun(session: Session, call: RunCall, id: string): Promise<Run> {
   const { store } = session;
   const { request, dryRun = false, saveAs } = call;
   const { kind, orphans, waves, maxFailures, verify, bakeMs, onFailure, takeOver, manifest, undoes } = request;
@@ -44,8 +43,9 @@ export async function newRun(session: Session, call: RunCall): Promise<Run> {
     ...{ kind, steps, orphans, waves, maxFailures, takeOver, manifest, ...guards },
     passedOver: (request.passedOver ?? 0) + (undoes ? 0 : given.length - steps.length),
     archives: [...new Set(files.values())].sort(),
-    id: newId(),
+    id,
     by: session.by,
+    reason: session.reason,
     at: new Date().toISOString(),
     digest: store.digest(Buffer.from(JSON.stringify([kind, asked, waves, maxFailures, guards, request.changed]))),
     concurrency,

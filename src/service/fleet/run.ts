@@ -34,8 +34,14 @@ export async function approveRun(session: Session, id: string): Promise<Review> 
     );
   const { round } = progress;
   const taken = (now: RunProgress) => now.approved || now.round > round;
-  await steer(session, id, 'approve', () => signalRun(session, id, 'approve', round), taken);
+  await steer(session, id, 'approve', () => answerRun(session, id, round, true), taken);
   return review;
+}
+
+export async function answerRun(session: Session, id: string, round: number, agreed: boolean): Promise<void> {
+  if (!agreed) return signalRun(session, id, 'cancel');
+  await new RunFolder(session.store, id).addApprover(session.by);
+  await signalRun(session, id, 'approve', round);
 }
 
 export async function awaitAnswer(store: Store, id: string, round: number, signal?: AbortSignal): Promise<void> {

@@ -2,7 +2,10 @@ import { messageOf, TempehError } from '../../model/errors.js';
 import type { Run } from '../../model/fleet/run.js';
 import { nameReview } from '../../store/reviews.js';
 import { RunFolder } from '../../store/run-folder.js';
+import { audited } from '../audit/record.js';
+import { describeRun } from '../audit/requests.js';
 import type { RunCall, RunQuestion } from '../backend.js';
+import { newId } from '../ids.js';
 import type { Session } from '../session.js';
 import type { Emit } from '../stream.js';
 import { newRun } from './new-run.js';
@@ -13,15 +16,30 @@ import type { RunEvent, RunReport } from './types.js';
 import { follow, signalRun, startWorkflow } from './watch.js';
 
 /** Starts a run, or joins the same one if it is under way, and follows it. */
-export async function startRun(
+export function startRun(
   session: Session,
+  call: RunCall,
+  emit: Emit<RunEvent | RunQuestion>,
+  signal?: AbortSignal,
+): Promise<RunReport> {
+  const id = newId();
+  const work = () => startOrJoin(session, id, call, emit, signal);
+  if (call.dryRun && call.saveAs === undefined) return work();
+  return audited(session, { ...describeRun(call), id, run: id }, work, (report) =>
+    report.id === id ? undefined : { outcome: 'accepted', result: 'joined', message: `It joined run ${report.id}.` },
+  );
+}
+
+async function startOrJoin(
+  session: Session,
+  id: string,
   call: RunCall,
   emit: Emit<RunEvent | RunQuestion>,
   signal?: AbortSignal,
 ): Promise<RunReport> {
   const { store } = session;
   const { detach, consent, dryRun, awaitApproval } = call;
-  const asked = await newRun(session, call);
+  const asked = await newRun(session, call, id);
 
   return session.worker.during(async (host) => {
     await session.link.requireSameStore();

@@ -1,0 +1,70 @@
+import { actionOf } from '../../model/audit.js';
+import { firstFew } from '../../model/lists.js';
+import type { OperationInput } from '../../model/pinned-spec.js';
+import type { Commit } from '../../model/spec.js';
+import type { OperationCall, RunCall } from '../backend.js';
+import type { Audited } from './record.js';
+
+// What the audit trail says of a call. No value of an input, a secret or an import goes in.
+
+const SHOWN = 20;
+
+/** The parts that apply, as one text. */
+export const detailOf = (...parts: unknown[]): string | undefined => parts.filter(Boolean).join(', ') || undefined;
+
+const listed = (what: string, names: string[] = []) => names.length > 0 && `${what} ${firstFew(names, SHOWN)}`.trim();
+
+function commitOf(input: OperationInput | undefined): Commit | undefined {
+  const module = input?.spec?.module;
+  return module?.kind === 'local' ? module.snapshot.commit : undefined;
+}
+
+export function describeOperation(call: OperationCall): Audited {
+  const { name, kind, planId, rollback, upload, doubt, force, state, returnState } = call;
+  const { edit, options = {} } = upload?.input ?? {};
+  const imports = options.imports?.map(({ address }) => address);
+  return {
+    action: rollback ? 'rollback' : actionOf(kind, edit?.action),
+    instance: name,
+    planId,
+    commit: commitOf(upload?.input),
+    detail: detailOf(
+      edit?.action === 'mv' ? edit.addresses.join(' to ') : listed('', edit?.addresses),
+      kind === 'checkout' && 'check out',
+      rollback?.to && `to version ${rollback.to}`,
+      listed('target', options.targets),
+      listed('replace', options.replace),
+      listed('import', imports),
+      options.upgrade && 'upgrade',
+      options.skipRefresh && 'no refresh',
+      doubt,
+      kind !== 'adopt' && state !== undefined && 'its own state',
+      force && 'forced',
+      returnState && 'gives the state out',
+    ),
+  };
+}
+
+export function describeRun({ request, saveAs }: RunCall): Audited {
+  const { kind, steps, reviewed, undoes, takeOver } = request;
+  const commits = steps.map(({ input }) => commitOf(input));
+  const [commit] = commits;
+  return {
+    action: actionOf(kind),
+    // Each step's own entry has its commit.
+    commit:
+      commit && commits.every((other) => other?.id === commit.id)
+        ? { ...commit, dirty: commits.some((one) => one?.dirty) }
+        : undefined,
+    detail: detailOf(
+      saveAs && `dry run saved as ${saveAs}`,
+      reviewed && `review ${reviewed}`,
+      undoes && `run ${undoes.id}`,
+      takeOver && 'take over',
+      listed(
+        'for',
+        steps.map(({ name }) => name),
+      ),
+    ),
+  };
+}
