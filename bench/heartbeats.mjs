@@ -34,7 +34,7 @@ export async function heartbeats() {
     const rows = [['a refresh of two resources', ...(await during(() => small.refresh())), '']];
     const [slow, labels] = [scratch(), { swept: 'yes' }];
     writeFileSync(join(slow, 'main.tf'), TEN_SECONDS);
-    await rig.tempeh.instance('checked').apply({ module: slow, labels });
+    await rig.tempeh.instance('checked').apply({ module: slow, settings: { labels } });
     rows.push(['a scheduled check of about 10 s', ...(await during(() => sweep(rig, labels))), '']);
     for (const [phase, configOf] of Object.entries(HANGING)) {
       const [module, file, instance] = [scratch(), join(scratch(), 'pid'), rig.tempeh.instance(phase)];

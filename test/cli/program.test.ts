@@ -33,3 +33,17 @@ test('a mistake in the arguments begins like any other error', () => {
   expect(write).toHaveBeenCalledWith("Error: missing required argument 'name'\n");
   write.mockRestore();
 });
+
+test('every command takes --reason, unless it changes nothing and reveals nothing', () => {
+  const pathsOf = (parent: Command, above: string[]): string[] =>
+    parent.commands.flatMap((one) => {
+      const [path, flags] = [[...above, one.name()], one.options.map(({ long }) => long)];
+      return [
+        ...(flags.includes('--json') && !flags.includes('--reason') ? [path.join(' ')] : []),
+        ...pathsOf(one, path),
+      ];
+    });
+  expect(pathsOf(buildProgram(), []).sort().join(', ')).toBe(
+    'audit, doctor, history, list, logs, rollout list, rollout status, rollout watch, schedule list, search, state graph, state show, status, types',
+  );
+});

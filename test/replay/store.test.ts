@@ -25,6 +25,23 @@ describe.each(RELEASES)('the store of %s', (release) => {
     expect((await tempeh.instance('interrupted').status()).status).toBe('ready');
   });
 
+  test('has its history in the audit trail, also once gc has run', async () => {
+    const { tempeh } = await startWorld({ env: unpack(), worker: false });
+    await tempeh.gc({ retention: '1s' });
+    const entries = await tempeh.audit();
+    for (const { name } of await tempeh.list()) {
+      const versions = await tempeh.instance(name).history();
+      const noted = await tempeh.audit({ instance: name });
+      expect(noted).toEqual(entries.filter(({ instance }) => instance === name));
+      for (const { operationId, by } of versions)
+        expect(noted.filter((entry) => entry.operationId === operationId)).toMatchObject([{ by, outcome: 'accepted' }]);
+    }
+    const approved = entries.find(({ action, stateVersion }) => action === 'approve' && stateVersion);
+    const plan = await tempeh.instance(approved?.instance as string).findPlan(approved?.planId as string);
+    expect(plan).toMatchObject({ planId: approved?.planId, changed: true });
+    expect(entries.map(({ action }) => action)).toEqual(expect.arrayContaining(['plan', 'rollout']));
+  });
+
   test.runIf(release === '0.1.0')(
     'runs its modules by its own rules until --upgrade, and again after a rollback',
     async () => {

@@ -5,7 +5,8 @@ export function renderAudit(entries: AuditEntry[]): string {
   if (entries.length === 0) return 'No entries.';
   const rows = entries.map((entry) => {
     const { at, by, action, instance, outcome, result, planId } = entry;
-    return [`${at.slice(0, 19)}Z`, by, action, instance ?? '-', result ?? outcome, planId ?? '-', notesOf(entry)];
+    const ending = outcome === 'refused' ? outcome : (result ?? outcome);
+    return [`${at.slice(0, 19)}Z`, by, action, instance ?? '-', ending, planId ?? '-', notesOf(entry)];
   });
   // A reason with a line break could otherwise pass for another entry.
   const lines = rows.map((row) => row.map((cell) => cell.replace(/\s+/g, ' ')));

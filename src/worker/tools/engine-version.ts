@@ -32,7 +32,7 @@ export async function findEngineVersion(
   const pin = version === origin.pin.version ? origin.pin : { ...origin.pin, version, releases: {} };
   const target = targetOf(name, settings, pin);
   const folder = origin.publisher(version);
-  const published = { label: folder, find: () => publishedRelease(name, version, folder) };
+  const published = { label: folder, find: () => publishedRelease(name, version, folder, settings.env) };
   const verify = async (program: string) => {
     const reported = await askVersion(program).catch(() => undefined);
     if (reported !== version) throw new Error(`its program reports ${reported ?? 'no version'}, and was discarded`);

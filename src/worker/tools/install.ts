@@ -44,10 +44,10 @@ export async function install(
     const label = `conda-forge with ${basename(manager)}`;
     sources.push({ label, fetch: (staging) => fromConda(manager, pin, name, staging, env) });
   }
-  if (release) sources.push({ label: release.url, fetch: () => downloadProgram(release, name) });
+  if (release) sources.push({ label: release.url, fetch: () => downloadProgram(release, name, env) });
   else if (requested) {
     const { label, find } = requested.published;
-    sources.push({ label, fetch: async () => downloadProgram(await find(), name) });
+    sources.push({ label, fetch: async () => downloadProgram(await find(), name, env) });
   }
 
   const missing = `${name}${requested ? ` ${pin.version}` : ''} is not on PATH`;

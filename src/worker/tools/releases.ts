@@ -15,9 +15,14 @@ export const PUBLISHERS: Record<EngineName, Publisher> = {
  * This platform's archive of a release, with the checksum that is published beside it. Both come from one server, so
  * the checksum shows that a download is whole, and not that the server is honest.
  */
-export async function publishedRelease(name: EngineName, version: string, folder: string): Promise<Release> {
+export async function publishedRelease(
+  name: EngineName,
+  version: string,
+  folder: string,
+  env?: NodeJS.ProcessEnv,
+): Promise<Release> {
   const list = `${folder}/${name}_${version}_SHA256SUMS`;
-  const sums = await download(list).catch((error) => {
+  const sums = await download(list, env).catch((error) => {
     throw new Error(`${list} could not be downloaded: ${messageOf((error as Error).cause ?? error)}`);
   });
   const file = `${name}_${version}_${process.platform}_${process.arch === 'x64' ? 'amd64' : process.arch}.zip`;
