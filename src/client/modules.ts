@@ -61,8 +61,8 @@ export class ModuleCopies {
       import('../formats/archive.js'),
       import('../formats/module/commit.js'),
     ]);
-    const commit = commitOf(path);
     const { entries, ...described } = await this.#snapshot(path, options);
+    const commit = commitOf(path, entries);
     this.files[archive] = packArchive(entries);
     return { kind: 'local', path, snapshot: { ...described, archive, commit: await commit } };
   }

@@ -2,7 +2,7 @@ import type { FailingCheck, Warning } from './changes.js';
 import type { Edition } from './edition.js';
 import { invalid } from './errors.js';
 import { LIMITS, mebibytes } from './limits.js';
-import type { Addressing, BlobId, EngineName, ImportRequest, Snapshot, Spec } from './spec.js';
+import type { Addressing, BlobId, Commit, EngineName, ImportRequest, Snapshot, Spec } from './spec.js';
 import type { StateEditRequest } from './state-edit.js';
 import type { StateRef } from './succession.js';
 
@@ -112,6 +112,16 @@ export interface SavedPlan {
 
 export function addressingOf(pinned: Pick<PinnedSpec, 'spec' | 'call'>): Addressing {
   return pinned.spec.layout === 'wrapped' ? { call: pinned.call } : {};
+}
+
+/**
+ * The git commit of the module that a pinned spec runs, or that an operation's input brings. An input that amends the
+ * stored spec or names a remote module has none: its commit is that of the pinned spec in its plan.
+ */
+export function commitIn(source: Pick<PinnedSpec, 'snapshot'> | OperationInput): Commit | undefined {
+  if ('snapshot' in source) return source.snapshot.commit;
+  const module = source.spec?.module;
+  return (source.resolved?.snapshot ?? (module?.kind === 'local' ? module.snapshot : undefined))?.commit;
 }
 
 /** The spec that a request means. `managing` says that the stored layout's addresses are in a state. */

@@ -77,7 +77,7 @@ export interface Snapshot {
   include?: string[] | undefined;
 }
 
-/** The git commit that a copy was taken at. It is `dirty` if the module's folder had uncommitted changes. */
+/** The git commit that a copy was taken at. It is `dirty` if a folder that it copied had uncommitted changes. */
 export interface Commit {
   id: string;
   dirty: boolean;
