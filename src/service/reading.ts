@@ -9,9 +9,9 @@ import type { BlobId } from '../model/spec.js';
 import { readChecks } from '../store/checks.js';
 import { STATES_AT_ONCE } from '../store/each.js';
 import type { Store } from '../store/store.js';
-import { listVersions, readVersion } from '../store/versions.js';
+import { readVersion } from '../store/versions.js';
 import { requireRecord } from './select.js';
-import type { HistoryEntry, Plan, StoredOutput, VersionOption } from './types.js';
+import type { Plan, StoredOutput, VersionOption } from './types.js';
 
 // Reading needs only the store, so all of this works while Temporal is down.
 
@@ -58,7 +58,7 @@ export async function openVersion(store: Store, version: StateVersion) {
     ...(pinned && { ...addressingOf(pinned), originOf: (secret) => secretOrigin(pinned, secret) }),
     secrets,
   };
-  return { state, view: { ...view, sensitive: pinned?.sensitive ?? {} } };
+  return { state, pinned, view: { ...view, sensitive: pinned?.sensitive ?? {} } };
 }
 
 /** Until an apply or a refresh has put them in the record, the state says what its last writer found. */
@@ -89,25 +89,17 @@ export async function readOutputs(
   return Object.fromEntries(shown);
 }
 
-/** The versions from `first` on, each with what it changed. */
-export async function readHistory(store: Store, name: string, first = 1): Promise<HistoryEntry[]> {
+/** Each of a run of versions, with how its state differs from the one before. The first is compared with none. */
+export async function* stateChanges(store: Store, versions: StateVersion[]) {
   const { diffStates } = await import('../formats/state/diff.js');
-  const entries: HistoryEntry[] = [];
   let before: { state: Uint8Array; secrets: string[] } | undefined;
-  const versions = await listVersions(store, name, Math.max(first - 2, 0));
-  for await (const { stored, state, view } of openInOrder(store, versions)) {
-    const { version, at, by, why, operation: operationId, stateChanged, inputsChanged, forced, partial } = stored;
+  for await (const { stored, pinned, state, view } of openInOrder(store, versions)) {
     const secrets = view.secrets.values();
     // The key in a removed address may be a secret that only the version before knew.
     view.secrets.add(before?.secrets ?? []);
-    entries.push({
-      ...{ version, serial: stored.state.serial, at, by, why, operationId },
-      ...{ stateChanged, inputsChanged, forced, partial },
-      ...diffStates(before?.state, state, view),
-    });
+    yield { stored, pinned, state, diff: diffStates(before?.state, state, view) };
     before = { state, secrets };
   }
-  return entries.filter(({ version }) => version >= first);
 }
 
 /** Reads a few versions ahead, since a remote store is slow to answer. */

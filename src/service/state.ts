@@ -1,7 +1,8 @@
 import type { OperationResult } from '../model/messages.js';
 import type { Store } from '../store/store.js';
+import { listVersions } from '../store/versions.js';
 import { awaitResult, runOperation, sendUpdate, stateSignal } from './operations.js';
-import { findVersion, openVersion, readHistory } from './reading.js';
+import { findVersion, openVersion, stateChanges } from './reading.js';
 import { errorOf, outcomeOf } from './results.js';
 import { requireRecord } from './select.js';
 import type { Session } from './session.js';
@@ -63,7 +64,8 @@ export async function restoreState(
 
 async function changeOf(store: Store, name: string, result: OperationResult): Promise<StateChange> {
   const { changed, stateVersion } = result;
-  const entries = changed && stateVersion ? await readHistory(store, name, stateVersion) : [];
-  const { added = [], removed = [] } = entries[0] ?? {};
-  return { ...outcomeOf(result), added, removed };
+  const versions = changed && stateVersion ? await listVersions(store, name, Math.max(stateVersion - 2, 0)) : [];
+  for await (const { stored, diff } of stateChanges(store, versions))
+    if (stored.version === stateVersion) return { ...outcomeOf(result), added: diff.added, removed: diff.removed };
+  return { ...outcomeOf(result), added: [], removed: [] };
 }

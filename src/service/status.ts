@@ -17,7 +17,8 @@ import { requireRecord, selectInstances, warnOfDamaged } from './select.js';
 import type { Session } from './session.js';
 import type { InstanceStatus, InstanceSummary, ListFilter } from './types.js';
 
-function summaryOf(record: InstanceRecord, changed: string[] = []): InstanceSummary {
+/** Without `changed`, it follows from the record alone. `SpecSummaries` gives the part that takes more reading. */
+export function summaryOf(record: InstanceRecord, changed: string[] = []): InstanceSummary {
   return {
     name: record.name,
     status: statusOf(record),
@@ -29,7 +30,7 @@ function summaryOf(record: InstanceRecord, changed: string[] = []): InstanceSumm
   };
 }
 
-function damagedSummary({ name, error }: Damaged): InstanceSummary {
+export function damagedSummary({ name, error }: Damaged): InstanceSummary {
   const nextStep = error instanceof NewerFormat ? 'upgrade Tempeh' : `tempeh recover ${name}`;
   return { ...summaryOf(newRecord(name, '')), status: 'damaged', nextStep, damage: error.message };
 }
@@ -42,21 +43,24 @@ export async function instanceStatus({ store, link }: Session, name: string): Pr
   return readStatus(store, record);
 }
 
-export async function listInstances(
-  session: Session,
-  { labels = {}, status, needsAttention }: ListFilter,
-): Promise<InstanceSummary[]> {
+/** It reads only records, and the outputs that instances take from each other. */
+export async function listInstances(session: Session, filter: ListFilter): Promise<InstanceSummary[]> {
+  const { found, damaged } = await findInstances(session, filter);
+  const summaries = [...found.map(({ summary }) => summary), ...damaged.map(damagedSummary)];
+  return summaries.sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** Those that a filter takes, whatever its `where` says. `damaged` are those that it takes without knowing more. */
+export async function findInstances(session: Session, { labels = {}, status, needsAttention }: ListFilter) {
   const { store } = session;
   const { records, damaged, read } = await selectInstances(store, { labels, status });
   const byLabel = Object.keys(labels).length > 0;
   if (byLabel) warnOfDamaged(session, damaged);
   const changed = await outOfDate(store, records, read);
-  const summaries = records.flatMap((record) => {
-    const summary = summaryOf(record, changed.get(record.name));
-    return !needsAttention || summary.nextStep || record.running?.waitingFor ? [summary] : [];
-  });
-  if (!byLabel && (status ?? 'damaged') === 'damaged') summaries.push(...damaged.map(damagedSummary));
-  return summaries.sort((a, b) => (a.name < b.name ? -1 : 1));
+  const found = records
+    .map((record) => ({ record, summary: summaryOf(record, changed.get(record.name)) }))
+    .filter(({ record, summary }) => !needsAttention || summary.nextStep || record.running?.waitingFor);
+  return { found, damaged: !byLabel && (status ?? 'damaged') === 'damaged' ? damaged : [] };
 }
 
 async function readStatus(store: Store, record: InstanceRecord): Promise<InstanceStatus> {
@@ -64,7 +68,8 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
   const damage: string[] = [];
   const read = async <T>(id: BlobId | undefined) =>
     id === undefined ? undefined : unlessDamaged(store.getJsonBlob<T>(id), ({ message }) => void damage.push(message));
-  const [drift = [], report, plan, unsettled, unwritten, pendingSaved, failingChecks = []] = await Promise.all([
+  const readSpec = async () => new (await import('./spec-summary.js')).SpecSummaries(store).of(record);
+  const [drift = [], report, plan, unsettled, unwritten, pendingSaved, failingChecks = [], spec] = await Promise.all([
     read<Drift[]>(record.drift?.blob),
     read<DoubtReport>(interruption?.doubt.blob),
     read<SavedPlan>(interruption?.plan.blob),
@@ -72,6 +77,7 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
     interruption && new Journal(store, name, interruption.journal).readUnwritten(),
     read<SavedPlan>(pending?.blob).then((saved) => read(saved?.view).then(() => saved)),
     unlessDamaged(failingChecksOf(store, record)),
+    unlessDamaged(readSpec(), (error) => error),
   ]);
   // Without its plan's secrets a report cannot be masked. The record has the first addresses, masked already.
   const interrupted = report && plan ? maskDoubts(report.inDoubt, plan.secrets) : [];
@@ -85,9 +91,11 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
   const listed = [interruption?.doubt, unseenDoubts(record)].flatMap((listing) => listing?.first ?? []);
   const { warnings } = pendingSaved ?? {};
   const failed = failure ?? (check?.error ? { at: check.at, message: check.error } : undefined);
+  const allDamage = new Set([...damage, ...(spec instanceof TempehError ? [spec.message] : [])]);
   return {
     ...summaryOf(record, (await outOfDate(store, [record])).get(name)),
-    ...(damage.length > 0 && { damage: damage.join(' ') }),
+    ...(allDamage.size > 0 && { damage: [...allDamage].join(' ') }),
+    spec: spec instanceof TempehError ? null : spec,
     inDoubt: damage.length > 0 || report?.unknown ? [...new Set(listed)] : addresses,
     doubts,
     drift,

@@ -1,6 +1,8 @@
 import type { Change, Drift, FailingCheck, Invocation, OutputChange, Warning } from '../model/changes.js';
+import type { Difference } from '../model/differences.js';
 import type { Doubt } from '../model/doubt.js';
 import type { ErrorCode } from '../model/errors.js';
+import type { ShownValue, SpecSummary } from '../model/inventory.js';
 import type { StateEditChange } from '../model/state-edit.js';
 import type { Status } from '../model/status.js';
 import type { SweepResult } from '../model/sweep.js';
@@ -35,6 +37,34 @@ export interface ListFilter {
   labels?: Record<string, string> | undefined;
   status?: Status | undefined;
   needsAttention?: boolean | undefined;
+  /** Conditions that must all hold, as `FIELD=VALUE` or `FIELD!=VALUE`. A masked value meets none. */
+  where?: string[] | undefined;
+}
+
+export interface ListOptions extends ListFilter {
+  /** Fields to give in each instance's `fields`, such as `commit` or `inputs.region`. */
+  show?: string[] | undefined;
+}
+
+/** The instances that have one value of a field. Masked values count as one. */
+export interface FieldCount {
+  value: ShownValue;
+  count: number;
+  instances: string[];
+}
+
+export interface SearchOptions {
+  /** Only resources of exactly this type. */
+  type?: string | undefined;
+  labels?: Record<string, string> | undefined;
+}
+
+export interface SearchHit {
+  instance: string;
+  address: string;
+  type: string;
+  /** `null` where the type has none. A sensitive one is masked. */
+  id: string | null;
 }
 
 export interface LogQuery {
@@ -129,9 +159,15 @@ export interface InstanceSummary {
   nextStep: string | null;
   /** Which of its objects in the store cannot be read, and what to do. Absent where all can. */
   damage?: string;
+  /** In a list, only where a field of it is shown or compared. */
+  spec?: SpecSummary | null;
+  /** Those that `show` named, each `null` where the instance has none. */
+  fields?: Record<string, ShownValue>;
 }
 
 export interface InstanceStatus extends InstanceSummary {
+  /** The stored spec, and not that of a pending plan. `null` until an apply has begun, and where it cannot be read. */
+  spec: SpecSummary | null;
   inDoubt: string[];
   /** The same in detail: those of an interruption, and what a cancel cut short. */
   doubts: Doubt[];
@@ -171,6 +207,14 @@ export interface HistoryEntry {
   changed: string[];
   removed: string[];
   outputs: string[];
+  /** How its spec differs from that of the version before. For the first, what it began with. */
+  spec: SpecChange[];
+}
+
+/** A side is absent where there was none. A `secret`, and a change in provider settings or the environment, has neither. */
+export interface SpecChange extends Pick<Difference, 'kind' | 'name'> {
+  before?: ShownValue;
+  after?: ShownValue;
 }
 
 export interface Schedule {

@@ -1,33 +1,58 @@
 import { type Command, Option } from 'commander';
-import type { LogEvent } from '../../index.js';
-import { unlessDamaged } from '../../model/errors.js';
+import type { Instance, LogEvent, Tempeh } from '../../index.js';
+import { invalid, unlessDamaged } from '../../model/errors.js';
 import { STATUSES, type Status } from '../../model/status.js';
 import { withTempeh } from '../connect.js';
 import { command, many, pairs } from '../flags.js';
 import { renderHistory, renderList, renderOutputs, renderStatus } from '../render/instance.js';
+import { renderCounts, renderHits } from '../render/inventory.js';
 import { renderPlan } from '../render/plan.js';
 import { describeStep } from '../render/progress.js';
-import { print, printJson, report } from '../terminal.js';
+import { forTerminal, print, printJson, report } from '../terminal.js';
 
 interface Flags {
   json?: boolean;
 }
+
+interface ListFlags extends Flags {
+  label?: string[];
+  status?: Status;
+  needsAttention?: boolean;
+  where?: string[];
+  show?: string[];
+  countBy?: string;
+}
+
+interface OutputFlags extends Flags {
+  showSecrets?: boolean;
+  raw?: boolean;
+}
+
+const FIELDS_HELP = `
+A field is one of: status, module, moduleDigest, commit, layout, engine,
+engine.name, engine.version, providers, providers.NAME, inputs, inputs.NAME,
+labels.NAME. For example:
+
+  tempeh list --count-by moduleDigest
+  tempeh list --where 'providers.aws!=6' --show providers.aws,inputs.region`;
 
 export function addInspectCommands(program: Command): void {
   command(program, 'list', 'list instances')
     .option('--label <key=value>', 'only those with this label', many)
     .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES))
     .option('--needs-attention', 'only those that wait for a person')
-    .action((flags: Flags & { label?: string[]; status?: Status; needsAttention?: boolean }) =>
+    .option('--where <field=value>', 'only those with this value, or with != any other', many)
+    .option('--show <field>', 'add a column', many)
+    .addOption(new Option('--count-by <field>', 'count the instances that have each value').conflicts('show'))
+    .addHelpText('after', FIELDS_HELP)
+    .action((flags: ListFlags) => withTempeh((tempeh) => list(tempeh, flags)));
+  command(program, 'search <text>', 'find resources in all instances, by a part of their id, name, address or type')
+    .option('--type <type>', 'only resources of this type')
+    .option('--label <key=value>', 'only in instances with this label', many)
+    .action((text: string, flags: Flags & { type?: string; label?: string[] }) =>
       withTempeh(async (tempeh) => {
-        const instances = await tempeh.list({
-          status: flags.status,
-          needsAttention: flags.needsAttention,
-          labels: pairs('--label', flags.label),
-        });
-        await report(flags, instances, () =>
-          renderList(instances, Boolean(flags.label || flags.status || flags.needsAttention)),
-        );
+        const hits = await tempeh.search(text, { type: flags.type, labels: pairs('--label', flags.label) });
+        await report(flags, hits, () => renderHits(hits));
       }),
     );
   command(program, 'status <name>', 'show what an instance is doing, and what it needs').action(
@@ -41,13 +66,11 @@ export function addInspectCommands(program: Command): void {
         });
       }),
   );
-  command(program, 'outputs <name>', "show the module's outputs")
+  command(program, 'outputs <name> [key]', "show the module's outputs, or the value of one")
     .option('--show-secrets', 'show sensitive values too')
-    .action((name: string, flags: Flags & { showSecrets?: boolean }) =>
-      withTempeh(async (tempeh) => {
-        const outputs = await tempeh.instance(name).outputs({ showSecrets: flags.showSecrets });
-        await report(flags, outputs, async () => (await renderOutputs(outputs)) || 'No outputs.');
-      }),
+    .addOption(new Option('--raw', 'print a string, number or bool with no quotes and no newline').conflicts('json'))
+    .action((name: string, key: string | undefined, flags: OutputFlags) =>
+      withTempeh((tempeh) => showOutputs(tempeh.instance(name), key, flags)),
     );
   command(program, 'logs <name>', 'show the log of the latest operation')
     .option('-f, --follow', 'keep printing until the operation ends')
@@ -66,6 +89,31 @@ export function addInspectCommands(program: Command): void {
         await report(flags, entries, () => renderHistory(entries));
       }),
   );
+}
+
+async function list(tempeh: Tempeh, flags: ListFlags): Promise<void> {
+  const { status, needsAttention, where, countBy } = flags;
+  const filter = { status, needsAttention, where, labels: pairs('--label', flags.label) };
+  const filtered = Boolean(flags.label || status || needsAttention || where);
+  if (countBy !== undefined) {
+    const counts = await tempeh.countBy(countBy, filter);
+    return report(flags, counts, () => renderCounts(countBy, counts));
+  }
+  const instances = await tempeh.list({ ...filter, show: flags.show?.flatMap((fields) => fields.split(',')) });
+  await report(flags, instances, () => renderList(instances, filtered));
+}
+
+async function showOutputs(instance: Instance, key: string | undefined, flags: OutputFlags): Promise<void> {
+  const { showSecrets, raw } = flags;
+  if (key === undefined) {
+    if (raw) throw invalid(`--raw prints one output, so name it: tempeh outputs ${instance.name} KEY --raw.`);
+    const outputs = await instance.outputs({ showSecrets });
+    return report(flags, outputs, async () => (await renderOutputs(outputs)) || 'No outputs.');
+  }
+  if (!raw) return printJson(await instance.output(key, { showSecrets }));
+  const text = await instance.output(key, { showSecrets, raw });
+  // A script gets every byte, and only a terminal needs to be kept from control characters.
+  process.stdout.write(process.stdout.isTTY ? forTerminal(text) : text);
 }
 
 function describeEvent(event: LogEvent): string {

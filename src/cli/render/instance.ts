@@ -4,9 +4,11 @@ import { describeCheck, maskedBecause } from '../../model/changes.js';
 import { type Doubt, mayBeUnrecorded } from '../../model/doubt.js';
 import { formatDuration } from '../../model/duration.js';
 import { DEFAULT_TIMEOUT_MS } from '../../model/instance-settings.js';
+import { firstFew } from '../../model/lists.js';
 import { REDACTED } from '../../model/secrets.js';
 import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
 import { table } from '../terminal.js';
+import { describeSpecChange, renderField, renderInputs, specRows } from './inventory.js';
 import { colourMarks, renderWarning } from './plan.js';
 import { indent, nounOf } from './words.js';
 
@@ -22,18 +24,19 @@ export const isHeldBack = ({ protect, expiresAt }: InstanceStatus): boolean =>
 export function renderList(instances: InstanceSummary[], filtered: boolean): string {
   if (instances.length === 0)
     return filtered ? 'No instance matches.' : 'No instances. To create one: tempeh apply NAME --module SOURCE';
+  const fields = Object.keys(instances[0]?.fields ?? {});
   const rows = instances.map((one) => [
     one.name,
     one.outOfDate.length > 0 ? `${one.status}, out of date` : one.status,
     String(one.stateVersion ?? '-'),
     one.module ?? '-',
+    ...fields.map((field) => renderField(field, one.fields?.[field] ?? null)),
     labelsOf(one.labels),
     one.nextStep ?? '',
   ]);
   const damage = instances.flatMap(({ name, damage }) => (damage ? `${name}: ${damage}` : []));
-  return [table([['NAME', 'STATUS', 'STATE VERSION', 'MODULE', 'LABELS', 'NEXT STEP'], ...rows]), ...damage].join(
-    '\n\n',
-  );
+  const heading = ['NAME', 'STATUS', 'STATE VERSION', 'MODULE', ...fields, 'LABELS', 'NEXT STEP'];
+  return [table([heading, ...rows]), ...damage].join('\n\n');
 }
 
 export async function renderStatus(status: InstanceStatus): Promise<string> {
@@ -54,6 +57,7 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
     ['Failure', failure && `${failure.at}: ${failure.message}`],
     ['Out of date', status.outOfDate.length > 0 && `${status.outOfDate.join(', ')} changed since its last apply`],
     ['Module', status.module],
+    ...(status.spec ? specRows(status.spec) : []),
     ['Depends on', status.dependsOn.join(', ')],
     ['State version', status.stateVersion !== null && `${status.stateVersion}${status.partial ? ' (partial)' : ''}`],
     [
@@ -84,6 +88,7 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
   const warnings = pendingPlan?.warnings?.map(renderWarning).join('\n');
   return [
     text,
+    status.spec && renderInputs(status.spec),
     unsettled,
     checks && `Failing checks:\n${indent(checks)}`,
     warnings && `Of the pending plan:\n${indent(warnings)}`,
@@ -118,10 +123,15 @@ export function renderHistory(entries: HistoryEntry[]): string {
     ];
     const differed = [entry.stateChanged && 'state', entry.inputsChanged && 'inputs'].filter(Boolean).join(' and ');
     const why = [entry.why, entry.forced && 'forced', entry.partial && 'partial'].filter(Boolean).join(', ');
-    const shown = changes.slice(0, 6).join(' ') + (changes.length > 6 ? ` and ${changes.length - 6} more` : '');
-    return [String(entry.version), `${entry.at.slice(0, 19)}Z`, entry.by, why, differed, shown];
+    return [String(entry.version), `${entry.at.slice(0, 19)}Z`, entry.by, why, differed, firstFew(changes, 6)];
   });
-  return table([['VERSION', 'WHEN', 'WHO', 'WHY', 'DIFFERED', 'CHANGES'], ...rows]);
+  const inSpec = entries.flatMap(({ version, spec }) =>
+    spec.map((change, index) => [index === 0 ? String(version) : '', describeSpecChange(change)]),
+  );
+  return [
+    table([['VERSION', 'WHEN', 'WHO', 'WHY', 'DIFFERED', 'CHANGES'], ...rows]),
+    ...(inSpec.length > 0 ? [table([['VERSION', 'IN THE SPEC'], ...inSpec])] : []),
+  ].join('\n\n');
 }
 
 function advice({ action, provisioner, recorded }: Doubt): string {

@@ -1,6 +1,7 @@
 import { LosslessNumber } from 'lossless-json';
 import { compareAddresses } from '../../model/address.js';
 import { MASKED } from '../../model/changes.js';
+import { groupBy } from '../../model/lists.js';
 import { printable } from '../../model/printable.js';
 import { exactNumber } from '../exact-json.js';
 import { attributesOf, type Marked } from './attributes.js';
@@ -37,28 +38,38 @@ export interface StateView {
 /** `sensitive` names more attributes to hide, by type (`data.TYPE` for data sources): old engines marked fewer. */
 export type StateViewOptions = View & { sensitive?: Record<string, string[]> };
 
+/** The sensitive values of a state: those that it marks, and those of the attributes that `sensitive` names. */
+export function allSecretsInState(bytes: Uint8Array, sensitive: StateViewOptions['sensitive'] = {}): string[] {
+  return secretsAmong(bytes, Object.keys(sensitive).length > 0 ? markedObjects(bytes, sensitive) : []);
+}
+
+function markedObjects(bytes: Uint8Array, sensitive: StateViewOptions['sensitive'] = {}): (StateObject & Marked)[] {
+  const byType = new Map(Object.entries(sensitive));
+  return objectsOf(parseState(bytes)).map((object) => {
+    const { mode, type } = object.resource;
+    return { ...object, ...attributesOf(object.instance, byType.get(mode === 'data' ? `data.${type}` : type)) };
+  });
+}
+
+function secretsAmong(bytes: Uint8Array, objects: Marked[]): string[] {
+  const found = new Set(secretsInState(bytes));
+  for (const { value, marks } of objects) collectSecrets(value, marks, found);
+  return [...found];
+}
+
 /** Adds the state's own sensitive values to `view.secrets`, so that their unmarked copies are masked too. */
 export function viewState(bytes: Uint8Array, view: StateViewOptions): StateView {
-  const state = parseState(bytes);
-  const sensitive = new Map(Object.entries(view.sensitive ?? {}));
-  const found = new Set(secretsInState(bytes));
-  const instances = new Map<string, (StateObject & Marked)[]>();
-  for (const object of objectsOf(state)) {
-    const { mode, type } = object.resource;
-    const marked = attributesOf(object.instance, sensitive.get(mode === 'data' ? `data.${type}` : type));
-    collectSecrets(marked.value, marked.marks, found);
-    instances.set(object.address, [...(instances.get(object.address) ?? []), { ...object, ...marked }]);
-  }
-  view.secrets.add(found);
+  const objects = markedObjects(bytes, view.sensitive);
+  view.secrets.add(secretsAmong(bytes, objects));
 
   const mask = new Mask(view);
-  const outputs = userOutputs(state, view).map(([name, { value = null, sensitive }]) => {
+  const outputs = userOutputs(parseState(bytes), view).map(([name, { value = null, sensitive }]) => {
     const hidden = sensitive === true || mask.findsSecretIn(value);
     return [name, { value: hidden ? MASKED : toValue(value), sensitive: hidden }];
   });
   return {
-    resources: [...instances.values()]
-      .flatMap((objects) => viewInstance(objects, mask))
+    resources: groupBy(objects, ({ address }) => address)
+      .flatMap((ofInstance) => viewInstance(ofInstance, mask))
       .sort((a, b) => compareAddresses(a.address, b.address)),
     outputs: Object.fromEntries(outputs),
   };

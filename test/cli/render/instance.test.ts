@@ -10,6 +10,7 @@ const READY: InstanceStatus = {
   labels: {},
   outOfDate: [],
   nextStep: null,
+  spec: null,
   inDoubt: [],
   doubts: [],
   drift: [],

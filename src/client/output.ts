@@ -1,0 +1,34 @@
+import { parseValue } from '../formats/exact-json.js';
+import { invalid, TempehError } from '../model/errors.js';
+import { firstFew } from '../model/lists.js';
+import { quoted } from '../model/names.js';
+import type { Backend } from '../service/backend.js';
+
+export interface OutputOptions {
+  showSecrets?: boolean | undefined;
+  /** Give a string, number or bool as text, and refuse any other value. */
+  raw?: boolean | undefined;
+}
+
+const MOST_NAMED = 40;
+
+/** One output's value. It throws rather than give a script a placeholder. */
+export async function readOutput(backend: Backend, name: string, key: string, options: OutputOptions) {
+  const outputs = new Map(Object.entries(await backend.outputs(name, { showSecrets: options.showSecrets ?? false })));
+  const output = outputs.get(key);
+  if (!output) {
+    const known = outputs.size > 0 ? `Its outputs are ${firstFew([...outputs.keys()], MOST_NAMED)}.` : 'It has none.';
+    throw invalid(`${name} has no output ${quoted(key)}. ${known}`);
+  }
+  const { json, hiddenBecause } = output;
+  if (json === undefined) {
+    const why = hiddenBecause ? ` (${hiddenBecause})` : '';
+    throw new TempehError('refused', `The output ${key} of ${name} is sensitive${why}. Add --show-secrets to get it.`);
+  }
+  if (!options.raw) return parseValue(json);
+  if (json.startsWith('"')) return JSON.parse(json) as string;
+  // As the engine spelled it, with every digit and no exponent.
+  if (/^[-\dtf]/.test(json)) return json;
+  const found = json === 'null' ? 'null' : json.startsWith('[') ? 'a list' : 'a map or an object';
+  throw invalid(`--raw prints only a string, a number or a bool, and the output ${key} is ${found}. Use --json.`);
+}

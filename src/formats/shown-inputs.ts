@@ -1,0 +1,60 @@
+import { LosslessNumber } from 'lossless-json';
+import { MASKED } from '../model/changes.js';
+import { unlessInvalid } from '../model/errors.js';
+import type { ShownValue } from '../model/inventory.js';
+import type { PinnedSpec } from '../model/pinned-spec.js';
+import type { Secrets } from '../model/secrets.js';
+import type { Input, Variable } from '../model/spec.js';
+import { exactNumber } from './exact-json.js';
+import { Computed } from './files/hcl-values.js';
+import { stringify } from './files/tree.js';
+import { inputTree } from './files/values.js';
+import { isObject, type Json, parseJson } from './state/json.js';
+import { Mask, toJson } from './state/mask.js';
+
+type WithInputs = Pick<PinnedSpec, 'spec' | 'snapshot'>;
+
+/** The inputs that are masked whatever they hold. */
+export function secretInputs(pinned: WithInputs): string[] {
+  return declaredInputs(pinned).flatMap(([name, { secret }, { sensitive, ephemeral }]) =>
+    secret || sensitive || ephemeral ? name : [],
+  );
+}
+
+/** A spec's inputs as the module reads them, with each part that holds a secret masked, and all of those in `hidden`. */
+export async function showInputs(
+  pinned: WithInputs,
+  secrets: Secrets,
+  hidden: string[] = [],
+): Promise<Record<string, ShownValue>> {
+  const mask = new Mask({ secrets });
+  const masked = new Set([...hidden, ...secretInputs(pinned)]);
+  const show = async (name: string, { value }: Input, { type }: Variable) => {
+    // What an earlier release took may be refused today, and cannot be searched for secrets unread.
+    const tree = masked.has(name) ? undefined : await inputTree(value, type, name).catch(unlessInvalid);
+    if (tree === undefined) return MASKED;
+    if (tree instanceof Computed) return mask.findsSecretIn([tree.source, ...tree.texts]) ? MASKED : tree.source;
+    return plain(toJson(mask.value(parseJson(stringify(tree)))));
+  };
+  return Object.fromEntries(
+    await Promise.all(declaredInputs(pinned).map(async (one) => [one[0], await show(...one)] as const)),
+  );
+}
+
+/** A shared variable file may hold another module's secret, which nothing here says to be one. */
+function declaredInputs({ spec, snapshot }: WithInputs): [string, Input, Variable][] {
+  const variables = new Map(Object.entries(snapshot.info.variables));
+  return Object.entries(spec.inputs).flatMap(([name, input]) => {
+    const declared = variables.get(name);
+    return declared ? [[name, input, declared]] : [];
+  });
+}
+
+function plain(json: Json): ShownValue {
+  if (json instanceof LosslessNumber) {
+    const number = exactNumber(json.value);
+    return typeof number === 'number' ? number : json.value;
+  }
+  if (isObject(json)) return Object.fromEntries(Object.entries(json).map(([key, item]) => [key, plain(item)]));
+  return Array.isArray(json) ? json.map(plain) : json;
+}
