@@ -27,6 +27,7 @@ export type { AuditEntry, AuditQuery } from './model/audit.js';
 export type { Change, Drift } from './model/changes.js';
 export { type ErrorCode, TempehError } from './model/errors.js';
 export type { SettingsOptions } from './model/instance-settings.js';
+export type { SpecSummary } from './model/inventory.js';
 export type { ScheduleOptions } from './model/schedule.js';
 export type { StateEditChange } from './model/state-edit.js';
 export type { Status } from './model/status.js';
@@ -36,6 +37,7 @@ export type { GcOptions, GcReport, RotateOptions, Rotation } from './service/bac
 export type { Review, RunEvent, RunReport } from './service/fleet/types.js';
 export type {
   AdoptResult,
+  FieldCount,
   HistoryEntry,
   InstanceStatus,
   InstanceSummary,
@@ -43,6 +45,8 @@ export type {
   Plan,
   RefreshResult,
   Schedule,
+  SearchHit,
+  SpecChange,
   StateEditResult,
 } from './service/types.js';
 

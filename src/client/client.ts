@@ -1,5 +1,6 @@
 import { hostname, userInfo } from 'node:os';
 import type { AuditEntry, AuditQuery } from '../model/audit.js';
+import { invalid } from '../model/errors.js';
 import type { Withdrawn } from '../model/fate.js';
 import { checkName } from '../model/names.js';
 import type { AnyModule, Credentials, ModuleTypes, ReasonOption } from '../model/options.js';
@@ -10,7 +11,15 @@ import type { GcOptions, GcReport, RotateOptions, Rotation } from '../service/ba
 import type { RunReport, RunSummary } from '../service/fleet/types.js';
 import type { BringWorker } from '../service/own-worker.js';
 import type { Session } from '../service/session.js';
-import type { InstanceSummary, ListFilter, RefreshedInstance } from '../service/types.js';
+import type {
+  FieldCount,
+  InstanceSummary,
+  ListFilter,
+  ListOptions,
+  RefreshedInstance,
+  SearchHit,
+  SearchOptions,
+} from '../service/types.js';
 import { because, type Connection } from './connection.js';
 import type { AdoptManifestOptions } from './fleet/adopt-manifest.js';
 import { FleetRun, startRun } from './fleet/run.js';
@@ -74,9 +83,23 @@ export class Client {
   }
 
   /** Instances by name, destroyed ones included. It reads only the store. */
-  async list(filter: ListFilter = {}): Promise<InstanceSummary[]> {
-    this.connection.checkOptions('list', filter);
-    return this.connection.backend.list(filter);
+  async list(options: ListOptions = {}): Promise<InstanceSummary[]> {
+    this.connection.checkOptions('list', options);
+    return this.connection.backend.list(options);
+  }
+
+  /** How many instances have each value of a field, the commonest first. It reads only the store. */
+  async countBy(field: string, filter: ListFilter = {}): Promise<FieldCount[]> {
+    if (typeof field !== 'string') throw invalid('countBy() takes the name of a field, such as "moduleDigest".');
+    this.connection.checkOptions('countBy', filter);
+    return this.connection.backend.countBy(field, filter);
+  }
+
+  /** The managed resources whose id, name, address or type holds the text. It never matches a sensitive value. */
+  async search(text: string, options: SearchOptions = {}): Promise<SearchHit[]> {
+    if (typeof text !== 'string') throw invalid('search() takes the text to look for, as a string.');
+    this.connection.checkOptions('search', options);
+    return this.connection.backend.search(text, options);
   }
 
   /** Who asked for what, and what became of it, oldest first. It reads only the store. */

@@ -11,6 +11,7 @@ import type { ExportOptions, ExportResult } from './export.js';
 import { follow } from './follow.js';
 import { InstanceState } from './instance-state.js';
 import { ModuleCopies } from './modules.js';
+import type { OutputOptions } from './output.js';
 import { readInput, refuseLocalState } from './spec.js';
 import type { ApplyResult, ConsentOptions, LogOptions, OutputValue, WatchOptions } from './types.js';
 
@@ -163,6 +164,14 @@ export class Instance<M extends ModuleTypes = AnyModule> {
   ): Promise<Record<string, OutputValue>> {
     this.#to.checkOptions('outputs', options);
     return this.#outputs({ showSecrets: options.showSecrets ?? false }, options.reason);
+  }
+
+  /** One output's value, or with `raw` its text as `tofu output -raw` prints it. A sensitive one needs `showSecrets`. */
+  output(key: string, options: OutputOptions & { raw: true }): Promise<string>;
+  output(key: string, options?: OutputOptions): Promise<unknown>;
+  async output(key: string, options: OutputOptions = {}): Promise<unknown> {
+    this.#to.checkOptions('output', options);
+    return (await import('./output.js')).readOutput(because(this.#to, options).backend, this.name, key, options);
   }
 
   /** Every state version, oldest first. */

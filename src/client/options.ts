@@ -59,6 +59,7 @@ const SINGLE_SETTINGS = Object.fromEntries(SETTINGS.map(([name, { type }]) => [n
   SettingName,
   (typeof BY_TYPE)[keyof typeof BY_TYPE]
 >;
+const FILTER = { labels: object, status: later, needsAttention: flag, where: texts };
 const CONNECT = { env: object, onNotice: callback };
 const ACTIVITY = { name: later, secretsFromEnv: object, providerFiles: texts, ...REASON };
 
@@ -104,6 +105,7 @@ const OPTIONS = {
   settings: { labels: object, ...SINGLE_SETTINGS },
   set: { labels: object, ...SINGLE_SETTINGS, ...REASON },
   outputs: { showSecrets: flag, ...REASON },
+  output: { showSecrets: flag, raw: flag, ...REASON },
   logs: { follow: flag, operationId: later, onLog: callback, signal: later },
   'state.pull': { version: later, ...REASON },
   'state.show': { version: later },
@@ -114,7 +116,9 @@ const OPTIONS = {
   'state.mv': EDIT,
   'state.taint': EDIT,
   'state.untaint': EDIT,
-  list: { labels: object, status: later, needsAttention: flag },
+  list: { ...FILTER, show: texts },
+  countBy: FILTER,
+  search: { type: text, labels: object },
   'tempeh.refresh': { labels: object, targets: texts, ...CREDENTIALS, ...REASON },
   'schedules.set': {
     every: duration,

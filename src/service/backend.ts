@@ -66,7 +66,10 @@ export interface Backend {
   withdrawRequests(): Promise<Withdrawn[] | undefined>;
 
   /** Store only, as are the reads below. Instances by name, destroyed ones included. */
-  list(filter: T.ListFilter): Promise<T.InstanceSummary[]>;
+  list(options: T.ListOptions): Promise<T.InstanceSummary[]>;
+  countBy(field: string, filter: T.ListFilter): Promise<T.FieldCount[]>;
+  /** An instance that cannot be read is named in a notice, and left out. */
+  search(text: string, options: T.SearchOptions): Promise<T.SearchHit[]>;
   status(name: string): Promise<T.InstanceStatus>;
   pendingPlan(name: string): Promise<T.Plan | null>;
   history(name: string): Promise<T.HistoryEntry[]>;

@@ -3,8 +3,7 @@ import { parsedModuleCache } from '../store/module-cache.js';
 import { audited, noteFailure, revealing } from './audit/record.js';
 import { detailOf } from './audit/requests.js';
 import type { Backend } from './backend.js';
-import { pendingPlan, readHistory, readOutputs } from './reading.js';
-import { requireRecord } from './select.js';
+import { pendingPlan, readOutputs } from './reading.js';
 import type { Session } from './session.js';
 import { instanceStatus, listInstances } from './status.js';
 import { streamOf } from './stream.js';
@@ -14,6 +13,7 @@ import { withdrawAll } from './withdrawal.js';
 const operations = () => import('./operate.js');
 const control = () => import('./control.js');
 const states = () => import('./state.js');
+const inventory = () => import('./inventory.js');
 const outlines = () => import('./outline.js');
 const runReports = () => import('./fleet/report.js');
 const runs = () => import('./fleet/run.js');
@@ -77,10 +77,15 @@ export function localBackend(session: Session): Backend {
       ),
     withdrawRequests: () => withdrawAll(session),
 
-    list: (filter) => listInstances(session, filter),
+    list: async (options) =>
+      options.show || options.where
+        ? (await inventory()).listByFields(session, options)
+        : listInstances(session, options),
+    countBy: async (field, filter) => (await inventory()).countInstances(session, field, filter),
+    search: async (text, options) => (await import('./search.js')).search(session, text, options),
     status: (name) => instanceStatus(session, name),
     pendingPlan: (name) => pendingPlan(store, name),
-    history: (name) => requireRecord(store, name).then(() => readHistory(store, name)),
+    history: async (name) => (await import('./history.js')).readHistory(store, name),
     outputs(name, options) {
       const read = () => readOutputs(store, name, options);
       const request = {

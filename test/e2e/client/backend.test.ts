@@ -65,6 +65,8 @@ test('an instance lives its life on plain data', async () => {
   await one.set({ labels: { tier: 'solo' } });
   expect(await tempeh.refresh({ labels: { tier: 'solo' } })).toMatchObject([{ name: 'one', drift: [] }]);
   expect([await one.pendingPlan(), (await one.history()).length]).toEqual([null, 1]);
+  expect(await tempeh.countBy('layout')).toEqual([{ value: 'wrapped', count: 1, instances: ['one'] }]);
+  expect(await tempeh.search('terraform_data')).toMatchObject([{ instance: 'one' }]);
   const state = await one.state.pull();
   expect(await one.state.push(state)).toMatchObject({ changed: false });
   expect(await one.state.restore(1)).toMatchObject({ removed: [] });
