@@ -2,9 +2,10 @@ import { parseValue } from '../formats/exact-json.js';
 import { invalid, TempehError } from '../model/errors.js';
 import { firstFew } from '../model/lists.js';
 import { quoted } from '../model/names.js';
+import type { ReasonOption } from '../model/options.js';
 import type { Backend } from '../service/backend.js';
 
-export interface OutputOptions {
+export interface OutputOptions extends ReasonOption {
   showSecrets?: boolean | undefined;
   /** Give a string, number or bool as text, and refuse any other value. */
   raw?: boolean | undefined;

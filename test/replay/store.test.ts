@@ -15,6 +15,13 @@ describe.each(RELEASES)('the store of %s', (release) => {
   test('reads as it did then, and carries on: an instance changes, and an interrupted one recovers', async () => {
     const { tempeh } = await startWorld({ env: unpack() });
     expect(await readEverything(tempeh)).toMatchObject(seen);
+    expect((await tempeh.instance('kept').status()).spec).toMatchObject({
+      inputs: { value: expect.any(String) },
+      layout: 'wrapped',
+      moduleDigest: expect.stringMatching(/^[0-9a-f]{12}$/),
+      engine: { name: 'tofu', version: expect.stringMatching(/^1\./) },
+    });
+    expect(await tempeh.search('terraform_data.value')).toContainEqual(expect.objectContaining({ instance: 'kept' }));
 
     const [changed] = await Promise.all([
       tempeh.instance('kept').apply({ inputs: { value: 'upgraded' } }),

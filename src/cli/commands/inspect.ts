@@ -3,7 +3,7 @@ import type { Instance, LogEvent, Tempeh } from '../../index.js';
 import { invalid, unlessDamaged } from '../../model/errors.js';
 import { STATUSES, type Status } from '../../model/status.js';
 import { withTempeh } from '../connect.js';
-import { command, many, pairs } from '../flags.js';
+import { auditedCommand, command, many, pairs } from '../flags.js';
 import { renderHistory, renderList, renderOutputs, renderStatus } from '../render/instance.js';
 import { renderCounts, renderHits } from '../render/inventory.js';
 import { renderPlan } from '../render/plan.js';
@@ -26,6 +26,7 @@ interface ListFlags extends Flags {
 interface OutputFlags extends Flags {
   showSecrets?: boolean;
   raw?: boolean;
+  reason?: string;
 }
 
 const FIELDS_HELP = `
@@ -66,7 +67,7 @@ export function addInspectCommands(program: Command): void {
         });
       }),
   );
-  command(program, 'outputs <name> [key]', "show the module's outputs, or the value of one")
+  auditedCommand(program, 'outputs <name> [key]', "show the module's outputs, or the value of one")
     .option('--show-secrets', 'show sensitive values too')
     .addOption(new Option('--raw', 'print a string, number or bool with no quotes and no newline').conflicts('json'))
     .action((name: string, key: string | undefined, flags: OutputFlags) =>
@@ -104,14 +105,14 @@ async function list(tempeh: Tempeh, flags: ListFlags): Promise<void> {
 }
 
 async function showOutputs(instance: Instance, key: string | undefined, flags: OutputFlags): Promise<void> {
-  const { showSecrets, raw } = flags;
+  const { showSecrets, raw, reason } = flags;
   if (key === undefined) {
     if (raw) throw invalid(`--raw prints one output, so name it: tempeh outputs ${instance.name} KEY --raw.`);
-    const outputs = await instance.outputs({ showSecrets });
+    const outputs = await instance.outputs({ showSecrets, reason });
     return report(flags, outputs, async () => (await renderOutputs(outputs)) || 'No outputs.');
   }
-  if (!raw) return printJson(await instance.output(key, { showSecrets }));
-  const text = await instance.output(key, { showSecrets, raw });
+  if (!raw) return printJson(await instance.output(key, { showSecrets, reason }));
+  const text = await instance.output(key, { showSecrets, raw, reason });
   // A script gets every byte, and only a terminal needs to be kept from control characters.
   process.stdout.write(process.stdout.isTTY ? forTerminal(text) : text);
 }

@@ -252,7 +252,7 @@ describe('a module that changes', () => {
     ]);
     expect(await json('history', 'app')).toEqual(history);
     expect(await text('history', 'app')).toMatch(
-      /apply, partial +state and inputs +\+local_file\.b[\s\S]*apply +inputs$/,
+      /apply, partial +state and inputs +\+local_file\.b[\s\S]*apply +inputs\n\n[\s\S]* environment variable UNUSED: changed$/,
     );
   });
 
