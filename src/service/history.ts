@@ -11,9 +11,8 @@ import { each, STATES_AT_ONCE } from '../store/each.js';
 import type { Store } from '../store/store.js';
 import { listVersions } from '../store/versions.js';
 import { pinnedDifferences } from './pinned-differences.js';
-import { readPinnedSpec, stateChanges } from './reading.js';
+import { readPinnedSpec, secretsOfUnfinished, stateChanges } from './reading.js';
 import { requireRecord } from './select.js';
-import { secretsOfUnfinished } from './spec-summary.js';
 import type { HistoryEntry, SpecChange } from './types.js';
 
 /** What any version knows to be secret is masked in all, since an input may be declared so only later. */

@@ -61,6 +61,13 @@ export async function openVersion(store: Store, version: StateVersion) {
   return { state, pinned, view: { ...view, sensitive: pinned?.sensitive ?? {} } };
 }
 
+/** Only its plan knows of the sensitive attributes that an unfinished apply has yet to write. */
+export async function secretsOfUnfinished(store: Store, record: InstanceRecord): Promise<string[]> {
+  const { running, interruption, lastPlan, failure, head } = record;
+  const plan = running?.supervised?.plan ?? interruption?.plan ?? (failure || head?.partial ? lastPlan : undefined);
+  return plan ? (await store.getJsonBlob<SavedPlan>(plan.blob)).secrets : [];
+}
+
 /** Until an apply or a refresh has put them in the record, the state says what its last writer found. */
 export async function failingChecksOf(store: Store, { failingChecks, life, head }: InstanceRecord) {
   if (failingChecks !== undefined || life !== 'live' || !head) return readChecks(store, failingChecks);

@@ -5,13 +5,13 @@ import { readStateHeader } from '../formats/state/header.js';
 import { allSecretsInState } from '../formats/state/view.js';
 import { digestOf } from '../model/differences.js';
 import { DIRTY, type SpecSummary } from '../model/inventory.js';
-import { commitIn, type PinnedSpec, type SavedPlan } from '../model/pinned-spec.js';
+import { commitIn, type PinnedSpec } from '../model/pinned-spec.js';
 import { type InstanceRecord, originOf, type StateVersion } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId, EngineName } from '../model/spec.js';
 import type { Store } from '../store/store.js';
 import { versionsBack } from '../store/versions.js';
-import { readPinnedSpec } from './reading.js';
+import { readPinnedSpec, secretsOfUnfinished } from './reading.js';
 
 /** Any other version holds a state that came from outside, or that only had its addresses edited. */
 const RUN_BY_ENGINE = ['apply', 'destroy', 'refresh', 'check'];
@@ -92,11 +92,4 @@ export class SpecSummaries {
     }
     return planned?.engine.version ?? null;
   }
-}
-
-/** Only its plan knows of the sensitive attributes that an unfinished apply has yet to write. */
-export async function secretsOfUnfinished(store: Store, record: InstanceRecord): Promise<string[]> {
-  const { running, interruption, lastPlan, failure, head } = record;
-  const plan = running?.supervised?.plan ?? interruption?.plan ?? (failure || head?.partial ? lastPlan : undefined);
-  return plan ? (await store.getJsonBlob<SavedPlan>(plan.blob)).secrets : [];
 }

@@ -1,7 +1,7 @@
 import type { FieldCount, SearchHit, SpecChange, SpecSummary } from '../../index.js';
 import { MASKED } from '../../model/changes.js';
 import { describeDifference } from '../../model/differences.js';
-import { DIRTY, describeEngine, type ShownValue, textOfValue } from '../../model/inventory.js';
+import { describeEngine, type ShownValue, textOfValue } from '../../model/inventory.js';
 import { table } from '../terminal.js';
 import { indent, some } from './words.js';
 
@@ -25,7 +25,7 @@ export function specRows({ moduleDigest, commit, layout, engine, providers }: Sp
   const versions = Object.entries(providers).map((provider) => provider.join(' '));
   return [
     ['Module digest', moduleDigest],
-    ['Commit', commit && renderField('commit', commit) + (commit.endsWith(DIRTY) ? ' (with uncommitted changes)' : '')],
+    ['Commit', commit && renderField('commit', commit)],
     ['Layout', layout],
     ['Engine', describeEngine(engine)],
     ['Providers', versions.join(', ')],

@@ -3,8 +3,12 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { Tempeh } from '../../../dist/index.js';
+import { readSettings } from '../../../dist/model/settings.js';
+import { openStore } from '../../../dist/store/open.js';
+import { latestRevisions, readRecord } from '../../../dist/store/records.js';
+import { blobKey } from '../../../dist/store/store.js';
 import { MASKED } from '../../../src/model/changes.js';
-import { scratch, tools } from '../../support/tools.js';
+import { tools } from '../../support/tools.js';
 import { folderWith, startWorld, type World } from '../../support/world.js';
 
 const MODULE = `
@@ -242,7 +246,7 @@ test('an adopted state does not lend its engine version, and a plan alone stores
 });
 
 test("an input stays masked when the apply fails before the state has it as a sensitive attribute's value", async () => {
-  const blocked = join(folderWith({ file: '' }, scratch()), 'file/below');
+  const blocked = join(folderWith({ file: '' }), 'file/below');
   const module = folderWith({ 'main.tf': MODULE.replace(/\$\{path.module\}\/note/, blocked) });
   const failed = tempeh.instance('failed');
   await expect(failed.apply({ module, vars: { region: 'x', body: 'private-body' } })).rejects.toThrow('failed');
@@ -259,13 +263,9 @@ test('a destroyed instance runs nothing, and its inputs stay masked', async () =
 });
 
 test('a damaged instance is named, and hides no other', async () => {
-  const blobs = await import('../../../dist/store/store.js');
-  const { openStore } = await import('../../../dist/store/open.js');
-  const { readRecord, latestRevisions } = await import('../../../dist/store/records.js');
-  const { readSettings } = await import('../../../dist/model/settings.js');
   const store = await openStore(readSettings(world.env));
   const keys = [
-    blobs.blobKey((await readRecord(store, 'acme'))?.head?.state.blob ?? ''),
+    blobKey((await readRecord(store, 'acme'))?.head?.state.blob ?? ''),
     (await latestRevisions(store)).get('failed'),
   ];
   for (const key of keys) truncateSync(join(world.home, 'store', key ?? ''), 20);
