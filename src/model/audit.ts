@@ -4,7 +4,6 @@ import type { RunKind } from './fleet/run.js';
 import { LIMITS } from './limits.js';
 import { quoted } from './names.js';
 import type { OperationKind } from './operation-kinds.js';
-import type { Commit } from './spec.js';
 import type { EditAction } from './state-edit.js';
 
 /** One request, and what became of it. */
@@ -19,8 +18,8 @@ export interface AuditEntry {
   planId: string | null;
   /** What its caller gave as `--reason`. */
   reason: string | null;
-  /** That of the module which it brought, or planned. */
-  commit: Commit | null;
+  /** That of the module which it brought or planned, with `-dirty` after it if the files had uncommitted changes. */
+  commit: string | null;
   /** What else it asked for, such as `protect false`. */
   detail: string | null;
   /** How it ended, such as `succeeded`, `awaiting-approval` or `failed`. It is `null` until that is known. */

@@ -1,5 +1,5 @@
 import { MASKED } from './changes.js';
-import type { EngineName, Layout } from './spec.js';
+import type { Commit, EngineName, Layout } from './spec.js';
 
 /** Plain JSON with `MASKED` for each secret. A number that JavaScript would round is a string of its digits. */
 export type ShownValue = null | boolean | number | string | ShownValue[] | { [key: string]: ShownValue };
@@ -19,6 +19,9 @@ export interface SpecSummary {
 }
 
 export const DIRTY = '-dirty';
+
+export const textOfCommit = (commit: Commit | undefined): string | undefined =>
+  commit && commit.id + (commit.dirty ? DIRTY : '');
 
 export function holdsMasked(value: ShownValue): boolean {
   return typeof value === 'object' && value !== null ? Object.values(value).some(holdsMasked) : value === MASKED;

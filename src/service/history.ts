@@ -36,11 +36,22 @@ export async function readHistory(store: Store, name: string): Promise<HistoryEn
   const versions = await listVersions(store, name);
   const entries: HistoryEntry[] = [];
   for await (const { stored, pinned, state, diff } of stateChanges(store, versions)) {
-    const { version, at, by, why, operation: operationId, stateChanged, inputsChanged, forced, partial } = stored;
+    const {
+      version,
+      at,
+      by,
+      why,
+      operation: operationId,
+      planId = null,
+      stateChanged,
+      inputsChanged,
+      forced,
+      partial,
+    } = stored;
     learn(pinned);
     secrecy.secrets.add(allSecretsInState(state, pinned?.sensitive));
     entries.push({
-      ...{ version, serial: stored.state.serial, at, by, why, operationId },
+      ...{ version, serial: stored.state.serial, at, by, why, operationId, planId },
       ...{ stateChanged, inputsChanged, forced, partial },
       ...diff,
       spec: [],

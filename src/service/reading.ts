@@ -1,6 +1,6 @@
 import type { DiagnosticView } from '../formats/failure.js';
 import type { PlanView } from '../model/changes.js';
-import { invalid } from '../model/errors.js';
+import { invalid, unlessDamaged } from '../model/errors.js';
 import { addressingOf, type PinnedSpec, type SavedPlan } from '../model/pinned-spec.js';
 import type { InstanceRecord, StateVersion } from '../model/record.js';
 import { secretOrigin } from '../model/secret-origin.js';
@@ -46,14 +46,18 @@ export async function findVersion(
   return version;
 }
 
-/** A version's state, with what it takes to show it: its addressing and every secret known to be in it. */
-export async function openVersion(store: Store, version: StateVersion) {
-  const [state, pinned, { secretsInState }] = await Promise.all([
+/**
+ * A version's state, with what it takes to show it: its addressing and every secret known to be in it. With the
+ * instance's `record`, those of an unfinished apply count too.
+ */
+export async function openVersion(store: Store, version: StateVersion, record?: InstanceRecord) {
+  const [state, pinned, unfinished, { secretsInState }] = await Promise.all([
     store.getBlob(version.state.blob),
     version.deployment ? readPinnedSpec(store, version.deployment) : undefined,
+    record && unlessDamaged(secretsOfUnfinished(store, record)),
     import('../formats/state/secrets.js'),
   ]);
-  const secrets = new Secrets([...(pinned?.secrets ?? []), ...secretsInState(state)]);
+  const secrets = new Secrets([...(pinned?.secrets ?? []), ...(unfinished ?? []), ...secretsInState(state)]);
   const view: Omit<DiagnosticView, 'moduleDir'> = {
     ...(pinned && { ...addressingOf(pinned), originOf: (secret) => secretOrigin(pinned, secret) }),
     secrets,
@@ -83,10 +87,11 @@ export async function readOutputs(
   name: string,
   { version: number, showSecrets }: VersionOption & { showSecrets: boolean },
 ): Promise<Record<string, StoredOutput>> {
-  const version = number ? await readVersion(store, name, number) : (await requireRecord(store, name)).head;
+  const record = await requireRecord(store, name);
+  const version = number ? await readVersion(store, name, number) : record.head;
   if (!version) return {};
   const [{ state, view }, format] = await Promise.all([
-    openVersion(store, version),
+    openVersion(store, version, record),
     import('../formats/state/outputs.js'),
   ]);
   const shown = Object.entries(format.readOutputs(state, view)).map(([key, { json, type, ...secrecy }]) => [

@@ -4,7 +4,7 @@ import { showInputs } from '../formats/shown-inputs.js';
 import { readStateHeader } from '../formats/state/header.js';
 import { allSecretsInState } from '../formats/state/view.js';
 import { digestOf } from '../model/differences.js';
-import { DIRTY, type SpecSummary } from '../model/inventory.js';
+import { type SpecSummary, textOfCommit } from '../model/inventory.js';
 import { commitIn, type PinnedSpec } from '../model/pinned-spec.js';
 import { type InstanceRecord, originOf, type StateVersion } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
@@ -43,12 +43,11 @@ export class SpecSummaries {
       this.#providersIn(pinned.pins),
       this.#secretsOf(record, pinned, stateOf),
     ]);
-    const commit = commitIn(pinned);
     return {
       inputs: await showInputs(pinned, secrets),
       layout,
       moduleDigest: digestOf(pinned.snapshot),
-      commit: commit ? commit.id + (commit.dirty ? DIRTY : '') : null,
+      commit: textOfCommit(commitIn(pinned)) ?? null,
       engine: { name, version: engineVersion ?? (await this.#engineVersion(record, name, stateOf)) },
       providers: { ...providers },
     };

@@ -14,9 +14,10 @@ export async function pullState(store: Store, name: string, version: number | un
 }
 
 export async function showState(store: Store, name: string, version: number | undefined): Promise<string> {
-  const found = await findVersion(store, await requireRecord(store, name), version);
+  const record = await requireRecord(store, name);
+  const found = await findVersion(store, record, version);
   const [{ state, view }, { viewState }, { formatJson }] = await Promise.all([
-    openVersion(store, found),
+    openVersion(store, found, record),
     import('../formats/state/view.js'),
     import('../formats/exact-json.js'),
   ]);

@@ -199,6 +199,8 @@ export interface HistoryEntry {
   by: string;
   why: string;
   operationId: string;
+  /** The plan that made it, which `findPlan` gives. */
+  planId: string | null;
   stateChanged: boolean;
   inputsChanged: boolean;
   forced: boolean;

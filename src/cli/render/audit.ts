@@ -1,5 +1,6 @@
 import type { AuditEntry } from '../../model/audit.js';
 import { table } from '../terminal.js';
+import { renderField } from './inventory.js';
 
 export function renderAudit(entries: AuditEntry[]): string {
   if (entries.length === 0) return 'No entries.';
@@ -18,7 +19,7 @@ function notesOf({ reason, detail, commit, by, plannedBy, run, approvedBy, messa
     reason && `"${reason}"`,
     detail,
     plannedBy && plannedBy !== by && `planned by ${plannedBy}`,
-    commit && `commit ${commit.id.slice(0, 12)}${commit.dirty ? ' (dirty)' : ''}`,
+    commit && `commit ${renderField('commit', commit)}`,
     run && `run ${run}`,
     approvedBy.length > 0 && `approved by ${approvedBy.join(' and ')}`,
     message,

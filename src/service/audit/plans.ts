@@ -1,6 +1,7 @@
 import { invalid, unlessDamaged } from '../../model/errors.js';
+import { textOfCommit } from '../../model/inventory.js';
 import type { PlanRef } from '../../model/record.js';
-import type { BlobId, Commit } from '../../model/spec.js';
+import type { BlobId } from '../../model/spec.js';
 import { keys } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
 import { readPinnedSpec, readPlan } from '../reading.js';
@@ -31,6 +32,6 @@ export async function findPlan(store: Store, name: string, planId: string): Prom
 export async function commitOfPlan(
   store: Store,
   plan: Pick<PlanRef, 'deployment'> | undefined,
-): Promise<Commit | undefined> {
-  return plan && (await unlessDamaged(readPinnedSpec(store, plan.deployment)))?.snapshot.commit;
+): Promise<string | undefined> {
+  return plan && textOfCommit((await unlessDamaged(readPinnedSpec(store, plan.deployment)))?.snapshot.commit);
 }

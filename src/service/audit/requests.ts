@@ -1,7 +1,7 @@
 import { actionOf } from '../../model/audit.js';
+import { textOfCommit } from '../../model/inventory.js';
 import { firstFew } from '../../model/lists.js';
-import type { OperationInput } from '../../model/pinned-spec.js';
-import type { Commit } from '../../model/spec.js';
+import { commitIn, type OperationInput } from '../../model/pinned-spec.js';
 import type { OperationCall, RunCall } from '../backend.js';
 import type { Audited } from './record.js';
 
@@ -14,10 +14,7 @@ export const detailOf = (...parts: unknown[]): string | undefined => parts.filte
 
 const listed = (what: string, names: string[] = []) => names.length > 0 && `${what} ${firstFew(names, SHOWN)}`.trim();
 
-function commitOf(input: OperationInput | undefined): Commit | undefined {
-  const module = input?.spec?.module;
-  return module?.kind === 'local' ? module.snapshot.commit : undefined;
-}
+const commitOf = (input: OperationInput = {}) => textOfCommit(commitIn(input));
 
 export function describeOperation(call: OperationCall): Audited {
   const { name, kind, planId, rollback, upload, doubt, force, state, returnState } = call;
@@ -47,15 +44,11 @@ export function describeOperation(call: OperationCall): Audited {
 
 export function describeRun({ request, saveAs }: RunCall): Audited {
   const { kind, steps, reviewed, undoes, takeOver } = request;
-  const commits = steps.map(({ input }) => commitOf(input));
-  const [commit] = commits;
+  const [commit, another] = new Set(steps.flatMap(({ input }) => commitOf(input) ?? []));
   return {
     action: actionOf(kind),
     // Each step's own entry has its commit.
-    commit:
-      commit && commits.every((other) => other?.id === commit.id)
-        ? { ...commit, dirty: commits.some((one) => one?.dirty) }
-        : undefined,
+    commit: another ? undefined : commit,
     detail: detailOf(
       saveAs && `dry run saved as ${saveAs}`,
       reviewed && `review ${reviewed}`,

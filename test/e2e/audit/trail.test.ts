@@ -37,7 +37,7 @@ test('the planner, the approver, a rejection and lifted protection are all there
     ['commit', '-qm', 'first'],
   ])
     git(...args);
-  const commit = { id: git('rev-parse', 'HEAD').trim(), dirty: false };
+  const commit = git('rev-parse', 'HEAD').trim();
 
   const [hers, his] = [ann.instance('shop'), bob.instance('shop')];
   const { planId } = await hers.plan({ module, settings: { protect: true }, reason: 'new tenant' });

@@ -252,6 +252,7 @@ test("an input stays masked when the apply fails before the state has it as a se
   await expect(failed.apply({ module, vars: { region: 'x', body: 'private-body' } })).rejects.toThrow('failed');
   expect((await specOf('failed'))?.inputs).toEqual({ region: 'x', body: MASKED });
   expect(JSON.stringify(await failed.history())).not.toMatch(SECRETS);
+  expect(JSON.stringify([await failed.state.show(), await failed.outputs()])).not.toMatch(SECRETS);
   expect(await tempeh.search('private-b')).toEqual([]);
 });
 

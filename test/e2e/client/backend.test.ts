@@ -31,18 +31,23 @@ async function* copiesOf(stream: AsyncIterable<unknown>) {
 let tempeh: Tempeh;
 const uncalled = new Set<string>();
 
-beforeAll(async () => {
-  ({ tempeh } = await startWorld());
-  const methods = Object.entries(tempeh.connection.backend).map(([name, method]) => {
-    uncalled.add(name);
-    const copying = (...args: unknown[]) => {
+function copying(backend: object): object {
+  const methods = Object.entries(backend).map(([name, method]) => {
+    const call = (...args: unknown[]) => {
       uncalled.delete(name);
       const answer = method(...args.map((arg) => (arg instanceof AbortSignal ? arg : acrossTheSeam(arg))));
+      if (name === 'because') return copying(answer);
       return answer instanceof Promise ? answer.then(acrossTheSeam) : copiesOf(answer);
     };
-    return [name, copying];
+    return [name, call];
   });
-  tempeh.connection.backend = Object.fromEntries(methods);
+  return Object.fromEntries(methods);
+}
+
+beforeAll(async () => {
+  ({ tempeh } = await startWorld());
+  for (const name of Object.keys(tempeh.connection.backend)) uncalled.add(name);
+  tempeh.connection.backend = copying(tempeh.connection.backend);
 });
 
 test('an instance lives its life on plain data', async () => {
@@ -67,6 +72,8 @@ test('an instance lives its life on plain data', async () => {
   expect([await one.pendingPlan(), (await one.history()).length]).toEqual([null, 1]);
   expect(await tempeh.countBy('layout')).toEqual([{ value: 'wrapped', count: 1, instances: ['one'] }]);
   expect(await tempeh.search('terraform_data')).toMatchObject([{ instance: 'one' }]);
+  const [{ planId }] = await tempeh.audit({ instance: 'one' });
+  expect(await one.findPlan(planId)).toEqual(applied.plan);
   const state = await one.state.pull();
   expect(await one.state.push(state)).toMatchObject({ changed: false });
   expect(await one.state.restore(1)).toMatchObject({ removed: [] });
@@ -78,6 +85,14 @@ test('an instance lives its life on plain data', async () => {
   expect(await twin.adopt({ module, state })).toMatchObject({ resources: 1, plan: { changed: false } });
   await twin.apply({ detach: true });
   expect(await twin.status()).toMatchObject({ name: 'twin' });
+
+  const states = folderWith({ 'tempeh.yaml': `instances: { row: { module: ${module} } }` });
+  const { instances } = await tempeh.adopt({
+    file: join(states, 'tempeh.yaml'),
+    states: folderWith({ 'row.tfstate': state }),
+    dryRun: true,
+  });
+  expect(instances).toMatchObject([{ name: 'row' }]);
 });
 
 test('a fleet run is planned, approved and followed on plain data', async () => {
