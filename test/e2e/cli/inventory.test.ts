@@ -1,5 +1,6 @@
 import { appendFileSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { inspect } from 'node:util';
 import { execa } from 'execa';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { Tempeh } from '../../../dist/index.js';
@@ -252,7 +253,7 @@ test("an input stays masked when the apply fails before the state has it as a se
   await expect(failed.apply({ module, vars: { region: 'x', body: 'private-body' } })).rejects.toThrow('failed');
   expect((await specOf('failed'))?.inputs).toEqual({ region: 'x', body: MASKED });
   expect(JSON.stringify(await failed.history())).not.toMatch(SECRETS);
-  expect(JSON.stringify([await failed.state.show(), await failed.outputs()])).not.toMatch(SECRETS);
+  expect(inspect([await failed.state.show(), await failed.outputs()], { depth: null })).not.toMatch(SECRETS);
   expect(await tempeh.search('private-b')).toEqual([]);
 });
 
