@@ -1,4 +1,5 @@
 import type { Warning } from './changes.js';
+import { formatDuration } from './duration.js';
 import { firstFew } from './lists.js';
 import type { Input, ModuleInfo, Spec } from './spec.js';
 
@@ -53,6 +54,16 @@ export function oldOwnerWarning({ backend }: ModuleInfo): string {
 export const STAYS_ROOT =
   'The folder runs as the root module, where a new instance would be wrapped. In a manifest, give its row ' +
   '`root: true`. For one of many alike, adopt with --wrapped or with -f instead.';
+
+export const OUTPUTS_TO_COME =
+  'A state has no outputs of a called module, and the first plan may change them. So the instance has none, and rows ' +
+  'that read them cannot be adopted, until that plan has been applied.';
+
+export function expiryNotes(ttlMs: number | null | undefined): string[] {
+  return ttlMs
+    ? [`Warning: its row has a ttl, so it will be destroyed ${formatDuration(ttlMs)} after its adoption.`]
+    : [];
+}
 
 export function backendNotes({ backend }: ModuleInfo, { ignoreBackend }: Spec): string[] {
   const note =

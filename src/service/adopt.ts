@@ -7,6 +7,7 @@ import type { InstanceRecord, PlanRef } from '../model/record.js';
 import { checkAllowed } from '../model/rules.js';
 import { readRecord } from '../store/records.js';
 import { type Placed, place } from './adoption/place.js';
+import { withPreviews } from './adoption/previews.js';
 import type { AdoptCall, OperationEvent } from './backend.js';
 import { runCall } from './operate.js';
 import { readPinnedSpec, readPlan } from './reading.js';
@@ -33,7 +34,7 @@ export async function adopt(
   const record = placing && (await readRecord(store, name));
   if (record && !record.running) checkAllowed(record, { id: '', by: '', kind: 'adopt', input: 'given' });
   const { result, state, outside, notes } = await (placing
-    ? session.worker.during(async () => run(await place(session, call, placing, signal)))
+    ? withPreviews(session, signal, async (previews) => run(await place(previews, call, placing)))
     : run({ ...call, outside: [], notes: [] }));
 
   const { blob, deployment } = result.plan as PlanRef;

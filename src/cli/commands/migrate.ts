@@ -22,40 +22,8 @@ interface AdoptFlags
 
 type TypesFlags = { json?: boolean; output?: string; moduleVersion?: string; engine?: EngineName };
 
-/** The flags of an adoption from a manifest. All but the first two ask for one. */
-const FOR_MANIFEST = ['json', 'fromModule', 'file', 'states', 'fromInstance', 'dryRun', 'concurrency'];
-
 export function addMigrateCommands(program: Command): void {
-  withSpecFlags(
-    command(program, 'adopt [names...]', 'take over states from plain tofu, Terraform, Terragrunt or Pulumi'),
-  )
-    .option('--state <file>', "a root module's state; - reads standard input")
-    .option('--pulumi <file>', 'the output of `pulumi stack export --show-secrets`; - reads standard input')
-    .option('--pulumi-resource <name>', "the name or URN of one of the stack's modules")
-    .option('--label <key=value>', 'label the instance', many)
-    .option('--pool <name>', 'tie the instance to a pool of workers')
-    .option('--wrapped', 'move the state into the layout of a new instance; otherwise the folder runs as the root')
-    .option('--from-module <address>', "take only this call of the module; with -f, {name} is the row's name")
-    .option('-f, --file <file>', 'take the specs and settings from this manifest (default: tempeh.yaml)')
-    .option('--states <dir>', "adopt the manifest's rows, each from DIR/NAME.tfstate")
-    .option('--from-instance <name>', "adopt one of the manifest's rows from a forgotten instance, as to rename it")
-    .option('--dry-run', "show the first plans of the manifest's rows, and adopt nothing")
-    .option('--concurrency <n>', 'how many rows are under way at once (default: 16)', wholeNumber)
-    .action((names: string[], flags: AdoptFlags, self: Command) => {
-      const given = self.options.filter((option) => self.getOptionValueSource(option.attributeName()) === 'cli');
-      const manifestFlag = given.find((option) => FOR_MANIFEST.indexOf(option.attributeName()) > 1);
-      const ownFlag = given.find((option) => !FOR_MANIFEST.includes(option.attributeName()));
-      if (manifestFlag && ownFlag) {
-        throw invalid(
-          `${manifestFlag.long} is for a manifest's rows, whose specs and settings are in the manifest, and ` +
-            `${ownFlag.long} is for one instance without a manifest. Leave one out.`,
-        );
-      }
-      if (manifestFlag) return adoptRows(names, flags);
-      if (names.length !== 1)
-        throw invalid("Give adopt one name with --state or --pulumi, or a manifest's rows with --states.");
-      return adopt(names[0] as string, flags);
-    });
+  addAdopt(command(program, 'adopt [names...]', 'take over states from plain tofu, Terraform, Terragrunt or Pulumi'));
   command(program, 'export <name> <dir>', 'write a folder that plain tofu can run; it holds secrets')
     .option('--check-out', "block Tempeh's own changes until `state push` or `cancel`")
     .option('--env <name=value>', 'a value for a provider setting that is read with $env', many)
@@ -65,6 +33,48 @@ export function addMigrateCommands(program: Command): void {
     .option('--module-version <version>', 'the version of a registry module')
     .addOption(new Option('--engine <engine>', 'the engine that reads it').choices(['tofu', 'terraform']))
     .action(types);
+}
+
+/** The options that `add` gives a command. */
+function optionsFrom(self: Command, add: () => unknown): Option[] {
+  const before = self.options.length;
+  add();
+  return self.options.slice(before);
+}
+
+function addAdopt(self: Command): void {
+  const forOne = optionsFrom(self, () =>
+    withSpecFlags(self)
+      .option('--state <file>', "a root module's state; - reads standard input")
+      .option('--pulumi <file>', 'the output of `pulumi stack export --show-secrets`; - reads standard input')
+      .option('--pulumi-resource <name>', "the name or URN of one of the stack's modules")
+      .option('--label <key=value>', 'label the instance', many)
+      .option('--pool <name>', 'tie the instance to a pool of workers')
+      .option('--wrapped', 'move the state into the layout of a new instance; otherwise the folder runs as the root'),
+  );
+  self.option('--from-module <address>', "take only this call of the module; with -f, {name} is the row's name");
+  const forRows = optionsFrom(self, () =>
+    self
+      .option('-f, --file <file>', 'take the specs and settings from this manifest (default: tempeh.yaml)')
+      .option('--states <dir>', "adopt the manifest's rows, each from DIR/NAME.tfstate")
+      .option('--from-instance <name>', "adopt one of the manifest's rows from a forgotten instance, as to rename it")
+      .option('--dry-run', "show the first plans of the manifest's rows, and adopt nothing")
+      .option('--concurrency <n>', 'how many rows are under way at once (default: 16)', wholeNumber),
+  );
+  self.action((names: string[], flags: AdoptFlags) => {
+    const isGiven = (option: Option) => self.getOptionValueSource(option.attributeName()) === 'cli';
+    const [oneFlag, rowsFlag] = [forOne.find(isGiven), forRows.find(isGiven)];
+    if (oneFlag && rowsFlag) {
+      throw invalid(
+        `${rowsFlag.long} is for a manifest's rows, whose specs and settings are in the manifest, and ` +
+          `${oneFlag.long} is for one instance without a manifest. Leave one out.`,
+      );
+    }
+    if (rowsFlag) return adoptRows(names, flags);
+    if (names.length !== 1)
+      throw invalid("Give adopt one name with --state or --pulumi, or a manifest's rows with --states.");
+    return adopt(names[0] as string, flags);
+  });
 }
 
 async function adopt(name: string, flags: AdoptFlags): Promise<void> {

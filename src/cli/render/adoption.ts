@@ -11,7 +11,7 @@ const PLANS_SHOWN = 10;
 const namesOf = (instances: AdoptedInstance[]) => some(instances.map(({ name }) => name));
 
 /** The table comes last, since all the rest explains it. */
-export function renderAdoption({ instances, dryRun }: AdoptionReport): string {
+export function renderAdoption({ instances, dryRun, strayFiles }: AdoptionReport): string {
   const changing = instances.filter(({ plan }) => plan?.changed);
   const rows = instances.map(({ name, outcome, resources, plan }) => [
     name,
@@ -30,6 +30,9 @@ export function renderAdoption({ instances, dryRun }: AdoptionReport): string {
     ...renderPlans(changing),
     ...renderShared(instances, ({ notes }) => notes),
     ...renderShared(instances, ({ outcome, reason }) => (reason ? [`${outcome}: ${reason}`] : [])),
+    ...(strayFiles.length > 0
+      ? [`Warning: these state files have no row, and are left out: ${some(strayFiles)}.`]
+      : []),
     table([['NAME', 'OUTCOME', 'RESOURCES', 'FIRST PLAN'], ...rows]),
     closing.filter(Boolean).join('\n'),
   ].join('\n\n');

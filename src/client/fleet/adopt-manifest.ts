@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { readBytes } from '../../formats/files/text.js';
 import { type Row, withManifest } from '../../formats/fleet/manifest.js';
@@ -35,7 +35,7 @@ export interface AdoptManifestOptions extends Pick<UpOptions, 'file' | 'names' |
 
 export async function adoptManifest(connection: Connection, options: AdoptManifestOptions): Promise<AdoptionReport> {
   const { backend } = connection;
-  const { file = 'tempeh.yaml', names, fromInstance, dryRun, concurrency } = options;
+  const { file = 'tempeh.yaml', names, states, fromInstance, dryRun, concurrency } = options;
   const sourceOf = sourcesOf(options);
   const request = await withManifest(file, async (manifest) => {
     const { id, outlines } = await outlineOf(connection, manifest, file, false);
@@ -56,9 +56,17 @@ export async function adoptManifest(connection: Connection, options: AdoptManife
         return { name, needs, fault: (await locate(error)).message };
       }
     };
-    return { rows: await each(selectRows(manifest.rows, { names }, outlines), read), files: reader.copies.files };
+    const rows = await each(selectRows(manifest.rows, { names }, outlines), read);
+    return { rows, files: reader.copies.files, strayFiles: states === undefined ? [] : strayIn(states, manifest.rows) };
   });
   return follow(backend.adoptRows({ ...request, dryRun, concurrency }, options.signal), options.onEvent);
+}
+
+/** Each may be a tenant that would be left behind. */
+function strayIn(states: string, rows: Row[]): string[] {
+  const expected = new Set(rows.map(({ name }) => `${name}.tfstate`));
+  const stray = readdirSync(states).filter((file) => /^[^.].*\.tfstate$/i.test(file) && !expected.has(file));
+  return stray.sort().map((file) => join(states, file));
 }
 
 /** Checks the options, and gives the way to each instance's state. */
@@ -80,12 +88,16 @@ function sourcesOf(options: AdoptManifestOptions): (name: string) => Promise<Sta
 
   return async (name) => {
     const file = join(states, `${name}.tfstate`);
+    if (!existsSync(file)) {
+      const remedy = `Pull the state to there, or, if there is none, leave ${name} for \`tempeh up\` to create.`;
+      return { unread: `${file} does not exist. ${remedy}`, missing: true };
+    }
     try {
       const state = await plainState(await readBytes(file, { limit: LIMITS.stateBytes, what: 'state file' }), file);
       return { state, file, fromModule: fromModule?.replaceAll('{name}', name) };
     } catch (error) {
       if (!(error instanceof TempehError)) throw error;
-      return { unread: error.message, missing: !existsSync(file) };
+      return { unread: error.message, missing: false };
     }
   };
 }

@@ -1,19 +1,49 @@
 import { readStateHeader } from '../../formats/state/header.js';
 import { lineagesOverlap, moveState } from '../../formats/state/move.js';
-import { sameObjects } from '../../formats/state/objects.js';
+import { listObjects, sameObjects } from '../../formats/state/objects.js';
+import { STILL_A_ROOT } from '../../model/adoption.js';
 import { type InstanceRecord, originOf, type StateVersion } from '../../model/record.js';
+import { readRecord } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
 import { versionsBack } from '../../store/versions.js';
-import { readPinnedSpec } from '../reading.js';
+import { readPinnedSpec, readPlan } from '../reading.js';
 import { moveFor } from './place.js';
-import type { StateSource } from './types.js';
+import type { Found, SoundRow, StateSource } from './types.js';
 
-/** How the source of a row differs from what its live instance was adopted from, if it does. */
-export async function differenceFrom(
-  store: Store,
-  record: InstanceRecord,
-  source: StateSource,
-): Promise<string | undefined> {
+// What a row's name has had in the store before this adoption.
+
+/** The outcome of a row that is not to be adopted again. */
+export async function alreadyDone(store: Store, { name, source, input }: SoundRow): Promise<Found | undefined> {
+  const record = await readRecord(store, name);
+  // One that takes its own state back is converting it, which `readDonor` rules on.
+  if (!record || ('instance' in source && source.instance === name)) return undefined;
+  if (record.life === 'destroyed' && 'state' in source && !(await differenceFrom(store, record, source)))
+    return { outcome: 'skipped', reason: 'It was adopted from this state, and has been destroyed since.' };
+  if (record.life !== 'live') return undefined;
+
+  const reason = await differenceFrom(store, record, source);
+  const plan = record.pending ? await readPlan(store, record.pending.blob) : null;
+  const stored = record.deployment ? await readPinnedSpec(store, record.deployment) : undefined;
+  const isStillRoot = stored?.spec.layout === 'root' && !input.spec?.layout;
+  const notes = isStillRoot ? [`Warning: ${STILL_A_ROOT.summary}. ${STILL_A_ROOT.detail}`] : [];
+  return { outcome: reason ? 'differs' : 'skipped', reason: reason ?? null, plan, notes };
+}
+
+/** A state file does not know what an instance made between its first adoption and being forgotten. */
+export async function leftBehindNotes(store: Store, name: string, state: Uint8Array): Promise<string[]> {
+  const { life, head } = (await readRecord(store, name)) ?? {};
+  if (life !== 'forgotten' || !head) return [];
+  const ids = new Set(listObjects(state).map(({ id }) => id));
+  const lacking = listObjects(await store.getBlob(head.state.blob)).filter(({ id }) => !ids.has(id)).length;
+  if (lacking === 0) return [];
+  return [
+    `Warning: this state lacks ${lacking} of the resources that ${name} had when it was forgotten, so nothing manages ` +
+      `those. See \`tempeh state show ${name} --state-version ${head.version}\`.`,
+  ];
+}
+
+/** How the source of a row differs from what its instance was adopted from, if it does. */
+async function differenceFrom(store: Store, record: InstanceRecord, source: StateSource): Promise<string | undefined> {
   // State files hold secrets, so it is good to delete those that are in.
   if ('unread' in source) return source.missing ? undefined : `It manages a state already. ${source.unread}`;
   const adoption = await lastAdoption(store, record);
@@ -21,24 +51,31 @@ export async function differenceFrom(
   const unmanaged = `If ${what} has other resources, it does not manage them.`;
   const remedy = `To take that state instead, run \`tempeh forget ${record.name}\` and adopt again.`;
   if (!adoption?.deployment) return `Tempeh created it, and never adopted it. ${unmanaged} ${remedy}`;
-  if ('instance' in source) return `It manages a state already. ${remedy}`;
+  const another = `It was adopted from another state than ${what}. ${unmanaged} ${remedy}`;
+  if ('instance' in source) {
+    const theirs = (await readRecord(store, source.instance))?.head?.state.lineage;
+    return theirs && lineagesOverlap(theirs, adoption.state.lineage) ? undefined : another;
+  }
 
   const { spec } = await readPinnedSpec(store, adoption.deployment);
   const move = moveFor(source.state, spec, source);
   const given = move ? moveState(source.state, move) : source.state;
   const { lineage, serial } = readStateHeader(given);
-  if (!lineagesOverlap(lineage, adoption.state.lineage))
-    return `It was adopted from another state than ${what}. ${unmanaged} ${remedy}`;
+  if (!lineagesOverlap(lineage, adoption.state.lineage)) return another;
   if (sameObjects(given, await store.getBlob(adoption.state.blob))) return undefined;
-  const serials = `its serial is ${serial}, and that one's was ${adoption.state.serial}`;
-  return `${what} differs from the state that was adopted: ${serials}. The old backend may still be in use. ${remedy}`;
+  const cause =
+    serial === adoption.state.serial
+      ? 'They have the same serial, so give the same --from-module as then, if any.'
+      : `Its serial is ${serial}, and that one's was ${adoption.state.serial}. The old backend may still be in use.`;
+  return `${what} differs from the state that was adopted. ${cause} ${remedy}`;
 }
 
+/** The adoption that began the instance's present life. For a destroyed one, its last adoption. */
 async function lastAdoption(store: Store, record: InstanceRecord): Promise<StateVersion | undefined> {
   for await (const version of versionsBack(store, record)) {
     const { cause, unfinished } = originOf(version);
     if (cause === 'adopt') return version;
-    if (cause === 'destroy' && !unfinished) break;
+    if (cause === 'destroy' && !unfinished && record.life === 'live') break;
   }
   return undefined;
 }

@@ -3,7 +3,7 @@ import type { InstanceSettings, SettingsChange } from '../../model/instance-sett
 import type { Store } from '../../store/store.js';
 import { readPinnedSpec } from '../reading.js';
 import { requireRecord } from '../select.js';
-import type { Candidate } from './place.js';
+import type { Candidate } from './previews.js';
 
 /** The stored instance that a state is to come from. Only a dry run may read one that could still change it. */
 export async function readDonor(store: Store, name: string, dryRun: boolean) {

@@ -1,24 +1,27 @@
 import { PADDING, placedName } from '../../formats/module/placement.js';
-import { checkCall, completeState, type Move, moveState, outsideOf, requireCall } from '../../formats/state/move.js';
+import {
+  checkCall,
+  completeState,
+  lineageAfter,
+  type Move,
+  moveState,
+  outsideOf,
+  requireCall,
+} from '../../formats/state/move.js';
 import { listObjects } from '../../formats/state/objects.js';
 import { stateOrigin } from '../../formats/state/origin.js';
 import { WRAPPED_VALUES } from '../../formats/state/outputs.js';
-import { backendNotes, outsideNotes } from '../../model/adoption.js';
-import { invalid } from '../../model/errors.js';
+import { backendNotes, OUTPUTS_TO_COME, outsideNotes } from '../../model/adoption.js';
+import { invalid, TempehError } from '../../model/errors.js';
 import { firstFew } from '../../model/lists.js';
-import { DEFAULT_CALL, type PlanModifiers, type SavedPlan } from '../../model/pinned-spec.js';
-import type { PlanRef } from '../../model/record.js';
+import { DEFAULT_CALL } from '../../model/pinned-spec.js';
 import type { Spec } from '../../model/spec.js';
-import { readRecord } from '../../store/records.js';
-import type { AdoptCall } from '../backend.js';
-import { newId } from '../ids.js';
-import { runCall } from '../operate.js';
-import { readPinnedSpec, readPlan } from '../reading.js';
-import type { Session } from '../session.js';
 import type { Plan } from '../types.js';
+import type { Candidate, Preview, Previews } from './previews.js';
 import type { Placing } from './types.js';
 
-export type Candidate = Pick<AdoptCall, 'name' | 'state' | 'upload' | 'settings'>;
+const CHECK_THE_STATE =
+  "Check that the state is this module's. If the old root called the module, name that call with --from-module.";
 
 /** A state under the addresses that its instance will use, and what there is to say of that. */
 export interface Placed extends Candidate {
@@ -41,76 +44,57 @@ export function moveFor(state: Uint8Array, spec: Partial<Spec> = {}, { fromModul
   return wrapped === wraps ? undefined : { from: wrapped ? `module.${call}` : '', hasOutputs: true, to };
 }
 
-/** Moves a state into its spec's layout, and has the engine check and complete it. It stores no instance. */
+/**
+ * Moves a state into its spec's layout, and has the engine check and complete it. It stores no instance.
+ * `taken` has the lineages of other instances, so that a call which one of them has is not reported as left out.
+ */
 export async function place(
-  session: Session,
+  previews: Previews,
   candidate: Candidate,
   placing: Placing,
-  signal?: AbortSignal,
+  taken: ReadonlySet<string> = new Set(),
 ): Promise<Placed> {
-  const { store } = session;
   const { state: given, upload } = candidate;
   const { spec, adopted } = upload.input;
   const move = moveFor(given, spec, placing);
   if (!move) {
     const call = spec?.layout === 'root' ? undefined : stateOrigin(given).call;
-    const input = { ...upload.input, adopted: { ...adopted, call } };
-    return { ...candidate, upload: { ...upload, input }, outside: [], notes: [] };
+    const unmoved = { ...candidate, upload: { ...upload, input: { ...upload.input, adopted: { ...adopted, call } } } };
+    const { pinned } = await checkFit(previews, unmoved);
+    return { ...unmoved, outside: [], notes: backendNotes(pinned.snapshot.info, pinned.spec) };
   }
 
-  // Without a refresh it is quick, and the outputs are those of the state as it came.
+  // A remote module is known only once a worker has planned with it.
   const draft = moveState(given, move, spec?.module?.kind === 'local' ? spec.module.snapshot.info : undefined);
-  const trial = await preview(session, { ...candidate, state: draft }, { skipRefresh: true, keepPrior: true }, signal);
-  const [plan, { prior }, pinned] = await Promise.all([
-    readPlan(store, trial.blob),
-    store.getJsonBlob<SavedPlan>(trial.blob),
-    readPinnedSpec(store, trial.deployment),
-  ]);
-  refuseMisfit(draft, plan);
-  const moved = moveState(given, move, pinned.snapshot.info);
+  const { plan, prior, pinned } = await checkFit(previews, { ...candidate, state: draft });
+  const { info } = pinned.snapshot;
+  const moved = moveState(given, move, info);
   // The engine's outputs are those after the plan, so they hold today only if it changes nothing.
   const isSettled = plan.changes.every(({ action }) => action === 'read' || action === 'move');
-  const state = prior
-    ? completeState(moved, await store.getBlob(prior), move.to, !move.hasOutputs && isSettled)
-    : moved;
-  const outside = move.hasOutputs ? undefined : outsideOf(given, move.from);
-  const notes = [
-    ...(outside ? outsideNotes(outside) : []),
-    ...pathNotes(plan, move),
-    ...backendNotes(pinned.snapshot.info, pinned.spec),
-  ];
-  return { ...candidate, state, outside: outside?.resources ?? [], notes };
+  const state = prior ? completeState(moved, prior, move.to, !move.hasOutputs && isSettled) : moved;
+  const notes = [...pathNotes(plan, move), ...backendNotes(info, pinned.spec)];
+  if (move.hasOutputs) return { ...candidate, state, outside: [], notes };
+
+  const all = outsideOf(given, move.from);
+  const outside = all.resources.filter((from) => !taken.has(lineageAfter(given, { ...move, from })));
+  if (!isSettled && Object.keys(info.outputs).length > 0) notes.push(OUTPUTS_TO_COME);
+  return { ...candidate, state, outside, notes: [...outsideNotes({ ...all, resources: outside }), ...notes] };
 }
 
-/** Plans from a state as an adoption would, and keeps nothing with any instance. */
-export async function preview(
-  session: Session,
-  { name, state, upload, settings }: Candidate,
-  options: PlanModifiers,
-  signal?: AbortSignal,
-): Promise<PlanRef> {
-  const record = await readRecord(session.store, name);
-  const pool = settings?.pool === undefined ? record?.settings.pool : settings.pool;
-  const call = {
-    kind: 'plan',
-    preview: true,
-    // An adoption starts afresh, where a plan would go on from the name's earlier life.
-    name: record?.head || record?.deployment ? `adopting-${newId()}` : name,
-    state,
-    upload: { ...upload, input: { ...upload.input, options } },
-    settings: pool ? { pool } : undefined,
-  } as const;
-  return (await runCall(session, call, async () => undefined, signal)).plan as PlanRef;
-}
-
-/** Such a state belongs to another configuration. Its first plan would be one approval from destroying everything. */
-function refuseMisfit(state: Uint8Array, { changes }: Plan): void {
-  const deleted = changes.filter(({ action, deposed }) => action === 'delete' && !deposed);
-  if (deleted.length === 0 || deleted.length < listObjects(state).filter(({ deposed }) => !deposed).length) return;
+/** Refuses the state of another configuration, whose first plan would be one approval from destroying everything. */
+async function checkFit(previews: Previews, candidate: Candidate): Promise<Preview> {
+  // Without a refresh it is quick, and the outputs are those of the state as it came.
+  const trial = await previews.plan(candidate, { skipRefresh: true, keepPrior: true }).catch((error) => {
+    // The engine's word for an object that the configuration lacks. It fails on one whose provider is lacking too.
+    const hasOrphans = error instanceof TempehError && error.message.includes('(orphan)');
+    throw hasOrphans ? new TempehError(error.code, `${error.message}\n\n${CHECK_THE_STATE}`) : error;
+  });
+  const deleted = trial.plan.changes.filter(({ action, deposed }) => action === 'delete' && !deposed);
+  const current = listObjects(candidate.state).filter(({ deposed }) => !deposed);
+  if (deleted.length === 0 || deleted.length < current.length) return trial;
   const addresses = deleted.map(({ address }) => address);
   throw invalid(
-    `The module has none of the state's resources (${firstFew(addresses, 3)}), so its plan would destroy them all. ` +
-      "Check that the state is this module's. If the old root only called the module, name that call with --from-module.",
+    `The module has none of the state's resources (${firstFew(addresses, 3)}), so its plan would destroy them all. ${CHECK_THE_STATE}`,
   );
 }
 
@@ -119,6 +103,6 @@ function pathNotes({ changes }: Plan, { from, to }: Move): string[] {
   const holders = changes.filter(({ attributes }) => attributes.some(({ after }) => after?.includes(folder)));
   if (to.call === undefined || holders.length === 0) return [];
   const addresses = holders.map(({ address }) => address);
-  const remedy = from === '' ? ' To keep it as it was, adopt the module as a root.' : '';
+  const remedy = from === '' ? ' To keep it as it was, adopt the module as a root (in a manifest, `root: true`).' : '';
   return [`path.module is another path now, which changes ${firstFew(addresses, 10)}.${remedy}`];
 }

@@ -1,6 +1,6 @@
 import { isBlank, readStateHeader } from '../../formats/state/header.js';
 import { lineageAfter, lineagesOverlap } from '../../formats/state/move.js';
-import { adoptionNotes, oldOwnerWarning } from '../../model/adoption.js';
+import { adoptionNotes, expiryNotes, oldOwnerWarning } from '../../model/adoption.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import { firstFew } from '../../model/lists.js';
 import { reasonOf } from '../../model/reasons.js';
@@ -15,13 +15,19 @@ import { readPinnedSpec, readPlan } from '../reading.js';
 import { selectInstances } from '../select.js';
 import type { Session } from '../session.js';
 import type { Emit } from '../stream.js';
-import { differenceFrom } from './done.js';
+import { alreadyDone, leftBehindNotes } from './done.js';
 import { inherit, readDonor } from './from-instance.js';
-import { type Candidate, moveFor, place, preview } from './place.js';
-import type { AdoptedInstance, AdoptionEvent, AdoptionReport, AdoptionRow, AdoptRowsCall } from './types.js';
-
-type SoundRow = Exclude<AdoptionRow, { fault: string }>;
-type Found = Pick<AdoptedInstance, 'outcome'> & Partial<AdoptedInstance>;
+import { moveFor, place } from './place.js';
+import { type Candidate, type Preview, type Previews, withPreviews } from './previews.js';
+import type {
+  AdoptedInstance,
+  AdoptionEvent,
+  AdoptionReport,
+  AdoptionRow,
+  AdoptRowsCall,
+  Found,
+  SoundRow,
+} from './types.js';
 
 const NOTHING = { reason: null, resources: null, plan: null, outside: [], notes: [] };
 
@@ -32,23 +38,29 @@ export async function adoptRows(
   emit: Emit<AdoptionEvent>,
   signal?: AbortSignal,
 ): Promise<AdoptionReport> {
-  const { rows, dryRun = false } = call;
+  const { rows, strayFiles, dryRun = false } = call;
   const concurrency = checkConcurrency(call.concurrency);
   const { records } = await selectInstances(session.store, { live: true });
-  const adoption = new RowAdoption(session, call, records, signal);
-  const begun = new Map<string, Promise<AdoptedInstance>>();
-  let told = Promise.resolve();
-  const take = async (row: AdoptionRow) => {
-    // Rows begin in order, so all that this one needs have begun.
-    await Promise.all(row.needs.map((need) => begun.get(need)));
-    const instance = { name: row.name, ...NOTHING, ...(await adoption.take(row)) };
-    told = told.then(() => emit({ type: 'outcome', ...instance }));
-    return told.then(() => instance);
-  };
-  const begin = (row: AdoptionRow) => begun.set(row.name, take(row)).get(row.name) as Promise<AdoptedInstance>;
-  const instances = await session.worker.during(() => each(rows, begin, concurrency));
+  const instances = await withPreviews(session, signal, (previews) => {
+    const adoption = new RowAdoption(session, previews, call, records, signal);
+    const begun = new Map<string, Promise<AdoptedInstance>>();
+    let told = Promise.resolve();
+    const take = async (row: AdoptionRow) => {
+      // Rows begin in order, so all that this one needs have begun.
+      await Promise.all(row.needs.map((need) => begun.get(need)));
+      const instance = { name: row.name, ...NOTHING, ...(await adoption.take(row)) };
+      told = told.then(() => emit({ type: 'outcome', ...instance }));
+      return told.then(() => instance);
+    };
+    const begin = (row: AdoptionRow) => {
+      const taking = take(row);
+      begun.set(row.name, taking);
+      return taking;
+    };
+    return each(rows, begin, concurrency);
+  });
   const ok = instances.every(({ outcome }) => ['adopted', 'planned', 'skipped'].includes(outcome));
-  return { ok, dryRun, instances };
+  return { ok, dryRun, instances, strayFiles };
 }
 
 class RowAdoption {
@@ -57,9 +69,12 @@ class RowAdoption {
   readonly #outputs: OutputReader;
   /** Of the state that each row which is not in yet would have. */
   readonly #lineages: Map<string, string>;
+  /** Those, and the lineages of live instances. */
+  readonly #taken: Set<string>;
 
   constructor(
     private readonly session: Session,
+    private readonly previews: Previews,
     private readonly call: AdoptRowsCall,
     private readonly live: InstanceRecord[],
     private readonly signal: AbortSignal | undefined,
@@ -67,37 +82,29 @@ class RowAdoption {
     this.#outputs = new OutputReader(session.store, (name) => this.#recordOf(name));
     const done = new Set(live.map(({ name }) => name));
     this.#lineages = new Map(call.rows.filter(({ name }) => !done.has(name)).flatMap(lineageOf));
+    this.#taken = new Set([...this.#lineages.values(), ...live.flatMap(({ head }) => head?.state.lineage ?? [])]);
   }
 
   /** An error that is the row's own is its outcome. */
   async take(row: AdoptionRow): Promise<Found> {
     this.signal?.throwIfAborted();
     if ('fault' in row) return { outcome: 'failed', reason: row.fault };
+    const { store } = this.session;
     try {
-      return (await this.#done(row)) ?? (await this.#blocked(row)) ?? (await this.#adopt(row));
+      return (await alreadyDone(store, row)) ?? (await this.#blocked(row)) ?? (await this.#adopt(row));
     } catch (error) {
       this.signal?.throwIfAborted();
       if (!(error instanceof TempehError) || error.code === 'key') throw error;
       // A pool with no worker holds up its own instances, not the fleet.
       if (error.code === 'unavailable' && reasonOf(error) !== 'no-pool-worker') throw error;
       // A command that was killed may have left the same adoption under way.
-      const done = error.code === 'refused' ? await this.#done(row) : undefined;
+      const done = error.code === 'refused' ? await alreadyDone(store, row) : undefined;
       return done ?? { outcome: 'failed', reason: error.message };
     }
   }
 
   async #recordOf(name: string): Promise<InstanceRecord | undefined> {
     return this.#planned.get(name) ?? readRecord(this.session.store, name);
-  }
-
-  async #done({ name, source }: SoundRow): Promise<Found | undefined> {
-    const { store } = this.session;
-    const record = await readRecord(store, name);
-    // One that takes its own state back is converting it, which `readDonor` rules on.
-    if (record?.life !== 'live' || ('instance' in source && source.instance === name)) return undefined;
-    const reason = await differenceFrom(store, record, source);
-    const plan = record.pending ? await readPlan(store, record.pending.blob) : null;
-    return reason ? { outcome: 'differs', reason, plan } : { outcome: 'skipped', plan };
   }
 
   async #blocked({ needs, source, lacks }: SoundRow): Promise<Found | undefined> {
@@ -112,21 +119,21 @@ class RowAdoption {
   }
 
   async #adopt(row: SoundRow): Promise<Found> {
-    const { session, signal } = this;
-    const { store } = session;
+    const { session, previews } = this;
     const { dryRun = false } = this.call;
-    const { name, source } = row;
-    const placed = await place(session, await this.#candidate(row), 'file' in source ? source : {}, signal);
-    const { state, upload, settings, outside } = placed;
-    const first = dryRun
-      ? await preview(session, placed, {}, signal)
-      : ((await runCall(session, { kind: 'adopt', name, state, upload, settings }, async () => undefined, signal))
-          .plan as PlanRef);
-    if (dryRun) this.#planned.set(name, asAdopted(name, store.id, first));
+    const { name, source, settings } = row;
+    // A preview takes no settings, so a dry run would not find this out.
+    if (settings?.ttlMs) await session.link.requireStanding('A ttl');
+    const placed = await place(previews, await this.#candidate(row), 'file' in source ? source : {}, this.#taken);
+    const { state, outside } = placed;
+    const leftBehind = await leftBehindNotes(session.store, name, state);
+    const { ref, plan, pinned } = await (dryRun ? previews.plan(placed) : this.#commit(placed));
+    if (dryRun) this.#planned.set(name, asAdopted(name, session.store.id, ref));
 
-    const [plan, pinned] = await Promise.all([readPlan(store, first.blob), readPinnedSpec(store, first.deployment)]);
     const { info } = pinned.snapshot;
     const notes = [
+      ...leftBehind,
+      ...expiryNotes(settings?.ttlMs),
       ...adoptionNotes(info),
       ...placed.notes,
       ...engineNotes(pinned, state, 'set `engine: terraform`'),
@@ -134,6 +141,15 @@ class RowAdoption {
     ];
     const { resources } = readStateHeader(state);
     return { outcome: dryRun ? 'planned' : 'adopted', resources, plan, outside, notes };
+  }
+
+  async #commit({ name, state, upload, settings }: Candidate): Promise<Omit<Preview, 'prior'>> {
+    const { session, signal } = this;
+    const call = { kind: 'adopt', name, state, upload, settings } as const;
+    const ref = (await runCall(session, call, async () => undefined, signal)).plan as PlanRef;
+    const { store } = session;
+    const [plan, pinned] = await Promise.all([readPlan(store, ref.blob), readPinnedSpec(store, ref.deployment)]);
+    return { ref, plan, pinned };
   }
 
   async #candidate(row: SoundRow): Promise<Candidate> {

@@ -22,11 +22,15 @@ export type AdoptionRow =
   /** Why the row itself cannot be used. */
   | { name: string; needs: string[]; fault: string };
 
+export type SoundRow = Exclude<AdoptionRow, { fault: string }>;
+
 export interface AdoptRowsCall {
   /** Each comes after those that it needs. It may also need instances that are not among them. */
   rows: AdoptionRow[];
   /** Module copies, under the keys that the rows' inputs have for them. */
   files: Record<string, Uint8Array>;
+  /** For the report. */
+  strayFiles: string[];
   dryRun?: boolean | undefined;
   concurrency?: number | undefined;
 }
@@ -42,16 +46,20 @@ export interface AdoptedInstance {
   resources: number | null;
   /** The first plan. For one that was there already, the plan that awaits approval, if any. */
   plan: Plan | null;
-  /** With `fromModule`, the resources and other calls that were left out, and that it does not manage. */
+  /** With `fromModule`, the resources and other calls that were left out, and that no other row takes. */
   outside: string[];
   notes: string[];
 }
+
+export type Found = Pick<AdoptedInstance, 'outcome'> & Partial<AdoptedInstance>;
 
 export interface AdoptionReport {
   /** Every instance is `adopted`, `planned` or `skipped`. Its plan may still have changes. */
   ok: boolean;
   dryRun: boolean;
   instances: AdoptedInstance[];
+  /** State files in the folder that are named after no row of the manifest. */
+  strayFiles: string[];
 }
 
 export type AdoptionEvent = { type: 'outcome' } & AdoptedInstance;
