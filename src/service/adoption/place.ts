@@ -1,4 +1,6 @@
+import { unpackArchive } from '../../formats/archive.js';
 import { PADDING, placedName } from '../../formats/module/placement.js';
+import { ownVariableFiles } from '../../formats/root/own-values.js';
 import {
   checkCall,
   completeState,
@@ -72,7 +74,7 @@ export async function place(
   // The engine's outputs are those after the plan, so they hold today only if it changes nothing.
   const isSettled = plan.changes.every(({ action }) => action === 'read' || action === 'move');
   const state = prior ? completeState(moved, prior, move.to, !move.hasOutputs && isSettled) : moved;
-  const notes = [...pathNotes(plan, move), ...backendNotes(info, pinned.spec)];
+  const notes = [...pathNotes(plan, move), ...variableFileNotes(candidate, move), ...backendNotes(info, pinned.spec)];
   if (move.hasOutputs) return { ...candidate, state, outside: [], notes };
 
   const all = outsideOf(given, move.from);
@@ -105,4 +107,15 @@ function pathNotes({ changes }: Plan, { from, to }: Move): string[] {
   const addresses = holders.map(({ address }) => address);
   const remedy = from === '' ? ' To keep it as it was, adopt the module as a root (in a manifest, `root: true`).' : '';
   return [`path.module is another path now, which changes ${firstFew(addresses, 10)}.${remedy}`];
+}
+
+/** A root reads these files by itself, and a called module does not. */
+function variableFileNotes({ upload: { input, files } }: Candidate, { from, to }: Move): string[] {
+  const { module, inputs = {} } = input.spec ?? {};
+  const archive = module?.kind === 'local' ? files[module.snapshot.archive] : undefined;
+  if (!archive || from !== '' || to.call === undefined) return [];
+  const given = new Set(Object.values(inputs).map(({ file }) => file));
+  const unread = ownVariableFiles(unpackArchive(archive)).flatMap(({ path }) => (given.has(path) ? [] : path));
+  if (unread.length === 0) return [];
+  return [`Only a root reads ${unread.join(', ')} by itself. Give that with --var-file (in a manifest, \`varFiles\`).`];
 }

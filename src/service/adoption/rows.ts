@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { isBlank, readStateHeader } from '../../formats/state/header.js';
 import { lineageAfter, lineagesOverlap } from '../../formats/state/move.js';
 import { adoptionNotes, expiryNotes, oldOwnerWarning } from '../../model/adoption.js';
@@ -36,8 +37,11 @@ export async function adoptRows(
   session: Session,
   call: AdoptRowsCall,
   emit: Emit<AdoptionEvent>,
-  signal?: AbortSignal,
+  leaving?: AbortSignal,
 ): Promise<AdoptionReport> {
+  // Every row under way listens to it.
+  const signal = leaving && AbortSignal.any([leaving]);
+  if (signal) setMaxListeners(0, signal);
   const { rows, strayFiles, dryRun = false } = call;
   const concurrency = checkConcurrency(call.concurrency);
   const { records } = await selectInstances(session.store, { live: true });
