@@ -14,7 +14,7 @@ const SLOW = [
   'drift/schedule',
   'engines/*',
   'fleet/{embedded,guards}',
-  'migrate/programs',
+  'migrate/{programs,terragrunt}',
   'review/*',
 ].map((files) => `test/e2e/${files}.test.ts`);
 

@@ -26,8 +26,12 @@ const test = [
   'seaweedfs=4.18',
   'docker-compose',
   'actionlint',
+  'terragrunt=1.0.6',
+  'moto=5.1.22',
+  'flask',
+  'flask-cors',
 ];
-const bench = [...test, 'terragrunt=1.0.6', 'moto=5.1.22', 'flask', 'flask-cors', 'terraform-provider-aws=6.46.0'];
+const bench = [...test, 'terraform-provider-aws=6.46.0'];
 /** @type {Record<string, string[]>} */
 const GROUPS = { demo, test, bench };
 
