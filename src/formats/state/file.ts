@@ -134,6 +134,9 @@ function checkKind(document: JsonObject): void {
   if ('backend' in document && !('resources' in document)) {
     throw invalid(`This is the record of a backend's settings from .terraform, not a state. ${PULL}`);
   }
+  if (typeof version !== 'number' && 'lineage' in document) {
+    throw invalid(`The state is malformed: its version is not written as a whole number, such as 4. ${PULL}`);
+  }
   if (typeof version !== 'number' || !('serial' in document || 'lineage' in document)) {
     throw invalid(`This is JSON, but not a state. ${PULL}`);
   }

@@ -118,6 +118,7 @@ describe('adopt -f', () => {
         '{"serial":1,"lineage":"x","encrypted_data":"AA==","encryption_version":"v0"}',
         /encrypted by OpenTofu/,
       ],
+      ['retyped', '{"version":"4","serial":"1","lineage":"x"}', /version is not written as a whole number/],
       ['twin-a', withLineage(plainState, 'twin'), /same lineage as the state of twin-b/],
       ['twin-b', withLineage(plainState, 'twin'), /same lineage as the state of twin-a/],
       ['foreign', foreign('one'), /none of the state's resources \(terraform_data\.other\)/],
