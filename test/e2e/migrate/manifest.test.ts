@@ -99,7 +99,7 @@ describe('adopt -f', () => {
       acme: 'skipped',
       globex: 'skipped',
     });
-    const later = JSON.stringify({ ...JSON.parse(byTofu.replace(idsIn(byTofu).db as string, 'newer')), serial: 9 });
+    const later = JSON.stringify({ ...JSON.parse(byTofu.replaceAll(idsIn(byTofu).db as string, 'newer')), serial: 9 });
     writeFileSync(join(states, 'acme.tfstate'), later);
     expect(await world.tempeh.adopt({ file, states, names: ['acme'] })).toMatchObject({
       ok: false,
