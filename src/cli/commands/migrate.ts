@@ -5,7 +5,7 @@ import { errnoOf, invalid } from '../../model/errors.js';
 import type { EngineName } from '../../model/spec.js';
 import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
-import { command, many, type PlanFlags, pairs, planOf, wholeNumber, withSpecFlags } from '../flags.js';
+import { auditedCommand, command, many, type PlanFlags, pairs, planOf, wholeNumber, withSpecFlags } from '../flags.js';
 import { report, say } from '../terminal.js';
 import { watching } from '../watch.js';
 import { readGiven } from './state.js';
@@ -14,17 +14,22 @@ interface AdoptFlags
   extends PlanFlags,
     Pick<AdoptManifestOptions, 'file' | 'states' | 'fromModule' | 'fromInstance' | 'dryRun' | 'concurrency'> {
   json?: boolean;
+  reason?: string;
   state?: string;
   pulumi?: string;
   pulumiResource?: string;
   wrapped?: boolean;
 }
 
+type ExportFlags = { json?: boolean; reason?: string; checkOut?: boolean; env?: string[] };
+
 type TypesFlags = { json?: boolean; output?: string; moduleVersion?: string; engine?: EngineName };
 
 export function addMigrateCommands(program: Command): void {
-  addAdopt(command(program, 'adopt [names...]', 'take over states from plain tofu, Terraform, Terragrunt or Pulumi'));
-  command(program, 'export <name> <dir>', 'write a folder that plain tofu can run; it holds secrets')
+  addAdopt(
+    auditedCommand(program, 'adopt [names...]', 'take over states from plain tofu, Terraform, Terragrunt or Pulumi'),
+  );
+  auditedCommand(program, 'export <name> <dir>', 'write a folder that plain tofu can run; it holds secrets')
     .option('--check-out', "block Tempeh's own changes until `state push` or `cancel`")
     .option('--env <name=value>', 'a value for a provider setting that is read with $env', many)
     .action(exportTo);
@@ -107,10 +112,10 @@ async function adopt(name: string, flags: AdoptFlags): Promise<void> {
 }
 
 function adoptRows(names: string[], flags: AdoptFlags): Promise<void> {
-  const { file, states, fromModule, fromInstance, dryRun, concurrency } = flags;
+  const { file, states, fromModule, fromInstance, dryRun, concurrency, reason } = flags;
   return asking(undefined, async (tempeh, signal) => {
     const result = await tempeh.adopt({
-      ...{ file, states, fromModule, fromInstance, dryRun, concurrency, signal },
+      ...{ file, states, fromModule, fromInstance, dryRun, concurrency, reason, signal },
       names: names.length > 0 ? names : undefined,
       onEvent: ({ name, outcome }) => (outcome === 'skipped' ? undefined : say(`${name}: ${outcome}`)),
     });
@@ -119,12 +124,12 @@ function adoptRows(names: string[], flags: AdoptFlags): Promise<void> {
   });
 }
 
-function exportTo(name: string, dir: string, flags: { json?: boolean; checkOut?: boolean; env?: string[] }) {
+function exportTo(name: string, dir: string, flags: ExportFlags) {
   const run: typeof withTempeh = flags.checkOut ? (work) => asking(name, work) : withTempeh;
   return run(async (tempeh) => {
     const result = await tempeh
       .instance(name)
-      .export(dir, { checkOut: flags.checkOut, env: pairs('--env', flags.env) });
+      .export(dir, { checkOut: flags.checkOut, env: pairs('--env', flags.env), reason: flags.reason });
     const { directory, stateFile, stateVersion, engine, checkedOut, notes } = result;
     const next = checkedOut
       ? `${name} is checked out. Check it in with \`tempeh state push ${name} ${word(stateFile)}\`, or give that up with \`tempeh cancel ${name}\`.`

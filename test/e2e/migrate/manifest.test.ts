@@ -142,13 +142,14 @@ describe('adopt -f', () => {
         },
       }),
     });
-    const { stdout, exitCode } = await cli('adopt -f tempeh.yaml --states states --json');
+    const { stdout, exitCode } = await cli('adopt -f tempeh.yaml --states states --json --reason moving');
     const report: AdoptionReport = JSON.parse(stdout);
     expect(exitCode).toBe(1);
     for (const [name, , cause] of causes)
       expect(rowOf(report, name)).toMatchObject({ outcome: 'failed', reason: expect.stringMatching(cause) });
     expect(outcomes(report)).toMatchObject({ sound: 'adopted', waits: 'blocked' });
     expect(rowOf(report, 'sound')?.notes.join()).toContain('Only a root reads terraform.tfvars');
+    expect(await world.tempeh.audit({ instance: 'sound' })).toMatchObject([{ action: 'adopt', reason: 'moving' }]);
     expect(report.strayFiles).toEqual(['states/stray.tfstate']);
     expect((await world.tempeh.list()).filter(({ name }) => causes.some(([bad]) => bad === name))).toEqual([]);
   });
