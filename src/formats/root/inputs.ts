@@ -10,7 +10,7 @@ import { Computed } from '../files/hcl-values.js';
 import { jsonTree } from '../files/json.js';
 import { inputTree } from '../files/values.js';
 import { nearest } from './nearest.js';
-import { readOwnValues } from './own-values.js';
+import { readOwnValues, unreadOwnValues } from './own-values.js';
 import { type RootVariable, textsOf } from './variables.js';
 
 export interface ResolvedInputs {
@@ -92,6 +92,10 @@ export async function resolveInputs(
       `The module needs a value for ${missing.length > 1 ? 'the variables' : 'the variable'} ${missing.join(', ')}. ` +
         `Give it with --var ${missing[0]}=VALUE, --var-file or --secret.${hint}`,
     );
+  }
+  if (!isRoot) {
+    const defaulted = Object.entries(info.variables).filter(([name]) => !texts.get(name)?.given);
+    warnings.push(...(await unreadOwnValues(ownFiles, new Map(defaulted))));
   }
   return { variables, secrets: secrets.flat(), texts, warnings };
 }

@@ -1,8 +1,11 @@
-import type { ArchiveEntry } from '../../model/spec.js';
+import type { Warning } from '../../model/changes.js';
+import { unlessInvalid } from '../../model/errors.js';
+import { firstFew } from '../../model/lists.js';
+import type { ArchiveEntry, Variable } from '../../model/spec.js';
 import { readAssignments } from '../files/hcl-values.js';
-import { readJson } from '../files/json.js';
+import { jsonTree, readJson } from '../files/json.js';
 import { decodeText, faultIn } from '../files/text.js';
-import type { Tree } from '../files/tree.js';
+import { stringify, type Tree } from '../files/tree.js';
 
 /** A value in a root module's own variable files. It is undefined where only the engine can work it out. */
 export interface OwnValue {
@@ -32,6 +35,33 @@ export async function readOwnValues(files: ArchiveEntry[]): Promise<OwnValue[]> 
     }
   }
   return values;
+}
+
+/**
+ * In its own folder the module would get these files' values, and wrapped it gets its defaults.
+ * `defaulted` holds the variables that nothing gives a value.
+ */
+export async function unreadOwnValues(files: ArchiveEntry[], defaulted: Map<string, Variable>): Promise<Warning[]> {
+  const warnings: Warning[] = [];
+  for (const file of files) {
+    // Nothing runs this file, so a fault in it must not stop the plan.
+    const values = (await readOwnValues([file]).catch(unlessInvalid)) ?? [];
+    const names = values.flatMap(({ name, value }) => {
+      const fallback = defaulted.get(name)?.default;
+      const differs =
+        fallback !== undefined && (value === undefined || stringify(value) !== stringify(jsonTree(fallback)));
+      return differs ? name : [];
+    });
+    if (names.length === 0) continue;
+    warnings.push({
+      summary: "The module's own variable file is not read",
+      detail:
+        `It sets ${firstFew(names, 20)}, and this plan uses the default instead. ` +
+        'Give the file with --var-file, or use --root.',
+      where: file.path,
+    });
+  }
+  return warnings;
 }
 
 function literal(read: () => Tree): Tree | undefined {

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { parseProviders } from '../../../src/formats/files/providers.js';
@@ -36,6 +37,23 @@ it("checks a root's own variable files, and says that only a root reads them", a
   const dir = folderWith({ 'main.tf': 'variable "a" { type = number }', 'terraform.tfvars': 'a = "hunter2"' });
   expect(await refusal(render(dir))).toMatch(/terraform.tfvars is read only with --root/);
   expect(await refusal(render(dir, { layout: 'root' }))).toMatch(/Variable a must be a number/);
+});
+
+it("warns where a wrapped module's defaults stand in for its own variable files", async () => {
+  const dir = folderWith({
+    'main.tf': ['lost', 'same', 'given', 'computed'].map((name) => `variable "${name}" { default = 1 }`).join('\n'),
+    'terraform.tfvars': 'lost = "hunter2"\nsame = 1\ngiven = 2\nundeclared = 2',
+    'a.auto.tfvars': 'computed = 60 * 60',
+  });
+  const warnings = async (spec: Partial<Spec>) => (await render(dir, spec)).root.warnings;
+  expect(await warnings({ layout: 'root' })).toEqual([]);
+  writeFileSync(join(dir, 'broken.auto.tfvars'), 'lost = {');
+  const found = await warnings({ inputs: { given: text('3') } });
+  expect(found).toMatchObject([
+    { where: 'terraform.tfvars', detail: expect.stringMatching(/^It sets lost, and .*--var-file, or use --root/) },
+    { where: 'a.auto.tfvars', detail: expect.stringMatching(/^It sets computed, and /) },
+  ]);
+  expect(JSON.stringify(found)).not.toContain('hunter2');
 });
 
 it('passes TF_VAR values of the spec on to a wrapped module', async () => {
