@@ -67,7 +67,7 @@ export async function snapshotModule(dir: string, options: SnapshotOptions): Pro
     // Checked first, so that a wrong path does not copy a home folder before it is refused.
     await requireConfig(named.real, why);
     const location = await copy.add(named, why);
-    const facts = await readFolder(location.real, copy.filesIn(location), { engine, cache });
+    const facts = await readFolder(location.real, copy.filesIn(location), { engine, edition, cache });
     if (!facts) throw invalid(`${location.real} holds no configuration that ${engine} reads. Add a .tf file.`);
     for (const reference of facts.references) await follow(reference, location, surroundings);
     for (const { name, source, file } of facts.calls) {

@@ -1,5 +1,9 @@
-import type { Spec } from '../../model/spec.js';
+import { posix } from 'node:path';
+import type { ArchiveEntry, Spec } from '../../model/spec.js';
+import { textOf } from '../../model/text.js';
+import { repeatedKeys } from '../json-reader.js';
 import { LOCK_FILE } from '../lock-file.js';
+import { isConfigFile } from '../module/config-files.js';
 import { IGNORE_FILE } from '../module/ignore-file.js';
 import type { ModuleSnapshot } from '../module/snapshot.js';
 import { looksForFiles, runsPrograms } from './path-inputs.js';
@@ -14,7 +18,18 @@ function gainsOf({ layout, module }: Spec, { entries }: ModuleSnapshot): string[
     isWrapped && has(LOCK_FILE) && `a change to its ${LOCK_FILE} moves its pins`,
     module.kind === 'local' && has(IGNORE_FILE) && `a new copy follows its ${IGNORE_FILE}`,
     runs && 'its programs can run an engine of their own, and find no git repository above the workdir',
+    entries.some(repeatsBlocks) && 'a new copy counts every block of a JSON file that repeats a key',
   ].filter((gain) => gain !== false);
+}
+
+function repeatsBlocks({ path, content }: ArchiveEntry): boolean {
+  if (!path.endsWith('.json') || !isConfigFile(posix.basename(path))) return false;
+  try {
+    return [...repeatedKeys(textOf(content))].some(({ key }) => key !== '//');
+  } catch {
+    // A folder that the module never calls may hold any text.
+    return false;
+  }
 }
 
 /** For the plan of an instance that has the first edition, or that is `leaving` it. */

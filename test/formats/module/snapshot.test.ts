@@ -279,6 +279,30 @@ describe('what a module declares', () => {
     'm/b.tofu': 'variable "for_tofu" {}',
   };
 
+  it('includes every block of a JSON file that repeats a key, from the second edition', async () => {
+    const dir = folderWith({
+      'm/main.tf.json': `{
+        "variable": {"a": {"sensitive": true, "default": 1}}, "variable": {"b": {}}, "variable": [{"c": {}}],
+        "module": {"x": {"source": "../x"}}, "module": {"r": {"source": "x/y/z"}},
+        "provider": {"aws": {"region": "x"}, "aws": {"alias": "eu", "region": "y"}},
+        "terraform": {"backend": {"s3": {}}}, "terraform": {"required_version": ">= 1"}
+      }`,
+      'x/main.tf': '',
+    });
+    const stored = new Map<string, string>();
+    const cache = {
+      get: async (key: string) => stored.get(key),
+      set: async (key: string, json: string) => void stored.set(key, json),
+    };
+    expect(Object.keys((await snapshot(dir, { edition: 1, cache })).info.variables)).toEqual(['c']);
+    expect((await snapshot(dir, { cache })).info).toMatchObject({
+      variables: { a: { sensitive: true, default: '1' }, b: {}, c: {} },
+      providerBlocks: { aws: 'main.tf.json', 'aws.eu': 'main.tf.json' },
+      backend: 's3',
+    });
+    expect(await copied(dir)).toContain('../x/main.tf');
+  });
+
   it('is merged from the files that the engine reads', async () => {
     const dir = folderWith(files);
     const { info } = await snapshot(dir);
