@@ -16,6 +16,15 @@ export function decodeText(bytes: Uint8Array, file: string): string {
   return text.replace(/^\uFEFF+/, '').replace(/\r\r\n|\r\n?/g, '\n');
 }
 
+/**
+ * A file that the engine reads itself. Its HCL parser lets a comment hold any bytes, such as Latin-1 or a lone CR, and
+ * reports them anywhere else.
+ */
+export function decodeEngineFile(bytes: Uint8Array, file: string): string {
+  if (file.endsWith('.json') || encodingOf(bytes) !== 'utf-8') return decodeText(bytes, file);
+  return new TextDecoder().decode(bytes).replaceAll('\r\n', '\n');
+}
+
 interface ReadOptions {
   limit: number;
   /** Names the file in errors, such as `variable file`. */

@@ -4,7 +4,7 @@ import { type Edition, LATEST_EDITION } from '../../model/edition.js';
 import type { EngineName } from '../../model/spec.js';
 import { parseHclFile } from '../files/hcl.js';
 import { notJson } from '../files/json.js';
-import { decodeText, faultIn } from '../files/text.js';
+import { decodeEngineFile, faultIn } from '../files/text.js';
 import { repeatedKeys } from '../json-reader.js';
 import { filesInEffect } from './config-files.js';
 import { type ConfigFile, extractFacts, type FolderFacts } from './extract.js';
@@ -45,7 +45,7 @@ export async function readFolder(
 }
 
 export async function parseConfig(path: string, bytes: Uint8Array, edition = LATEST_EDITION): Promise<unknown> {
-  const text = decodeText(bytes, path);
+  const text = decodeEngineFile(bytes, path);
   if (!path.endsWith('.json')) return parseHclFile(text, faultIn(path));
   try {
     const config: unknown = JSON.parse(text);

@@ -4,7 +4,7 @@ import { firstFew } from '../../model/lists.js';
 import type { ArchiveEntry, Variable } from '../../model/spec.js';
 import { readAssignments } from '../files/hcl-values.js';
 import { jsonTree, readJson } from '../files/json.js';
-import { decodeText, faultIn } from '../files/text.js';
+import { decodeEngineFile, faultIn } from '../files/text.js';
 import { stringify, type Tree } from '../files/tree.js';
 
 /** A value in a root module's own variable files. It is undefined where only the engine can work it out. */
@@ -25,7 +25,7 @@ export function ownVariableFiles(entries: ArchiveEntry[]): ArchiveEntry[] {
 export async function readOwnValues(files: ArchiveEntry[]): Promise<OwnValue[]> {
   const values: OwnValue[] = [];
   for (const { path, content = new Uint8Array() } of files) {
-    const text = decodeText(content, path);
+    const text = decodeEngineFile(content, path);
     if (path.endsWith('.json')) {
       const tree = await readJson(text, faultIn(path));
       if (tree instanceof Map) for (const [name, value] of tree) values.push({ name, value });

@@ -56,6 +56,15 @@ it("warns where a wrapped module's defaults stand in for its own variable files"
   expect(JSON.stringify(found)).not.toContain('hunter2');
 });
 
+it.each(['caf\xe9', 'a\rb'])('lets a comment hold %j, as the engine does', async (comment) => {
+  const saved = (line: string) => Buffer.from(`# ${comment}\r\n${line}\r\n`, 'latin1');
+  const dir = folderWith({
+    'main.tf': saved('variable "a" { sensitive = true }'),
+    'terraform.tfvars': saved('a = "hunter2"'),
+  });
+  expect((await render(dir, { layout: 'root' })).root.secrets).toEqual(['hunter2']);
+});
+
 it('passes TF_VAR values of the spec on to a wrapped module', async () => {
   const { root } = await render(folderWith({ 'main.tf': 'variable "a" {}' }), { env: { TF_VAR_a: 'x' } });
   expect(root.variables.map(({ content }) => JSON.parse(content))).toEqual([{ a: 'x' }]);
