@@ -116,23 +116,26 @@ describe('the copy', () => {
     expect(await copied(dir, { include: [join(dir, 'a')] })).toEqual(['../a/x', 'main.tf']);
   });
 
-  it.each(['file("x")', 'fileset(".", "x*")', 'file("${path.root}/x")', 'fileset("../up", "*")'])(
+  it.each(['file("x")', 'fileset(".", "*.txt")', 'file("${path.root}/x")', 'fileset("../up", "*")'])(
     'copies what %s names, which a wrapped instance of the first edition is refused',
     async (expression) => {
-      const dir = folderWith({ 'm/main.tf': `\nlocals { x = ${expression} }`, 'm/x': '', 'up/y': '' });
+      const dir = folderWith({ 'm/main.tf': `\nlocals { x = ${expression} }`, 'm/x': '', 'm/x.txt': '', 'up/y': '' });
       expect(await refusal(snapshot(dir, { edition: 1 }))).toMatch(/main.tf.*path.module.*--upgrade/);
       for (const layout of ['root', 'wrapped'] as const)
         expect(await copied(dir, { layout })).toContain(expression.includes('up') ? '../up/y' : 'x');
     },
   );
 
-  it.each(['fileset(".", "**")', 'fileset(".", "*.json")', 'file("main.tf")', 'fileset("..", "*/x")'])(
-    "refuses %s when wrapped, since it would find the wrapper's files",
-    async (expression) => {
-      const dir = folderWith({ 'm/main.tf': `\nlocals { x = ${expression} }`, 'm/x': '' });
-      expect(await refusal(snapshot(dir))).toMatch(/main.tf.*path.module.*--root/);
-    },
-  );
+  it.each([
+    'fileset(".", "**")',
+    'fileset(".", "*.json")',
+    'fileset(".", "x*")',
+    'file("main.tf")',
+    'fileset("..", "*/x")',
+  ])("refuses %s when wrapped, since it would find the wrapper's files", async (expression) => {
+    const dir = folderWith({ 'm/main.tf': `\nlocals { x = ${expression} }`, 'm/x': '' });
+    expect(await refusal(snapshot(dir))).toMatch(/main.tf.*path.module.*--root/);
+  });
 
   it('takes all of a package and nothing beyond it', async () => {
     const dir = folderWith({ 'p/m/main.tf': '', 'p/examples/broken.tf': '{', outside: '' });
