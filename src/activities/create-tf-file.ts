@@ -13,6 +13,7 @@ import { invalid } from '../model/errors.js';
 import { addressingOf, DEFAULT_CALL, secretEnv } from '../model/pinned-spec.js';
 import { secretOrigin } from '../model/secret-origin.js';
 import { Secrets } from '../model/secrets.js';
+import type { Spec } from '../model/spec.js';
 import type { ConfigRequest } from './contracts.js';
 import { loadIntent, pinModule } from './resolve.js';
 import type { Configured } from './stages.js';
@@ -96,7 +97,9 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
       secrets: root.secrets,
       sensitive: previous?.sensitive ?? {},
     },
-    notes: [intent.note, ...notes, onEdition].flatMap((note) => note || []),
+    notes: [intent.note, ...notes, onEdition, previous && engineNote(previous.spec, spec)].flatMap(
+      (note) => note || [],
+    ),
     warnings: root.warnings,
     root,
     unchanged: sameConfig && sameProviders && knownState && !options.upgrade,
@@ -109,6 +112,13 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
     context: { ...context, env: { ...env, ...forPrograms }, cwd: join(workdir.path, root.cwd) },
     varFiles: root.variables.map(({ name, ephemeral }) => ({ path: join(folder, name), ephemeral })),
   };
+}
+
+function engineNote(before: Spec, after: Spec): string | undefined {
+  const [from, to] = [before, after].map(
+    ({ engine, engineVersion }) => `${engine} ${engineVersion ?? 'as the worker has it'}`,
+  );
+  return from === to ? undefined : `The engine changes from ${from} to ${to}.`;
 }
 
 function hasOwnBackend(instance: string, backend: string): Error {

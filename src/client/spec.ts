@@ -122,7 +122,7 @@ export function checkEnv(env: Record<string, string>): Record<string, string> {
   for (const [name, value] of Object.entries(env)) {
     if (!/^[A-Za-z_][\w.-]*$/.test(name)) throw invalid(`${quoted(name)} is not a name for an environment variable.`);
     if (reservedEnvName(name))
-      throw invalid(`--env cannot set ${name}, because Tempeh needs it for itself. Leave it out.`);
+      throw invalid(`Neither --env nor --plain-env can set ${name}, because Tempeh needs it for itself. Leave it out.`);
     if (textOf(value, `environment variable ${name}`).includes('\0'))
       throw invalid(`The value of ${name} holds a NUL character.`);
   }

@@ -11,7 +11,11 @@ const REMEDIES: [RegExp, string][] = [
   ],
   [
     /^Unable to find remote state/,
-    "If that is a local file, it is not in the module's copy, where it would go stale. Use its absolute path, or copy it anyway with --include.",
+    "If that is a local file, it is not in the module's copy, where it would go stale. Use its absolute path, or name that very file with --include.",
+  ],
+  [
+    /^(?:Unsupported argument|Extraneous JSON object property).*"const"/s,
+    'This engine has no const variables. Run the module with --engine terraform, 1.15 or later, or drop `const`.',
   ],
   [
     /^(?:local-exec provisioner error|External Program Execution Failed).*(?:tofu|terraform|terragrunt)["']? .*\b(?:init|plan|apply|destroy|output)\b/s,

@@ -213,7 +213,8 @@ export class S3Blobs implements Blobs {
         if (abort.signal.aborted || (nameOf(error) === 'TimeoutError' && !errnoOf(error))) stalls++;
         if (attempt === ATTEMPTS || stalls === STALLED_ATTEMPTS || !isTransient(error)) {
           const cause = abort.signal.aborted ? 'no answer in time' : causeOf(error);
-          const way = this.#routes?.latest;
+          // The server's own error has come through the proxy.
+          const way = (error as { Code?: string }).Code ? undefined : this.#routes?.latest;
           const remedy = way ? `${remedyOf(error)} ${proxyAdvice(way.proxy, way.host)}` : remedyOf(error);
           throw this.#failure(`${what} (${cause})`, remedy);
         }

@@ -34,7 +34,8 @@ export function renderReview(review: Review): string {
     ...sentence(review.protected, (is) => `${is} protected, and will wait for \`tempeh approve\`.`),
     ...sentence(
       orphans,
-      (is) => `${is} no longer in the manifest, and will be left alone. To remove one: tempeh destroy NAME`,
+      (is) =>
+        `${is} no longer in the manifest, and will be left alone. Unless it was renamed, remove one with: tempeh destroy NAME`,
     ),
     ...(passedOver > 0
       ? [`${countInstances(passedOver)} of the manifest ${passedOver === 1 ? 'is' : 'are'} not selected.`]

@@ -74,7 +74,7 @@ export async function follow(
     else if (use !== 'guess') {
       throw invalid(
         `${where()}: ${target.real} is a state file, and a copy of it would go stale. ` +
-          'Use its absolute path, or copy it anyway with --include.',
+          'Use its absolute path, or name that very file with --include.',
       );
     }
   }
@@ -113,6 +113,8 @@ async function existing(target: Location, prefix: string | undefined): Promise<L
 /** The parser gives no positions for a whole file, so the line is that of the path's first mention. */
 function position({ file, text }: PathReference & { file: string }, folder: Location, copy: Copy): string {
   const source = textOf(copy.filesIn(folder).get(file));
-  const offset = [`"${text}`, `}/${text}`].map((form) => source.indexOf(form)).find((index) => index !== -1);
+  const offset = (text ? [`"${text}`, `}/${text}`] : [])
+    .map((form) => source.indexOf(form))
+    .find((index) => index !== -1);
   return `${join(folder.real, file)}${offset === undefined ? '' : `, line ${lineAt(source, offset)}`}`;
 }

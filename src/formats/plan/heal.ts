@@ -1,5 +1,6 @@
 import { toUser, withoutKeys } from '../../model/address.js';
 import { type Change, type Drift, type PlanView, UNKNOWN } from '../../model/changes.js';
+import { firstFew } from '../../model/lists.js';
 import { REDACTED } from '../../model/secrets.js';
 import type { Addressing } from '../../model/spec.js';
 import { objectsOf, parseState, providerOf, type StateObject } from '../state/file.js';
@@ -80,8 +81,6 @@ function driftScope(plan: PlanView, drift: Drift[], objects: StateObject[], addr
 }
 
 function listed(changes: Pick<Change, 'address' | 'deposed'>[]): string {
-  const names = changes
-    .slice(0, MOST_NAMED)
-    .map(({ address, deposed }) => (deposed ? `${address} (deposed)` : address));
-  return names.join(', ') + (changes.length > MOST_NAMED ? ` and ${changes.length - MOST_NAMED} more` : '');
+  const names = changes.map(({ address, deposed }) => (deposed ? `${address} (deposed)` : address));
+  return firstFew(names, MOST_NAMED);
 }

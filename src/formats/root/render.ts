@@ -6,6 +6,7 @@ import { lastOverrideName } from '../module/config-files.js';
 import { place } from '../module/placement.js';
 import type { ModuleSnapshot } from '../module/snapshot.js';
 import { sourceSecrets } from '../module/source.js';
+import { computedPathWarnings } from './computed-paths.js';
 import { resolveInputs } from './inputs.js';
 import { type RootParts, rootFiles, wrappedFiles } from './layouts.js';
 import { ownVariableFiles } from './own-values.js';
@@ -97,6 +98,11 @@ export async function renderRoot(options: RenderOptions): Promise<RenderedRoot> 
     ],
     variables: filesFor([...inputs.variables, ...providers.variables]),
     secrets: [...new Set(secrets)],
-    warnings: [...inputs.warnings, ...paths.warnings, ...(info.cautions ?? [])],
+    warnings: [
+      ...inputs.warnings,
+      ...paths.warnings,
+      ...computedPathWarnings(entries, spec.layout),
+      ...(info.cautions ?? []),
+    ],
   };
 }

@@ -9,6 +9,7 @@ import { type InstanceRecord, newRecord, type PlanRef, type StateVersion } from 
 import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
 import { engineNotes, twinsOf } from '../adopt.js';
+import { noteFailure } from '../audit/record.js';
 import { checkConcurrency } from '../fleet/new-run.js';
 import { OutputReader } from '../fleet/outputs.js';
 import { runCall } from '../operate.js';
@@ -94,8 +95,12 @@ class RowAdoption {
     this.signal?.throwIfAborted();
     if ('fault' in row) return { outcome: 'failed', reason: row.fault };
     const { store } = this.session;
+    const adopt = () =>
+      this.call.dryRun
+        ? this.#adopt(row)
+        : noteFailure(this.session, { action: 'adopt', instance: row.name }, () => this.#adopt(row));
     try {
-      return (await alreadyDone(store, row)) ?? (await this.#blocked(row)) ?? (await this.#adopt(row));
+      return (await alreadyDone(store, row)) ?? (await this.#blocked(row)) ?? (await adopt());
     } catch (error) {
       this.signal?.throwIfAborted();
       if (!(error instanceof TempehError) || error.code === 'key') throw error;

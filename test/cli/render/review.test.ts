@@ -49,7 +49,7 @@ test('instances with no plan to show get a sentence, and one that stores a new s
     '1 instance (d) will store a new spec or settings, and change no resource.',
     '1 instance (c) is unchanged.',
     '1 instance (e) is protected, and will wait for `tempeh approve`.',
-    '2 instances (f, g) are no longer in the manifest, and will be left alone. To remove one: tempeh destroy NAME',
+    '2 instances (f, g) are no longer in the manifest, and will be left alone. Unless it was renamed, remove one with: tempeh destroy NAME',
   ]);
 });
 

@@ -30,7 +30,11 @@ test('an instance moves from the oldest Terraform to the newest with no change, 
   await instance.apply({ module, engine: 'terraform', engineVersion: '1.5.7', inputs: { token: TOKEN } });
   expect(await writerOf(instance)).toBe('1.5.7');
 
-  expect((await instance.apply({ engineVersion: '1.15.5' })).plan).toMatchObject({ changes: [], outputs: [] });
+  expect((await instance.apply({ engineVersion: '1.15.5' })).plan).toMatchObject({
+    changes: [],
+    outputs: [],
+    notes: ['The engine changes from terraform 1.5.7 to terraform 1.15.5.'],
+  });
   await expectMasked(instance, await instance.apply({ inputs: { generation: 2 } }));
   expect(await writerOf(instance)).toBe('1.15.5');
 

@@ -193,7 +193,7 @@ describe.each([false, true])('with root %s', (root) => {
     await applyPlainly(join(dir, 'net'));
     const plan = (include: string[]) =>
       world.tempeh.instance(`remote-${root}`).plan({ module: join(dir, 'm'), root, include, preview: true });
-    await expect(plan([])).rejects.toThrow(/absolute path, or copy it anyway with --include/);
+    await expect(plan([])).rejects.toThrow(/absolute path, or name that very file with --include/);
     const included = await plan([join(dir, 'net/terraform.tfstate')]);
     expect(included.outputs).toMatchObject([{ after: '"vpc-1"' }]);
     expect(summaries(included)).toEqual([]);
