@@ -115,8 +115,8 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
 }
 
 function engineNote(before: Spec, after: Spec): string | undefined {
-  const [from, to] = [before, after].map(
-    ({ engine, engineVersion }) => `${engine} ${engineVersion ?? 'as the worker has it'}`,
+  const [from, to] = [before, after].map(({ engine, engineVersion }) =>
+    engineVersion ? `${engine} ${engineVersion}` : `the worker's ${engine}`,
   );
   return from === to ? undefined : `The engine changes from ${from} to ${to}.`;
 }

@@ -42,10 +42,10 @@ export async function exportInstance(
   let folder = await gather(connection, name, options);
   if (!checkOut) await write(path, folder);
   else {
-    await follow(connection.backend.operate({ name, kind: 'checkout' }));
+    const { outcome } = await follow(connection.backend.operate({ name, kind: 'checkout' }));
     try {
       // It may have waited behind an apply.
-      folder = await gather(connection, name, options);
+      if (outcome.stateVersion !== folder.stateVersion) folder = await gather(connection, name, options);
       await write(path, folder);
     } catch (error) {
       await connection.backend.releaseCheckOut(name).catch(() => undefined);

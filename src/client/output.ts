@@ -1,7 +1,5 @@
 import { parseValue } from '../formats/exact-json.js';
 import { invalid, TempehError } from '../model/errors.js';
-import { firstFew } from '../model/lists.js';
-import { quoted } from '../model/names.js';
 import type { ReasonOption } from '../model/options.js';
 import type { Backend } from '../service/backend.js';
 
@@ -11,17 +9,10 @@ export interface OutputOptions extends ReasonOption {
   raw?: boolean | undefined;
 }
 
-const MOST_NAMED = 40;
-
 /** One output's value. It throws rather than give a script a placeholder. */
 export async function readOutput(backend: Backend, name: string, key: string, options: OutputOptions) {
-  const outputs = new Map(Object.entries(await backend.outputs(name, { showSecrets: options.showSecrets ?? false })));
-  const output = outputs.get(key);
-  if (!output) {
-    const known = outputs.size > 0 ? `Its outputs are ${firstFew([...outputs.keys()], MOST_NAMED)}.` : 'It has none.';
-    throw invalid(`${name} has no output ${quoted(key)}. ${known}`);
-  }
-  const { json, hiddenBecause } = output;
+  const outputs = await backend.outputs(name, { key, showSecrets: options.showSecrets ?? false });
+  const { json, hiddenBecause } = outputs[key] ?? {};
   if (json === undefined) {
     const why = hiddenBecause ? ` (${hiddenBecause})` : '';
     throw new TempehError('refused', `The output ${key} of ${name} is sensitive${why}. Add --show-secrets to get it.`);

@@ -75,6 +75,10 @@ export function actionOf(kind: OperationKind | RunKind, edit?: EditAction): stri
   return edit ? `state ${edit}` : (COMMANDS[kind] ?? kind);
 }
 
+/** An address that someone typed may have a secret as its key, and nothing here knows which texts are secret. */
+export const withoutKeys = (text: string): string =>
+  text.replace(/\[(?!\d+\])(?:\\?"(?:[^"\\]|\\.)*"|[^\]])*\]?/g, '[...]');
+
 /** The engine's own words follow an error's first line, and stay out of the trail. */
 export function endingOfFailure({ code, message }: { code: ErrorCode; message: string }, changed = false): AuditEnding {
   const brief = message.split('\n', 1)[0]?.slice(0, MESSAGE_LENGTH) || undefined;

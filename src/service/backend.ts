@@ -74,7 +74,7 @@ export interface Backend {
   pendingPlan(name: string): Promise<T.Plan | null>;
   history(name: string): Promise<T.HistoryEntry[]>;
   /** By name. Each value is JSON text with every digit, and a sensitive one is left out unless it is asked for. */
-  outputs(name: string, options: T.VersionOption & { showSecrets: boolean }): Promise<Record<string, T.StoredOutput>>;
+  outputs(name: string, query: T.OutputQuery): Promise<Record<string, T.StoredOutput>>;
   /** The state file, byte for byte. It holds secrets. */
   pullState(name: string, options: T.VersionOption): Promise<Uint8Array>;
   /** A `StateView` as JSON text with every digit. Secrets are masked. */

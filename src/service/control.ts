@@ -3,6 +3,7 @@ import type { SettingsChange } from '../model/instance-settings.js';
 import { checkName } from '../model/names.js';
 import { Journal } from '../store/journal.js';
 import { claim } from '../store/operations.js';
+import { audited } from './audit/record.js';
 import { awaitResult, NoWorker, sendUpdate } from './operations.js';
 import { requireRecord } from './select.js';
 import type { Session } from './session.js';
@@ -10,7 +11,17 @@ import type { CancelOptions } from './types.js';
 
 // Requests that take effect at once, without a turn among the instance's operations.
 
-export async function cancel(
+export function cancel(session: Session, name: string, options: CancelOptions) {
+  const request = {
+    action: 'cancel',
+    instance: name,
+    detail: options.force ? 'forced' : undefined,
+    urgent: true,
+  } as const;
+  return audited(session, request, (id) => stop(session, name, id, options));
+}
+
+async function stop(
   session: Session,
   name: string,
   id: string,
@@ -33,17 +44,18 @@ export async function cancel(
   return { cancelled: reply?.operation || journal ? 'operation' : reply?.checkout ? 'check-out' : null };
 }
 
-export async function releaseCheckOut(session: Session, name: string, id: string): Promise<void> {
-  await sendUpdate(session, name, 'cancel', { id });
+export async function releaseCheckOut(session: Session, name: string): Promise<void> {
+  await audited(session, { action: 'cancel', instance: name, urgent: true }, (id) =>
+    sendUpdate(session, name, 'cancel', { id }),
+  );
 }
 
-export async function changeSettings(
-  session: Session,
-  name: string,
-  id: string,
-  settings: SettingsChange,
-): Promise<void> {
-  await requireRecord(session.store, name);
-  if (settings.ttlMs) await session.link.requireStanding('--ttl');
-  await session.requests.track({ name, id, immediate: true }, () => sendUpdate(session, name, 'set', { id, settings }));
+export async function changeSettings(session: Session, name: string, settings: SettingsChange): Promise<void> {
+  await audited(session, { action: 'set', instance: name }, async (id) => {
+    await requireRecord(session.store, name);
+    if (settings.ttlMs) await session.link.requireStanding('--ttl');
+    await session.requests.track({ name, id, immediate: true }, () =>
+      sendUpdate(session, name, 'set', { id, settings }),
+    );
+  });
 }

@@ -49,32 +49,11 @@ export function localBackend(session: Session): Backend {
     operationFor: async (name, key) => (await operations()).operationFor(store, name, key),
     requireStanding: (what) => session.link.requireStanding(what),
 
-    cancel: (name, options) =>
-      audited(
-        session,
-        { action: 'cancel', instance: name, detail: detailOf(options.force && 'forced'), urgent: true },
-        async (id) => (await control()).cancel(session, name, id, options),
-      ),
-    releaseCheckOut: (name) =>
-      audited(session, { action: 'cancel', instance: name, urgent: true }, async (id) =>
-        (await control()).releaseCheckOut(session, name, id),
-      ),
-    changeSettings: (name, change) =>
-      audited(session, { action: 'set', instance: name }, async (id) =>
-        (await control()).changeSettings(session, name, id, change),
-      ),
-    checkInState: (name, state, options) =>
-      audited(
-        session,
-        { action: 'state push', instance: name, detail: detailOf(options.force && 'forced') },
-        async (id) => (await states()).checkInState(session, name, id, state, options),
-      ),
-    restoreState: (name, version, options) =>
-      audited(
-        session,
-        { action: 'state restore', instance: name, detail: detailOf(ofVersion(version), options.force && 'forced') },
-        async (id) => (await states()).restoreState(session, name, id, version, options),
-      ),
+    cancel: async (name, options) => (await control()).cancel(session, name, options),
+    releaseCheckOut: async (name) => (await control()).releaseCheckOut(session, name),
+    changeSettings: async (name, change) => (await control()).changeSettings(session, name, change),
+    checkInState: async (name, state, options) => (await states()).checkInState(session, name, state, options),
+    restoreState: async (name, version, options) => (await states()).restoreState(session, name, version, options),
     withdrawRequests: () => withdrawAll(session),
 
     list: async (options) =>
@@ -91,7 +70,7 @@ export function localBackend(session: Session): Backend {
       const request = {
         action: 'outputs',
         instance: name,
-        detail: detailOf('show secrets', ofVersion(options.version)),
+        detail: detailOf(options.key, 'show secrets', ofVersion(options.version)),
       };
       return options.showSecrets ? revealing(session, request, read) : read();
     },

@@ -64,6 +64,7 @@ export async function runCall(
   call: OperationCall,
   emit: Emit<OperationEvent>,
   signal?: AbortSignal,
+  forAudit?: string,
 ): Promise<OperationResult> {
   const watcher: Watcher = {
     onSubmit: (operationId) => emit({ type: 'submitted', operationId }),
@@ -74,7 +75,9 @@ export async function runCall(
     const { record, submission } = await prepare(session, call);
     return runOperation(session, call.name, record, { ...submission, id }, watcher);
   };
-  return call.preview ? run() : audited(session, describeOperation(call), run, (result, id) => ifJoined(result.id, id));
+  return call.preview
+    ? run()
+    : audited(session, describeOperation(call, forAudit), run, (result, id) => ifJoined(result.id, id));
 }
 
 export function submitCall(session: Session, call: Parameters<Backend['submit']>[0]): Promise<string> {

@@ -1,6 +1,8 @@
 import type { DiagnosticView } from '../formats/failure.js';
 import type { PlanView } from '../model/changes.js';
 import { invalid, unlessDamaged } from '../model/errors.js';
+import { firstFew } from '../model/lists.js';
+import { quoted } from '../model/names.js';
 import { addressingOf, type PinnedSpec, type SavedPlan } from '../model/pinned-spec.js';
 import type { InstanceRecord, StateVersion } from '../model/record.js';
 import { secretOrigin } from '../model/secret-origin.js';
@@ -11,9 +13,11 @@ import { STATES_AT_ONCE } from '../store/each.js';
 import type { Store } from '../store/store.js';
 import { readVersion } from '../store/versions.js';
 import { requireRecord } from './select.js';
-import type { Plan, StoredOutput, VersionOption } from './types.js';
+import type { OutputQuery, Plan, StoredOutput } from './types.js';
 
 // Reading needs only the store, so all of this works while Temporal is down.
+
+const OUTPUTS_NAMED = 40;
 
 export const readPinnedSpec = (store: Store, id: BlobId): Promise<PinnedSpec> => store.getJsonBlob<PinnedSpec>(id);
 
@@ -85,7 +89,20 @@ export async function failingChecksOf(store: Store, { failingChecks, life, head 
 export async function readOutputs(
   store: Store,
   name: string,
-  { version: number, showSecrets }: VersionOption & { showSecrets: boolean },
+  { key, ...query }: OutputQuery,
+): Promise<Record<string, StoredOutput>> {
+  const all = await readAllOutputs(store, name, query);
+  if (key === undefined) return all;
+  const keys = Object.keys(all);
+  if (keys.includes(key)) return { [key]: all[key] as StoredOutput };
+  const known = keys.length > 0 ? `Its outputs are ${firstFew(keys, OUTPUTS_NAMED)}.` : 'It has none.';
+  throw invalid(`${name} has no output ${quoted(key)}. ${known}`);
+}
+
+async function readAllOutputs(
+  store: Store,
+  name: string,
+  { version: number, showSecrets }: OutputQuery,
 ): Promise<Record<string, StoredOutput>> {
   const record = await requireRecord(store, name);
   const version = number ? await readVersion(store, name, number) : record.head;

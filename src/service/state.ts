@@ -1,6 +1,8 @@
 import type { OperationResult } from '../model/messages.js';
 import type { Store } from '../store/store.js';
 import { listVersions } from '../store/versions.js';
+import { audited } from './audit/record.js';
+import { describeStateChange, detailOf } from './audit/requests.js';
 import { awaitResult, runOperation, sendUpdate, stateSignal } from './operations.js';
 import { findVersion, openVersion, stateChanges } from './reading.js';
 import { errorOf, outcomeOf } from './results.js';
@@ -24,7 +26,31 @@ export async function showState(store: Store, name: string, version: number | un
   return formatJson(viewState(state, view));
 }
 
-export async function checkInState(
+export function checkInState(
+  session: Session,
+  name: string,
+  state: Uint8Array | string,
+  options: ForceOption,
+): Promise<StateChange> {
+  const request = { action: 'state push', instance: name, detail: detailOf(options.force && 'forced') };
+  return audited(session, request, (id) => push(session, name, id, state, options), describeStateChange);
+}
+
+export function restoreState(
+  session: Session,
+  name: string,
+  version: number,
+  options: ForceOption,
+): Promise<StateChange> {
+  const request = {
+    action: 'state restore',
+    instance: name,
+    detail: detailOf(`version ${version}`, options.force && 'forced'),
+  };
+  return audited(session, request, (id) => restore(session, name, id, version, options), describeStateChange);
+}
+
+async function push(
   session: Session,
   name: string,
   id: string,
@@ -48,7 +74,7 @@ export async function checkInState(
   return changeOf(session.store, name, result);
 }
 
-export async function restoreState(
+async function restore(
   session: Session,
   name: string,
   id: string,

@@ -24,6 +24,12 @@ export interface VersionOption {
   version?: number | undefined;
 }
 
+export interface OutputQuery extends VersionOption {
+  showSecrets: boolean;
+  /** Only this output. It is an error if there is none. */
+  key?: string | undefined;
+}
+
 export interface CancelOptions {
   /** Kill the engine, rather than ask it to stop. */
   force?: boolean | undefined;

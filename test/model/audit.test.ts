@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { type AuditNote, checkReason, entryOf, parseSince } from '../../src/model/audit.js';
+import { type AuditNote, checkReason, entryOf, parseSince, withoutKeys } from '../../src/model/audit.js';
 
 const NOW = Date.parse('2026-03-10T12:00:00Z');
 
@@ -44,4 +44,12 @@ test("the workflow's word on the end counts over that of a caller who gave up", 
     result: 'succeeded',
     message: null,
   });
+});
+
+test.each([
+  ['a.b[3] to c["x]\\"y"].d["z"]', 'a.b[3] to c[...].d[...]'],
+  ['a.b[unquoted]', 'a.b[...]'],
+  ['a.b["cut off', 'a.b[...]'],
+])('the keys of %s are left out', (typed, noted) => {
+  expect(withoutKeys(typed)).toBe(noted);
 });

@@ -42,11 +42,13 @@ export function addEditCommands(state: Command): void {
 function edit(name: string, flags: Flags, run: Edit): Promise<void> {
   return asking(name, async (tempeh, signal) => {
     const instance = tempeh.instance(name);
-    const show = (changes: StateEditChange[]) => (flags.json ? say : print)(renderEdits(changes));
+    const pending = await instance.pendingPlan().catch(() => null);
+    const show = (changes: StateEditChange[]) => {
+      (flags.json ? say : print)(renderEdits(changes));
+      if (pending) say(`This voids plan ${pending.planId}, the pending one.`);
+    };
     const confirm = async (changes: StateEditChange[]) => {
       show(changes);
-      const pending = await instance.pendingPlan();
-      if (pending) say(`This voids plan ${pending.planId}, which awaits approval.`);
       if (!canAsk()) throw needsConsent(`Editing the state of ${name}`);
       return ask(`Save this state of ${name}?`);
     };

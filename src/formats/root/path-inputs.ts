@@ -39,7 +39,10 @@ export function checkPathInputs(
       else if (info.ignored?.some((one) => isBelow(one, path)) && !entries.some((entry) => entry.path === path))
         faults.set(name, 'its .terraformignore leaves out. Add it with --include');
       else if (path === '.' && layout === 'wrapped')
-        faults.set(name, "is the wrapper's folder, unless the module puts path.module before it. Use --root");
+        faults.set(
+          name,
+          'names the working directory. If the module lists that, put path.module before it, or use --root',
+        );
     }
   }
   const warnings = [...(faults.size > 0 && looksForFiles(entries) ? faults : [])].map(([name, fault]) => ({

@@ -136,7 +136,7 @@ class RowAdoption {
     const placed = await place(previews, await this.#candidate(row), 'file' in source ? source : {}, this.#taken);
     const { state, outside } = placed;
     const leftBehind = await leftBehindNotes(session.store, name, state);
-    const { ref, plan, pinned } = await (dryRun ? previews.plan(placed) : this.#commit(placed));
+    const { ref, plan, pinned } = await (dryRun ? previews.plan(placed) : this.#commit(placed, source));
     if (dryRun) this.#planned.set(name, asAdopted(name, session.store.id, ref));
 
     const { info } = pinned.snapshot;
@@ -152,10 +152,14 @@ class RowAdoption {
     return { outcome: dryRun ? 'planned' : 'adopted', resources, plan, outside, notes };
   }
 
-  async #commit({ name, state, upload, settings }: Candidate): Promise<Omit<Preview, 'prior'>> {
+  async #commit(
+    { name, state, upload, settings }: Candidate,
+    source: SoundRow['source'],
+  ): Promise<Omit<Preview, 'prior'>> {
     const { session, signal } = this;
     const call = { kind: 'adopt', name, state, upload, settings } as const;
-    const ref = (await runCall(session, call, async () => undefined, signal)).plan as PlanRef;
+    const from = 'instance' in source ? source.instance : 'state' in source ? source.fromModule : undefined;
+    const ref = (await runCall(session, call, async () => undefined, signal, from && `from ${from}`)).plan as PlanRef;
     const { store } = session;
     const [plan, pinned] = await Promise.all([readPlan(store, ref.blob), readPinnedSpec(store, ref.deployment)]);
     return { ref, plan, pinned };

@@ -25,7 +25,7 @@ export async function findPlan(store: Store, name: string, planId: string): Prom
   const latest = [pending, lastPlan].find((plan) => plan?.id === planId);
   if (latest) return readPlan(store, latest.blob);
   throw invalid(
-    `${name} has kept no plan ${planId}. Only those that made a state version stay: see \`tempeh audit ${name}\`.`,
+    `${name} has kept no plan ${planId}. Only those that made a state version stay. Give the whole id, from \`tempeh audit ${name}\`.`,
   );
 }
 

@@ -1,4 +1,4 @@
-import { type AuditEnding, type AuditFacts, endingOfFailure, SUCCEEDED } from '../../model/audit.js';
+import { type AuditEnding, type AuditFacts, endingOfFailure, SUCCEEDED, withoutKeys } from '../../model/audit.js';
 import { messageOf, TempehError } from '../../model/errors.js';
 import { addNote } from '../../store/audit.js';
 import { newId } from '../ids.js';
@@ -49,7 +49,10 @@ export async function noteFailure<T>(session: Session, request: Audited, work: (
   } catch (error) {
     if (error instanceof TempehError && !recorded.has(error)) {
       recorded.add(error);
-      await noteIfAble(session, { ...request, ...endingOfFailure(error) });
+      await noteIfAble(session, {
+        ...request,
+        ...endingOfFailure({ code: error.code, message: withoutKeys(error.message) }),
+      });
     }
     throw error;
   }

@@ -90,7 +90,7 @@ export class OutputReader {
       const coming = record.pending && (await readPlan(this.store, record.pending.blob)).outputs;
       const isAdopted = record.head && originOf(record.head).cause === 'adopt';
       if (isAdopted && (stored.spec.layout === 'wrapped' || coming?.some(({ name }) => name === link.output)))
-        throw invalid(`${link.instance} has no output ${link.output} until its first plan has been applied.`);
+        throw invalid(`${link.instance} has no output "${link.output}" until its first plan has been applied.`);
       return { json: 'null', sensitive: false, digest: '' };
     }
     throw invalid(`${link.instance} has no output ${link.output}. See \`tempeh outputs ${link.instance}\`.`);

@@ -86,9 +86,11 @@ test('whatever gives a secret out is noted, and no note holds one', async () => 
   const module = moduleWith(SECRET_OUTPUT);
   await cli('apply', 'vault', '--module', module, '--secret', 'token=env:TOKEN', '--yes');
   for (const quiet of ['outputs', 'status', 'history', 'logs']) await cli(quiet, 'vault');
-  expect((await cli('outputs', 'vault', '--show-secrets', '--reason', 'debugging')).stdout).toContain(secret);
+  expect((await cli('outputs', 'vault', 'token', '--show-secrets', '--reason', 'debugging')).stdout).toContain(secret);
   await cli('state', 'pull', 'vault');
   await cli('state', 'pull', 'vault', '--state-version', '9');
+  await cli('state', 'mv', 'vault', 'terraform_data.app', `terraform_data.app["${secret}"]`, '--yes');
+  await cli('state', 'rm', 'vault', `terraform_data.app[${secret}]`, '--yes');
   await cli('export', 'vault', join(scratch(), 'out'), '--reason', 'a copy');
   expect((await ann.instance('vault').apply({ inputs: { release: '2' } })).outputs.token).toBe(secret);
 
@@ -98,11 +100,17 @@ test('whatever gives a secret out is noted, and no note holds one', async () => 
     'cy outputs accepted succeeded',
     'cy state pull accepted succeeded',
     'cy state pull refused refused',
+    'cy state mv accepted succeeded',
+    'cy state rm refused refused',
     'cy export accepted succeeded',
     'ann@laptop apply accepted succeeded',
     'ann@laptop outputs accepted succeeded',
   ]);
-  expect([entries[1]?.reason, entries[4]?.reason]).toEqual(['debugging', 'a copy']);
+  expect([entries[1]?.detail, entries[1]?.reason, entries[6]?.reason]).toEqual([
+    'token, show secrets',
+    'debugging',
+    'a copy',
+  ]);
   expect(JSON.stringify(entries)).not.toContain(secret);
 });
 
