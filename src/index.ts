@@ -37,6 +37,8 @@ export type { GcOptions, GcReport, RotateOptions, Rotation } from './service/bac
 export type { Review, RunEvent, RunReport } from './service/fleet/types.js';
 export type {
   AdoptResult,
+  CheckedInstance,
+  CheckQuery,
   FieldCount,
   HistoryEntry,
   InstanceStatus,

@@ -1,4 +1,5 @@
 import type { Failure } from '../model/messages.js';
+import type { QuickBatch } from '../model/quick-check.js';
 import type { Listing, PlanRef } from '../model/record.js';
 import type { BlobId } from '../model/spec.js';
 import type { EditAction } from '../model/state-edit.js';
@@ -93,6 +94,13 @@ export interface RefreshRequest extends ChainId {
   earlier?: BlobId | undefined;
   /** Its plan found check blocks failing. */
   unhealthy?: boolean | undefined;
+  /** It is a check of this stored state version and spec, so its provider calls can serve the next. */
+  recordsVersion?: number | undefined;
+}
+
+export interface QuickRequest extends QuickBatch {
+  sweep: string;
+  timeoutMs: number;
 }
 
 export interface Refreshed {

@@ -1,5 +1,6 @@
 import { EngineFailure } from '../engine/failure.js';
 import { runPlan } from '../engine/plan.js';
+import type { CallRecorder } from '../engine/proxy/recorder.js';
 import { plannedAddresses } from '../formats/plan/steps.js';
 import { addressCovers, toEngine } from '../model/address.js';
 import { invalid } from '../model/errors.js';
@@ -14,6 +15,7 @@ export async function runEnginePlan(
   prepared: Prepared,
   mode: 'normal' | 'refresh-only' | 'destroy',
   { targets, replace, parallelism, skipRefresh, invoke }: PlanModifiers & { invoke?: string },
+  recorder?: CallRecorder,
 ): Promise<Diagnostic[]> {
   const { workspace, context, state, varFiles } = prepared;
   const { planFile, view } = workspace;
@@ -28,6 +30,7 @@ export async function runEnginePlan(
     replace: replace?.map((address) => toEngine(address, view)),
     invoke: invoke && toEngine(invoke, view),
     parallelism,
+    recorder,
   });
   if (exit.code !== 0) throw new EngineFailure('The engine failed.', exit);
   return mode === 'refresh-only' ? exit.diagnostics : [...exit.diagnostics, ...(await downgradeWarnings(prepared))];

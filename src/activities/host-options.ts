@@ -3,6 +3,7 @@ import type { Settings } from '../model/settings.js';
 import type { EngineName } from '../model/spec.js';
 import type { Store } from '../store/store.js';
 import type { Policy } from './policy.js';
+import type { UnstoredRequests } from './quick/recording.js';
 
 export interface HostOptions {
   id: string;
@@ -21,6 +22,7 @@ export interface HostOptions {
 export interface HostServices {
   readonly options: HostOptions;
   readonly cacheDir: string;
+  readonly unstoredRequests: UnstoredRequests;
   engine(name: EngineName, notice: (text: string) => void, version?: string): Promise<Engine>;
   close(chain: string): Promise<void>;
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describeEngine, type Engine } from '../engine/engine.js';
+import { ProviderPool } from '../engine/quick/provider-pool.js';
 import { TempehError } from '../model/errors.js';
 import type { PinnedSpec } from '../model/pinned-spec.js';
 import type { EngineName } from '../model/spec.js';
@@ -7,6 +8,7 @@ import { readRecord } from '../store/records.js';
 import type { ChainId } from './contracts.js';
 import { heartbeating, hostLost } from './guard.js';
 import type { HostOptions } from './host-options.js';
+import { UnstoredRequests } from './quick/recording.js';
 import type { Configured, Prepared } from './stages.js';
 import { Workspace } from './workspace.js';
 
@@ -26,11 +28,16 @@ export function reached<Stage>(stage: Stage | undefined): Stage {
 /** One worker's chains. It takes no more than its capacity. */
 export class Host {
   readonly cacheDir: string;
+  /** For quick checks alone, as are the requests. */
+  readonly providers: ProviderPool;
+  readonly unstoredRequests = new UnstoredRequests();
   readonly #chains = new Map<string, Chain>();
   readonly #watchers = new Set<() => void>();
 
   constructor(readonly options: HostOptions) {
-    this.cacheDir = join(options.settings.workDir, 'cache');
+    const { workDir } = options.settings;
+    this.cacheDir = join(workDir, 'cache');
+    this.providers = new ProviderPool({ workDir, cacheDir: this.cacheDir, storeId: options.store.id });
   }
 
   get busy(): number {
@@ -102,6 +109,6 @@ export class Host {
   }
 
   async closeAll(): Promise<void> {
-    await Promise.allSettled([...this.#chains.keys()].map((chain) => this.close(chain)));
+    await Promise.allSettled([this.providers.close(), ...[...this.#chains.keys()].map((chain) => this.close(chain))]);
   }
 }

@@ -12,6 +12,7 @@ import type {
   PlanRequest,
   Pulled,
   PullRequest,
+  QuickRequest,
   RefreshRequest,
   RunRequest,
   Sent,
@@ -25,6 +26,7 @@ import { plan } from './plan.js';
 import { planRefreshOnly } from './plan-refresh-only.js';
 import { pullFromJournal, pullFromWorkdir, sendNewState } from './pull-state.js';
 import { pushState } from './push-state.js';
+import { checkQuickly } from './quick/check.js';
 import { refresh } from './refresh.js';
 import type { Prepared } from './stages.js';
 import { deliverWebhook, type Webhook } from './webhook.js';
@@ -34,9 +36,13 @@ export type * from './contracts.js';
 
 const never = () => false;
 
-/** For the queue of a pool, where chains wait for a host. */
+/** For the queue of a pool, where chains and quick checks wait for a host. */
 export function poolActivities(host: Host) {
-  return guarded({ admit: (request: AdmitRequest) => admit(host, request) }, never);
+  const activities = {
+    admit: (request: AdmitRequest) => admit(host, request),
+    checkQuickly: (request: QuickRequest) => heartbeating((signal) => checkQuickly(host, request, signal)),
+  };
+  return guarded(activities, never);
 }
 
 /** For a host's own queue. The activities of one chain share its workdir, and each starts from the result of the last. */

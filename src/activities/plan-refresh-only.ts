@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { CallRecorder } from '../engine/proxy/recorder.js';
 import { showPlan } from '../engine/show.js';
 import { failingInPlan, showChecks } from '../formats/checks.js';
 import { parsePlan } from '../formats/plan/document.js';
@@ -10,15 +11,34 @@ import { storeChecks } from '../store/checks.js';
 import { assessRefresh } from './assess-refresh.js';
 import type { Refreshed, RefreshRequest } from './contracts.js';
 import { checkMatches, runEnginePlan } from './engine-plan.js';
+import { keepRecording } from './quick/record.js';
 import { storePinnedSpec } from './save-plan.js';
 import type { Prepared } from './stages.js';
 import type { Workspace } from './workspace.js';
 
 /** Reads the world, and says whether a refresh would change the state. The engine's exit code does not tell. */
-export async function planRefreshOnly(prepared: Prepared, { earlier }: RefreshRequest): Promise<Refreshed> {
+export async function planRefreshOnly(
+  prepared: Prepared,
+  { earlier, recordsVersion }: RefreshRequest,
+): Promise<Refreshed> {
+  if (recordsVersion === undefined) return readWorld(prepared, earlier);
+  const [recorder, began] = [new CallRecorder(), Date.now()];
+  const found = await readWorld(prepared, earlier, recorder);
+  // Without a recording the next check is a full one, and nothing else is lost.
+  await keepRecording(prepared, { version: recordsVersion, recorder, ms: Date.now() - began, found }).catch(
+    () => undefined,
+  );
+  return found;
+}
+
+async function readWorld(
+  prepared: Prepared,
+  earlier: RefreshRequest['earlier'],
+  recorder?: CallRecorder,
+): Promise<Refreshed> {
   const { workspace, state, options, context } = prepared;
   const { planFile, store } = workspace;
-  const warnings = await runEnginePlan(prepared, 'refresh-only', options);
+  const warnings = await runEnginePlan(prepared, 'refresh-only', options, recorder);
   workspace.logWarnings(warnings);
   const partial = Boolean(options.targets?.length);
   // A check that fails is a warning too, so a refresh with none is spared reading its plan.

@@ -9,6 +9,7 @@ import {
   summariseSweep,
   sweepResultOf,
 } from '../model/sweep.js';
+import { quickCandidates } from '../service/quick-candidates.js';
 import { selectInstances } from '../service/select.js';
 import type { Session } from '../service/session.js';
 import { describeSchedule, syncSchedule } from '../service/temporal-schedules.js';
@@ -87,10 +88,27 @@ export function sweepActivities(session: Session, webhook: boolean) {
       : undefined;
   }
 
+  async function readPage({ page, ...id }: SweepId & { page: number }): Promise<string[]> {
+    return (await filesOf(id).readNames()).slice(page * SWEEP_PAGE, (page + 1) * SWEEP_PAGE);
+  }
+
+  /** A page's instances, and those of them that can be checked quickly. */
+  async function sortPage(id: SweepId & { page: number }) {
+    const names = await readPage(id);
+    const records = await each(names, (name) => unlessDamaged(readRecord(store, name)));
+    return {
+      names,
+      quick: await quickCandidates(
+        session,
+        records.flatMap((record) => record ?? []),
+      ),
+    };
+  }
+
   const activities = {
     beginSweep: (id: Parameters<typeof beginSweep>[0]) => heartbeating(() => beginSweep(id)),
-    readSweepPage: ({ page, ...id }: SweepId & { page: number }) =>
-      heartbeating(async () => (await filesOf(id).readNames()).slice(page * SWEEP_PAGE, (page + 1) * SWEEP_PAGE)),
+    readSweepPage: (id: Parameters<typeof readPage>[0]) => heartbeating(() => readPage(id)),
+    sortSweepPage: (id: Parameters<typeof sortPage>[0]) => heartbeating(() => sortPage(id)),
     checkInstance: (request: CheckRequest) => heartbeating((signal) => checkInstance(session, request, signal)),
     saveSweepPage: ({ page, findings, ...id }: SweepId & { page: number; findings: NamedFinding[] }) =>
       heartbeating(() => filesOf(id).writeFindings(page, findings)),

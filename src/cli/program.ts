@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addAuditCommand } from './commands/audit.js';
 import { addChangeCommands } from './commands/change.js';
+import { addCheckCommand } from './commands/check.js';
 import { addControlCommands } from './commands/control.js';
 import { addFleetCommands } from './commands/fleet.js';
 import { addInspectCommands } from './commands/inspect.js';
@@ -37,6 +38,7 @@ export function buildProgram(): Command {
   addChangeCommands(program.commandsGroup('Change an instance:'));
   addControlCommands(program);
   addFleetCommands(program.commandsGroup('Run a fleet:'));
+  addCheckCommand(program);
   addScheduleCommands(program);
   addInspectCommands(program.commandsGroup('Look at instances:'));
   addAuditCommand(program);

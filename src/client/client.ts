@@ -12,6 +12,8 @@ import type { RunReport, RunSummary } from '../service/fleet/types.js';
 import type { BringWorker } from '../service/own-worker.js';
 import type { Session } from '../service/session.js';
 import type {
+  CheckedInstance,
+  CheckQuery,
   FieldCount,
   InstanceSummary,
   ListFilter,
@@ -115,6 +117,14 @@ export class Client {
     const { backend } = because(this.connection, options);
     const input = await readInput(new ModuleCopies(backend), options);
     return backend.refreshMany(options.labels ?? {}, { input, files: {} });
+  }
+
+  /** Checks for drift as a schedule would, quickly where it can. One that fails is in the result, and is not thrown. */
+  async check(options: CheckQuery & ReasonOption): Promise<CheckedInstance[]> {
+    this.connection.checkOptions('tempeh.check', options);
+    const { reason, ...query } = options;
+    if (query.name !== undefined) checkName(query.name);
+    return this.connection.backend.because(reason).check(query);
   }
 
   /** Plans and applies a manifest's instances in dependency order. One that fails is in the report, and is not thrown. */

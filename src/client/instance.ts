@@ -95,6 +95,13 @@ export class Instance<M extends ModuleTypes = AnyModule> {
     return { ...outcome, drift, outputsChanged, partial };
   }
 
+  /** Checks for drift as a schedule would, quickly where it can. A failed check is in the result, and is not thrown. */
+  async check(options: Pick<T.CheckQuery, 'full'> & ReasonOption = {}): Promise<T.CheckedInstance> {
+    this.#to.checkOptions('check', options);
+    const [checked] = await this.#to.backend.because(options.reason).check({ name: this.name, full: options.full });
+    return checked as T.CheckedInstance;
+  }
+
   async destroy(options: DestroyOptions = {}): Promise<ApplyResult<M>> {
     this.#to.checkOptions('destroy', options);
     return this.#withConsent(await this.callFor('destroy', options), options);

@@ -120,6 +120,8 @@ const OPTIONS = {
   countBy: FILTER,
   search: { type: text, labels: object },
   'tempeh.refresh': { labels: object, targets: texts, ...CREDENTIALS, ...REASON },
+  check: { full: flag, ...REASON },
+  'tempeh.check': { name: text, labels: object, full: flag, ...REASON },
   'schedules.set': {
     every: duration,
     cron: text,

@@ -3,7 +3,7 @@ import { refuseUnplanned } from './proxy/gate.js';
 import { mendRefreshPlan } from './refresh-plan.js';
 import { type EngineExit, type RunOptions, runEngine } from './run.js';
 
-export interface EnginePlanOptions extends Pick<RunOptions, 'state' | 'onEvent'> {
+export interface EnginePlanOptions extends Pick<RunOptions, 'state' | 'onEvent' | 'recorder'> {
   mode: 'normal' | 'refresh-only' | 'destroy';
   planFile: string;
   varFiles: string[];
@@ -25,7 +25,7 @@ export async function runPlan(ctx: EngineContext, options: EnginePlanOptions): P
   for (const address of options.targets ?? []) args.push(`-target=${address}`);
   for (const address of options.replace ?? []) args.push(`-replace=${address}`);
   if (options.invoke) args.push(`-invoke=${options.invoke}`);
-  const { state, onEvent } = options;
-  const exit = await runEngine(ctx, { args, state, onEvent, beforeChange: refuseUnplanned });
+  const { state, onEvent, recorder } = options;
+  const exit = await runEngine(ctx, { args, state, onEvent, recorder, beforeChange: refuseUnplanned });
   return options.mode === 'refresh-only' ? mendRefreshPlan(ctx, options, exit) : exit;
 }

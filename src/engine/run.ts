@@ -7,6 +7,7 @@ import type { EngineContext } from './engine.js';
 import { OutputFile, parseEvent } from './output.js';
 import { programWarnings, tracingGit } from './programs.js';
 import { type ProviderProxy, startProxy } from './proxy/proxy.js';
+import type { CallRecorder } from './proxy/recorder.js';
 import { type StateBackend, serveState } from './state-backend.js';
 import { type ProcessEnd, Tether } from './tether.js';
 
@@ -31,6 +32,7 @@ export interface RunOptions {
   /** The proxy holds each change or action of this type until this resolves, and refuses it on a rejection. */
   beforeChange?(type: string): Promise<void>;
   saveEveryChange?: boolean;
+  recorder?: CallRecorder | undefined;
   /** Takes stdout in place of `onEvent`, for commands that print a document. */
   onLine?(line: Uint8Array): void;
 }
@@ -105,8 +107,10 @@ export async function startEngine(given: EngineContext, options: RunOptions): Pr
       if (listenerFailure) throw listenerFailure.error;
       await options.beforeChange?.(type);
     };
-    if (ctx.proxy) proxy = await startProxy(ctx, { tether, state: options.state, beforeChange });
+    const { state, recorder } = options;
+    if (ctx.proxy) proxy = await startProxy(ctx, { tether, state, beforeChange, recorder });
     const proxied = proxy?.complete ?? false;
+    if (recorder && !proxied) recorder.obstacle = 'the proxy does not serve all of its providers';
     await options.beforeStart?.(proxied);
     throwIfCancelled(ctx);
 

@@ -11,6 +11,7 @@ import type {
   SetRequest,
   StateSignal,
 } from './messages.js';
+import type { QuickBatch } from './quick-check.js';
 import type { InstanceRecord } from './record.js';
 import type { Status } from './status.js';
 
@@ -60,6 +61,17 @@ export interface RunSignals {
 
 export interface RunQueries {
   progress(): RunProgress;
+}
+
+/** The argument of `quickCheck`. */
+export interface QuickCheckStart {
+  sweep: string;
+  batches: QuickBatch[];
+  /** How many batches run at once. */
+  lanes: number;
+  timeoutMs: number;
+  /** The host of a command that brought its own worker. */
+  host?: string | undefined;
 }
 
 export type ArgsOf<Messages, Name extends keyof Messages> = Messages[Name] extends (...args: infer A) => unknown

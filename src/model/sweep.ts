@@ -14,13 +14,15 @@ const NAMES_IN_SUMMARY = 20;
 /** What came of one instance in a sweep. */
 export type Finding = { outcome: 'clean' | 'drifted' | 'healed' } | { outcome: 'skipped' | 'failed'; reason: string };
 
-export type NamedFinding = Finding & { name: string };
+export type NamedFinding = Finding & { name: string; quick?: true };
 
 export interface SweepResult {
   startedAt: string;
   endedAt: string;
   /** The instances whose check succeeded, drifted or not. */
   checked: string[];
+  /** Those of `checked` that a quick check found clean. Absent if there are none. */
+  quick?: string[];
   drifted: string[];
   /** Those of `drifted` that this sweep put right. */
   healed: string[];
@@ -79,10 +81,12 @@ export function sweepResultOf(findings: NamedFinding[], startedAt: string, ended
     findings.filter(({ outcome }) => outcomes.includes(outcome)).map(({ name }) => name);
   const explained = (outcome: 'skipped' | 'failed') =>
     findings.flatMap((one) => (one.outcome === outcome ? [{ name: one.name, reason: one.reason }] : []));
+  const quick = findings.flatMap((one) => (one.quick ? one.name : []));
   return {
     startedAt,
     endedAt,
     checked: named('clean', 'drifted', 'healed'),
+    ...(quick.length > 0 && { quick }),
     drifted: named('drifted', 'healed'),
     healed: named('healed'),
     skipped: explained('skipped'),

@@ -46,6 +46,8 @@ export interface Backend {
   adoptRows(call: AdoptRowsCall, signal?: AbortSignal): Stream<AdoptionEvent, AdoptionReport>;
   /** Refreshes every live instance with the labels. One that fails is in the result, and does not stop the others. */
   refreshMany(labels: Record<string, string>, request: Upload): Promise<T.RefreshedInstance[]>;
+  /** Checks instances as a schedule would, quickly where it can. One that fails is in the result. */
+  check(query: T.CheckQuery): Promise<T.CheckedInstance[]>;
   /** Returns the operation's id once its workflow has it. Only a standing worker will run it. */
   submit(call: OperationCall & Pick<Partial<OperationRequest>, 'id' | 'by'>): Promise<string>;
   /** Waits for what `submit` began, and withdraws nothing. A `failure` has none of the engine's own words. */

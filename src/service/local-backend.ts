@@ -44,6 +44,7 @@ export function localBackend(session: Session): Backend {
     adoptRows: (call, signal) =>
       streamOf(async (emit) => (await import('./adoption/rows.js')).adoptRows(session, call, emit, signal)),
     refreshMany: async (labels, upload) => (await operations()).refreshMany(session, labels, upload),
+    check: async (query) => (await import('./check.js')).check(session, query),
     submit: async (call) => (await operations()).submitCall(session, call),
     awaitOperation: async (name, id, signal) => (await operations()).awaitOperation(session, name, id, signal),
     operationFor: async (name, key) => (await operations()).operationFor(store, name, key),

@@ -3,12 +3,14 @@ import type { DoubtReport } from '../model/doubt.js';
 import { NewerFormat, TempehError, unlessDamaged } from '../model/errors.js';
 import { shownSettings } from '../model/instance-settings.js';
 import type { SavedPlan } from '../model/pinned-spec.js';
+import { servesRecord } from '../model/quick-check.js';
 import { type InstanceRecord, newRecord, unseenDoubts } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
 import { nextStep, statusOf } from '../model/status.js';
 import { maskDoubts, NOTHING_UNSETTLED, shownDoubts, type Unsettled } from '../model/unsettled.js';
 import { Journal } from '../store/journal.js';
+import { QuickFiles } from '../store/quick-checks.js';
 import type { Damaged } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { outOfDate } from './fleet/outputs.js';
@@ -90,6 +92,8 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
   const addresses = [...[...own].map((address) => mask.scrubKeys(address)), ...earlier.map(({ address }) => address)];
   const listed = [interruption?.doubt, unseenDoubts(record)].flatMap((listing) => listing?.first ?? []);
   const { warnings } = pendingSaved ?? {};
+  const standing = await new QuickFiles(store, name).standing();
+  const quick = servesRecord(standing, record) ? standing : undefined;
   const failed = failure ?? (check?.error ? { at: check.at, message: check.error } : undefined);
   const allDamage = new Set([...damage, ...(spec instanceof TempehError ? [spec.message] : [])]);
   return {
@@ -122,7 +126,9 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
       ? { at: interruption.at, reason: interruption.reason, doubts: interrupted, lateReport: Boolean(unwritten) }
       : null,
     failure: failed ? { at: failed.at, message: failed.message } : null,
-    lastGoodCheck: check?.lastGoodAt ?? null,
+    lastGoodCheck: [check?.lastGoodAt, quick?.lastCleanAt].filter(Boolean).sort().at(-1) ?? null,
+    lastFullCheck: check?.lastGoodAt ?? null,
+    noQuickCheck: quick?.obstacle ?? null,
     checkedOutBy: record.checkout?.by ?? null,
     partial: record.head?.partial ?? false,
     ...shownSettings(settings),

@@ -8,6 +8,7 @@ import {
   WithStartWorkflowOperation,
   type Workflow,
   WorkflowNotFoundError,
+  type WorkflowStartOptions,
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import { type ErrorCode, TempehError } from '../model/errors.js';
@@ -20,6 +21,8 @@ import { isTooOld, NEEDED_TEMPORAL } from './temporal-version.js';
 
 export const WORKER_WAIT_MS = 15_000;
 const CONNECT_MS = 4000;
+/** A workflow's start, and its first task. */
+const UNTOUCHED_EVENTS = 2;
 const GRPC = { NOT_FOUND: 5, PERMISSION_DENIED: 7, UNIMPLEMENTED: 12, UNAVAILABLE: 14, UNAUTHENTICATED: 16 };
 
 export type UpdateRequest<N extends keyof InstanceUpdates> = ArgsOf<InstanceUpdates, N>[0] & { id: string };
@@ -106,6 +109,22 @@ export class Temporal {
   ): Promise<ReplyOf<InstanceQueries, N>> {
     const workflow = this.client.workflow.getHandle(workflowIdOf(instance));
     return this.call(() => workflow.query<ReplyOf<InstanceQueries, N>, unknown[]>(name, ...args));
+  }
+
+  /** Runs a workflow that changes nothing, and waits for its result. Nothing if no worker takes it, or if it fails. */
+  async execute<T>(type: string, options: WorkflowStartOptions): Promise<T | undefined> {
+    const handle = await this.call(() => this.client.workflow.start(type, options));
+    for (;;) {
+      const deadline = Date.now() + WORKER_WAIT_MS;
+      const ended = await this.#before(deadline, () => handle.result()).then(
+        (result: T) => ({ result }),
+        () => (Date.now() < deadline ? { result: undefined } : undefined),
+      );
+      if (ended) return ended.result;
+      if ((await this.call(() => handle.describe())).historyLength > UNTOUCHED_EVENTS) continue;
+      await this.call(() => handle.terminate('No worker took it.')).catch(() => undefined);
+      return undefined;
+    }
   }
 
   /** Starts an instance's workflow from its record in the store, unless it is running. */

@@ -125,6 +125,23 @@ export interface Fault {
 export type RefreshedInstance = { name: string } & (RefreshResult | { error: { code: ErrorCode; message: string } });
 
 /** A resource that is `removed` from the state is not destroyed: it is no longer managed. */
+export interface CheckQuery {
+  /** One instance, or else the live ones with all of `labels`. */
+  name?: string | undefined;
+  labels?: Record<string, string> | undefined;
+  /** Run the engine, even where a quick check would do. */
+  full?: boolean | undefined;
+}
+
+export interface CheckedInstance {
+  name: string;
+  outcome: 'clean' | 'drifted' | 'healed' | 'skipped' | 'failed';
+  /** No engine ran. Only a clean check can be quick. */
+  quick: boolean;
+  /** Why it was skipped, or failed. */
+  reason?: string;
+}
+
 export interface StateChange extends Outcome {
   added: string[];
   removed: string[];
@@ -185,6 +202,10 @@ export interface InstanceStatus extends InstanceSummary {
   interruption: { at: string; reason: string; doubts: Doubt[]; lateReport: boolean } | null;
   failure: { at: string; message: string } | null;
   lastGoodCheck: string | null;
+  /** The last good one that ran the engine. */
+  lastFullCheck: string | null;
+  /** Why its last full check left no recording for a quick one. */
+  noQuickCheck: string | null;
   checkedOutBy: string | null;
   /** The last apply or refresh had targets. */
   partial: boolean;

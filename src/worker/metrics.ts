@@ -27,6 +27,7 @@ function createInstruments(registry: Registry) {
     operations: new Counter(
       describe('tempeh_operations_total', 'Operations that ended on this worker.', 'kind', 'outcome'),
     ),
+    quickChecks: new Counter(describe('tempeh_quick_checks_total', 'Quick checks on this worker.', 'outcome')),
     durations: histogram('tempeh_operation_duration_seconds', 'From turn to result.', 'kind'),
     waits: histogram('tempeh_queue_wait_seconds', 'The wait for a worker with room.', 'pool'),
     instances: new Gauge(describe('tempeh_instances', 'Instances in the store.', 'status')),
@@ -52,6 +53,12 @@ export class Metrics {
     const { kind, seconds } = result;
     this.#instruments.operations.inc({ kind, outcome: outcomeOf(result) });
     if (seconds !== undefined) this.#instruments.durations.observe({ kind }, seconds);
+  }
+
+  /** Any that is not clean gets a full check, which counts as an operation. */
+  checkedQuickly(clean: number, others: number): void {
+    this.#instruments.quickChecks.inc({ outcome: 'clean' }, clean);
+    this.#instruments.quickChecks.inc({ outcome: 'full-check' }, others);
   }
 
   admitted(pool: string, seconds: number): void {

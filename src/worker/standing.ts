@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import type { Host } from '../activities/host.js';
-import { type AdmitRequest, poolActivities } from '../activities/index.js';
+import { type AdmitRequest, poolActivities, type QuickRequest } from '../activities/index.js';
 import { PLATFORM } from '../engine/providers/package.js';
 import { invalid } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
@@ -92,6 +92,11 @@ export async function startStandingWorker(
     if ('host' in admission) log('info', 'Operation runs here', { instance, operation, host: admission.host, pool });
     return admission;
   };
+  const checkQuickly = async (request: QuickRequest) => {
+    const clean = await poolActivities(host).checkQuickly(request);
+    metrics.checkedQuickly(clean.length, request.names.length - clean.length);
+    return clean;
+  };
   try {
     const shortcoming = shortcomingOf(await temporal.checkVersion());
     if (shortcoming) log('warn', shortcoming);
@@ -104,7 +109,7 @@ export async function startStandingWorker(
     pollings.push(await serveHost(host, connection, namespace));
     coordinator = await coordinate({ connection, temporal, settings, store, identity, log, webhook, onResult });
     pollings.push(coordinator);
-    const admitting = { connection, namespace, taskQueue: poolQueue(pool), activities: { admit } };
+    const admitting = { connection, namespace, taskQueue: poolQueue(pool), activities: { admit, checkQuickly } };
     pollings.push(
       await poll({ ...admitting, tuner: whileHostHasRoom(host), maxConcurrentActivityTaskPolls: 2 }, settings.leaseMs),
     );

@@ -11,7 +11,7 @@ import { followerHeartbeat, NO_LIMIT, onHost } from './proxies.js';
 /** A chain that kills every host it lands on must not go round for ever. */
 const MOST_HOSTS = 5;
 /** Temporal's priorities run from 1, the highest, to 5. */
-const PRIORITY = { person: 2, unattended: 4 };
+export const PRIORITY = { person: 2, unattended: 4 };
 
 /** Activities that share one workdir, and so one host. */
 export interface Chain {

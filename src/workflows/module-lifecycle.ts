@@ -140,10 +140,12 @@ async function refresh(op: Operation, cause: 'refresh' | 'check'): Promise<Concl
   if (!op.base || op.base.blank) return noteDrift(op, undefined);
   if (!scheduled) await op.doing('refreshing');
 
+  const { head } = instance.record;
+  const recordsVersion = scheduled && !request.input && op.base === head?.state ? head.version : undefined;
   const { found, sent } = await onSomeHost(op, async (chain) => {
     await prepare(op, chain, { input: request.input });
     const ask = { ...chain.id, earlier: instance.record.drift?.blob };
-    let found: Refreshed = await op.unlessStopped(() => chain.host.planRefreshOnly(ask));
+    let found: Refreshed = await op.unlessStopped(() => chain.host.planRefreshOnly({ ...ask, recordsVersion }));
     instance.change(to.checksSeen(found.failingChecks));
     const unhealthy = Boolean(found.failingChecks);
     if (found.differs)

@@ -10,3 +10,5 @@ export const givesWayAgain = (): boolean => patched('give-way-again');
 export const reportsFailedSweeps = (): boolean => patched('failed-sweeps');
 
 export const tellsOfRuns = (): boolean => patched('run-notices');
+
+export const sweepsQuickly = (): boolean => patched('quick-checks');

@@ -1,5 +1,6 @@
 import {
   ActivityFailure,
+  condition,
   continueAsNew,
   isCancellation,
   proxyActivities,
@@ -10,18 +11,23 @@ import {
 import type { SweepActivities, SweepId, SweepPlan } from '../activities/sweep.js';
 import { TempehError } from '../model/errors.js';
 import { isName } from '../model/names.js';
+import { inBatches, type QuickBatch } from '../model/quick-check.js';
 import { type Finding, failed, type NamedFinding, type SweepSummary } from '../model/sweep.js';
 import { asRejection, failureOf } from './failures.js';
 import { now } from './instance.js';
 import { sendNotice } from './notify-webhook.js';
-import { reportsFailedSweeps } from './patches.js';
+import { reportsFailedSweeps, sweepsQuickly } from './patches.js';
 import { NO_LIMIT } from './proxies.js';
+import { checkBatch } from './quick-check.js';
 
 /** How long a dead worker holds up a sweep. */
 const HEARTBEAT = '30 seconds';
 
+/** A sweep with longer gaps than this is spread out to spare an API, so its quick checks go only in pairs. */
+const EVEN_FROM_MS = 1000;
+
 /** They need only the store and Temporal, and without those there is nothing to do but wait. */
-const { beginSweep, readSweepPage, saveSweepPage, endSweep } = proxyActivities<SweepActivities>({
+const { beginSweep, readSweepPage, sortSweepPage, saveSweepPage, endSweep } = proxyActivities<SweepActivities>({
   startToCloseTimeout: NO_LIMIT,
   heartbeatTimeout: HEARTBEAT,
   retry: { initialInterval: '1 second', maximumInterval: '30 seconds' },
@@ -60,7 +66,10 @@ export async function scheduledRefresh(start: {
     plan = start.progress?.plan ?? (await beginSweep({ ...id, revision }));
     if (plan && page < plan.pages) {
       setCurrentDetails(`Checking page ${page + 1} of ${plan.pages}.`);
-      const findings = await checkAll(id, await readSweepPage({ ...id, page }), plan);
+      const sorted = sweepsQuickly()
+        ? await sortSweepPage({ ...id, page })
+        : { names: await readSweepPage({ ...id, page }), quick: [] };
+      const findings = await checkAll(id, sorted, plan);
       await saveSweepPage({ ...id, page, findings });
     }
   } catch (error) {
@@ -82,21 +91,47 @@ async function end(request: Parameters<typeof endSweep>[0]): Promise<SweepSummar
   return summary;
 }
 
-/** Runs at most `concurrency` checks at once, and starts them at least `gapMs` apart. */
-async function checkAll(id: SweepId, names: string[], plan: SweepPlan): Promise<NamedFinding[]> {
-  const findings: NamedFinding[] = [];
-  const waiting = names.entries();
-  let nextStart = 0;
+/** One full check, or a batch of quick ones. It takes `gaps` of the sweep's spread. */
+type Work = { gaps: number } & ({ name: string } | QuickBatch);
+
+/** Runs at most `concurrency` checks at once, and starts them `gapMs` apart. Any that is not clean gets a full one next. */
+async function checkAll(
+  id: SweepId,
+  { names, quick }: Awaited<ReturnType<typeof sortSweepPage>>,
+  plan: SweepPlan,
+): Promise<NamedFinding[]> {
+  const { concurrency, gapMs, timeoutMs } = plan;
+  const findings = new Map<string, NamedFinding>();
+  const batches = inBatches(quick, concurrency, gapMs < EVEN_FROM_MS ? undefined : 2);
+  const batched = new Set(quick.map(({ name }) => name));
+  const waiting: Work[] = [
+    ...batches.map((batch) => ({ ...batch, gaps: batch.names.length })),
+    ...names.flatMap((name) => (batched.has(name) ? [] : { name, gaps: 1 })),
+  ];
+  let [nextStart, batchesLeft] = [0, batches.length];
+
+  const perform = async (work: Work) => {
+    if ('name' in work) return void findings.set(work.name, { name: work.name, ...(await check(id, work.name, plan)) });
+    const { pool, names } = work;
+    const clean = await checkBatch({ sweep: id.sweep, pool, names, timeoutMs });
+    for (const name of clean) findings.set(name, { name, outcome: 'clean', quick: true });
+    waiting.unshift(...names.flatMap((name) => (clean.includes(name) ? [] : { name, gaps: 0 })));
+    batchesLeft -= 1;
+  };
   const lane = async () => {
-    for (const [index, name] of waiting) {
-      const startAt = Math.max(nextStart, Date.now());
-      nextStart = startAt + plan.gapMs;
-      if (startAt > Date.now()) await sleep(startAt - Date.now());
-      findings[index] = { name, ...(await check(id, name, plan)) };
+    while (waiting.length > 0 || batchesLeft > 0) {
+      const work = waiting.shift();
+      if (!work) await condition(() => waiting.length > 0 || batchesLeft === 0);
+      else {
+        const startAt = work.gaps > 0 ? Math.max(nextStart, Date.now()) : 0;
+        if (work.gaps > 0) nextStart = startAt + work.gaps * gapMs;
+        if (startAt > Date.now()) await sleep(startAt - Date.now());
+        await perform(work);
+      }
     }
   };
-  await Promise.all(Array.from({ length: plan.concurrency }, lane));
-  return findings;
+  await Promise.all(Array.from({ length: concurrency }, lane));
+  return names.flatMap((name) => findings.get(name) ?? []);
 }
 
 /** Whatever happens to one instance, the sweep goes on. */

@@ -65,6 +65,8 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
       status.lastGoodCheck ??
         (status.stateVersion !== null && !['destroyed', 'forgotten'].includes(status.status) && 'never'),
     ],
+    ['Last full check', status.lastFullCheck !== status.lastGoodCheck && status.lastFullCheck],
+    ['No quick check', status.noQuickCheck],
     ['Labels', labelsOf(status.labels)],
     [
       'Protected',

@@ -7,6 +7,7 @@ import { kindOfCall } from './calls.js';
 import type { ChangeGate } from './gate.js';
 import { ask, fail, finish, readBody, relay, reply, SESSION_OPTIONS, STATUS, WINDOW_BYTES } from './grpc.js';
 import { type Launch, type ProviderProcess, startProvider } from './provider-process.js';
+import type { CallRecorder, ProviderBuild } from './recorder.js';
 import { type ProviderSchema, SCHEMA_METHOD, schemaIsOptional } from './schema.js';
 import { fieldOf, unframe } from './wire.js';
 
@@ -23,6 +24,7 @@ export class Endpoint {
   readonly #launch: Launch;
   readonly #schema: ProviderSchema;
   readonly #gate: ChangeGate;
+  #recording: { recorder: CallRecorder; provider: ProviderBuild } | undefined;
   readonly #server = createServer(SESSION_OPTIONS);
   readonly #sessions = new Set<ServerHttp2Session>();
   #spare: Promise<ProviderProcess> | undefined;
@@ -38,6 +40,10 @@ export class Endpoint {
       this.#started.push(running);
     }
     this.#server.on('session', (session) => this.#serve(session));
+  }
+
+  recordTo(recorder: CallRecorder, provider: ProviderBuild): void {
+    this.#recording = { recorder, provider };
   }
 
   async listen(socket: string): Promise<void> {
@@ -88,6 +94,13 @@ export class Endpoint {
       throw new Error(`Tempeh does not know what the provider call ${method} does, and refuses it. Upgrade Tempeh.`);
     const starting = this.#processFor(connection, kind === 'stateless');
     starting.catch(() => this.#lose());
+    if (this.#recording?.recorder.wants(method)) {
+      const [body, process] = await Promise.all([readBody(stream), starting]);
+      const { recorder, provider } = this.#recording;
+      return recorder.record({ connection, provider, path, body }, (onReply) =>
+        this.#forward(stream, process, path, body, onReply),
+      );
+    }
     if (kind !== 'change' && kind !== 'action') return void (await this.#forward(stream, await starting, path));
     const [body, provider] = await Promise.all([readBody(stream), starting]);
     const type = textOf(fieldOf(unframe(body), 1));
@@ -120,10 +133,16 @@ export class Endpoint {
   }
 
   /** False when the call may have reached the provider, and no result came back. */
-  async #forward(stream: ServerHttp2Stream, provider: ProviderProcess, path: string, body?: Buffer): Promise<boolean> {
+  async #forward(
+    stream: ServerHttp2Stream,
+    provider: ProviderProcess,
+    path: string,
+    body?: Buffer,
+    onReply?: (chunk: Buffer) => void,
+  ): Promise<boolean> {
     if (stream.closed || stream.destroyed) return true;
     const reachable = !provider.session.destroyed && !provider.session.closed;
-    const trailers = reachable ? await relay(stream, provider.session, path, body) : undefined;
+    const trailers = reachable ? await relay(stream, provider.session, path, body, onReply) : undefined;
     if (trailers) finish(stream, trailers);
     else if (!stream.destroyed) {
       this.#lose();

@@ -42,11 +42,15 @@ function trailersOf(call: ClientHttp2Stream): Promise<OutgoingHttpHeaders | unde
   return new Promise((resolve) => call.on('close', () => resolve(trailers)));
 }
 
-/** Makes a call that takes no arguments. There is a message when the status is `ok`. */
-export async function ask(session: ClientHttp2Session, path: string): Promise<{ status?: string; message?: Buffer }> {
+/** Makes a call with one message each way. There is a reply when the status is `ok`. */
+export async function ask(
+  session: ClientHttp2Session,
+  path: string,
+  request?: Buffer,
+): Promise<{ status?: string; message?: Buffer }> {
   const call = openCall(session, path);
   const chunks: Buffer[] = [];
-  call.on('data', (chunk: Buffer) => chunks.push(chunk)).end(frame());
+  call.on('data', (chunk: Buffer) => chunks.push(chunk)).end(frame(request));
   const status = (await trailersOf(call))?.['grpc-status']?.toString();
   return { status, message: status === STATUS.ok ? unframe(Buffer.concat(chunks)) : undefined };
 }
@@ -60,11 +64,13 @@ export function relay(
   session: ClientHttp2Session,
   path: string,
   body?: Buffer,
+  onReply?: (chunk: Buffer) => void,
 ): Promise<OutgoingHttpHeaders | undefined> {
   const call = openCall(session, path);
   if (body) call.end(body);
   else from.pipe(call);
   call.on('data', (chunk: Buffer) => {
+    onReply?.(chunk);
     if (begin(from)) from.write(chunk);
   });
   from.on('close', () => call.close(constants.NGHTTP2_CANCEL));

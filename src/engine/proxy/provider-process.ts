@@ -1,9 +1,11 @@
-import { rm } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { type ClientHttp2Session, connect } from 'node:http2';
 import { createConnection } from 'node:net';
+import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EngineContext } from '../engine.js';
+import type { CachedProvider } from '../providers/cache.js';
 import type { Tether, TetheredProcess } from '../tether.js';
 import { openCall, SESSION_OPTIONS, WINDOW_BYTES } from './grpc.js';
 import { frame } from './wire.js';
@@ -23,10 +25,13 @@ const START_TIMEOUT_MS = 60_000;
 /** Time for a dying process to finish its stack trace, or a healthy one to clean up. */
 const EXIT_GRACE_MS = 2000;
 
+/** A socket's path may have 103 bytes, and our folder and a provider's file name take up to 30 of them. */
+const LONGEST_SOCKET_PARENT = 70;
+
 export type Protocol = 5 | 6;
 
 export interface Launch {
-  ctx: EngineContext;
+  ctx: Pick<EngineContext, 'cwd' | 'env'>;
   tether: Tether;
   address: string;
   binary: string;
@@ -85,6 +90,20 @@ export async function startProvider({ ctx, tether, address, binary, socketDir }:
       await ended;
     },
   };
+}
+
+/** A private folder, for its caller to remove. */
+export function makeSocketDir(scratchDir: string): Promise<string> {
+  const parent = resolve(scratchDir);
+  return mkdtemp(Buffer.byteLength(parent) <= LONGEST_SOCKET_PARENT ? join(parent, 's') : '/tmp/tempeh-');
+}
+
+/** The engine's rule: the first file at the top of the package that is named after the provider. */
+export function binaryOf({ address, dir, files }: CachedProvider): string {
+  const prefix = `terraform-provider-${address.split('/').at(-1)}`;
+  const file = files.find(({ path }) => path.startsWith(prefix) && /^([_.][^/]*)?$/.test(path.slice(prefix.length)));
+  if (!file) throw new Error('Its package has no executable.');
+  return join(dir, 'package', file.path);
 }
 
 function firstLine(child: TetheredProcess): Promise<string | undefined> {

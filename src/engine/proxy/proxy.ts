@@ -1,26 +1,25 @@
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { LOCK_FILE, type LockedProvider, parseLockFile } from '../../formats/lock-file.js';
 import { messageOf } from '../../model/errors.js';
 import { ifMissing } from '../cache-files.js';
 import { readCliConfig } from '../cli-config.js';
 import type { EngineContext } from '../engine.js';
-import { type CachedProvider, ProviderCache } from '../providers/cache.js';
+import { ProviderCache } from '../providers/cache.js';
 import { providersDir } from '../providers/package.js';
 import type { Tether } from '../tether.js';
 import { Endpoint } from './endpoint.js';
 import { ChangeGate } from './gate.js';
-import { type Launch, type ProviderProcess, startProvider } from './provider-process.js';
-import { fetchSchema, readSchema, schemaFile, trimSchema, writeSchema } from './schema.js';
+import { binaryOf, type Launch, makeSocketDir, type ProviderProcess, startProvider } from './provider-process.js';
+import type { CallRecorder } from './recorder.js';
+import { fetchSchema, readSchema, schemaFile, schemaIsOptional, trimSchema, writeSchema } from './schema.js';
 import { typesInUse } from './types-in-use.js';
-
-/** A socket's path may have 103 bytes, and our folder and a provider's file name take up to 30 of them. */
-const LONGEST_SOCKET_PARENT = 70;
 
 export interface ProxyOptions {
   tether: Tether;
   state: Uint8Array | undefined;
   beforeChange(type: string): Promise<void>;
+  recorder?: CallRecorder | undefined;
 }
 
 export interface ProviderProxy {
@@ -46,10 +45,7 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
     ctx.notice(`The provider proxy passes whole schemas: ${messageOf(error)}.`);
     return () => true;
   });
-  const scratchDir = resolve(ctx.scratchDir);
-  const socketDir = await mkdtemp(
-    Buffer.byteLength(scratchDir) <= LONGEST_SOCKET_PARENT ? join(scratchDir, 's') : '/tmp/tempeh-',
-  );
+  const socketDir = await makeSocketDir(ctx.scratchDir);
   const cache = new ProviderCache(ctx);
   const gate = new ChangeGate(options.beforeChange);
   const endpoints: Endpoint[] = [];
@@ -72,6 +68,8 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
         await writeSchema(file, schema).catch(() => {});
       }
       const endpoint = new Endpoint(launch, trimSchema(schema, inUse), gate, running);
+      const build = { address, version: entry.version, hash: entry.hash, needsSchema: !schemaIsOptional(schema) };
+      if (options.recorder) endpoint.recordTo(options.recorder, build);
       const socket = join(socketDir, `${index}.sock`);
       endpoints.push(endpoint);
       await endpoint.listen(socket);
@@ -96,12 +94,4 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
       await rm(socketDir, { recursive: true, force: true });
     },
   };
-}
-
-/** The engine's rule: the first file at the top of the package that is named after the provider. */
-function binaryOf({ address, dir, files }: CachedProvider): string {
-  const prefix = `terraform-provider-${address.split('/').at(-1)}`;
-  const file = files.find(({ path }) => path.startsWith(prefix) && /^([_.][^/]*)?$/.test(path.slice(prefix.length)));
-  if (!file) throw new Error('Its package has no executable.');
-  return join(dir, 'package', file.path);
 }
