@@ -11,7 +11,7 @@ const SLOW = [
   'crash/*',
   'production/*',
   'consent/{model,withdrawal}',
-  'drift/schedule',
+  'drift/{schedule,differential}',
   'engines/*',
   'fleet/{embedded,guards}',
   'migrate/{programs,terragrunt}',

@@ -1,8 +1,7 @@
 import { nearest } from '../formats/root/nearest.js';
-import { TempehError, unlessDamaged } from '../model/errors.js';
+import { TempehError } from '../model/errors.js';
 import { type Condition, type Field, keyOfValue, meets, parseCondition, parseField } from '../model/list-fields.js';
 import { firstFew, groupBy } from '../model/lists.js';
-import { each, STATES_AT_ONCE } from '../store/each.js';
 import { warnOfDamaged } from './select.js';
 import type { Session } from './session.js';
 import { SpecSummaries } from './spec-summary.js';
@@ -44,13 +43,15 @@ async function select(session: Session, filter: ListFilter, shown: Field[], coun
     const runs = record.deployment && record.life !== 'destroyed' && record.life !== 'forgotten';
     return (!bySpec || runs || asksForStatus) && onRecord.every((condition) => meets(summary, condition) === true);
   });
-  const specs = new SpecSummaries(session.store);
-  const withSpec = async ({ record, summary }: (typeof found)[number]): Promise<InstanceSummary> => {
-    const spec = await unlessDamaged(specs.of(record), (error) => error);
+  const specs =
+    bySpec || showsSpec
+      ? await new SpecSummaries(session.store).ofEach(candidates.map(({ record }) => record))
+      : undefined;
+  let instances = candidates.map(({ summary }): InstanceSummary => {
+    const spec = specs?.get(summary.name);
+    if (spec === undefined) return summary;
     return spec instanceof TempehError ? { ...summary, spec: null, damage: spec.message } : { ...summary, spec };
-  };
-  let instances =
-    bySpec || showsSpec ? await each(candidates, withSpec, STATES_AT_ONCE) : candidates.map(({ summary }) => summary);
+  });
 
   warnOfAbsent(session, [...shown, ...deciding], instances);
   if (bySpec) instances = meeting(session, instances, conditions);

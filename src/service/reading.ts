@@ -4,7 +4,7 @@ import { invalid, unlessDamaged } from '../model/errors.js';
 import { firstFew } from '../model/lists.js';
 import { quoted } from '../model/names.js';
 import { addressingOf, type PinnedSpec, type SavedPlan } from '../model/pinned-spec.js';
-import type { InstanceRecord, StateVersion } from '../model/record.js';
+import type { InstanceRecord, PlanRef, StateVersion } from '../model/record.js';
 import { secretOrigin } from '../model/secret-origin.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
@@ -69,10 +69,19 @@ export async function openVersion(store: Store, version: StateVersion, record?: 
   return { state, pinned, view: { ...view, sensitive: pinned?.sensitive ?? {} } };
 }
 
+export function unfinishedPlan({
+  running,
+  interruption,
+  lastPlan,
+  failure,
+  head,
+}: InstanceRecord): PlanRef | undefined {
+  return running?.supervised?.plan ?? interruption?.plan ?? (failure || head?.partial ? lastPlan : undefined);
+}
+
 /** Only its plan knows of the sensitive attributes that an unfinished apply has yet to write. */
 export async function secretsOfUnfinished(store: Store, record: InstanceRecord): Promise<string[]> {
-  const { running, interruption, lastPlan, failure, head } = record;
-  const plan = running?.supervised?.plan ?? interruption?.plan ?? (failure || head?.partial ? lastPlan : undefined);
+  const plan = unfinishedPlan(record);
   return plan ? (await store.getJsonBlob<SavedPlan>(plan.blob)).secrets : [];
 }
 

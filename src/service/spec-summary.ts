@@ -11,7 +11,8 @@ import { Secrets } from '../model/secrets.js';
 import type { BlobId, EngineName } from '../model/spec.js';
 import type { Store } from '../store/store.js';
 import { versionsBack } from '../store/versions.js';
-import { readPinnedSpec, secretsOfUnfinished } from './reading.js';
+import { readEach } from './indexed.js';
+import { readPinnedSpec, secretsOfUnfinished, unfinishedPlan } from './reading.js';
 
 /** Any other version holds a state that came from outside, or that only had its addresses edited. */
 const RUN_BY_ENGINE = ['apply', 'destroy', 'refresh', 'check'];
@@ -25,6 +26,15 @@ export class SpecSummaries {
   readonly #providers = new Map<BlobId, Promise<SpecSummary['providers']>>();
 
   constructor(private readonly store: Store) {}
+
+  /** As `of`, by name, with the error in place of each that is damaged. */
+  ofEach(records: InstanceRecord[]) {
+    const basisOf = (record: InstanceRecord) => {
+      const { deployment, head, lastPlan } = record;
+      return [deployment, head?.version, head?.state.blob, lastPlan?.blob, lastPlan?.at, unfinishedPlan(record)?.blob];
+    };
+    return readEach(this.store, 'specs', records, basisOf, (record) => this.of(record));
+  }
 
   /**
    * `null` until an apply has begun. The result follows from that revision of the record alone, and holds no secret.

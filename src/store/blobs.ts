@@ -4,6 +4,8 @@ export interface BlobEntry {
   key: string;
   size: number;
   modifiedMs: number;
+  /** Where times are coarse, it tells two writes of one key apart. */
+  etag?: string | undefined;
 }
 
 /**
@@ -21,6 +23,8 @@ export interface Blobs {
   create(key: string, bytes: Uint8Array): Promise<boolean>;
   /** Everything under `prefix`, at any depth, in byte order. `prefix` ends in `/` or is empty; `after` is a whole key. */
   list(prefix: string, opts?: { after?: string }): Promise<BlobEntry[]>;
+  /** As `list`, a page at a time and in no order. A key that is written or deleted meanwhile may be left out or repeated. */
+  walk(prefix: string): AsyncIterable<BlobEntry[]>;
   /** Deleting what is absent succeeds. */
   delete(key: string): Promise<void>;
   /** Sets the modified time to now without sending the bytes again. False if there is no such blob. */

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { mkdir, readdir, readFile, rename, rmdir, stat, unlink, utimes } from 'node:fs/promises';
+import { mkdir, opendir, readdir, readFile, rename, rmdir, stat, unlink, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { errnoOf, messageOf, TempehError } from '../model/errors.js';
 import { folderName, nameOfFolder } from '../model/names.js';
@@ -15,6 +15,7 @@ const DRAFTS = '~drafts';
 const ABANDONED_MS = 24 * 3_600_000;
 /** A write loses its folder only when a delete prunes it at that very moment. */
 const NAMING_ATTEMPTS = 20;
+const PAGE = 1000;
 
 /** Blobs as files under one folder. */
 export class DirectoryBlobs implements Blobs {
@@ -55,8 +56,16 @@ export class DirectoryBlobs implements Blobs {
   async list(prefix: string, opts: { after?: string } = {}): Promise<BlobEntry[]> {
     checkPrefix(prefix);
     const found: BlobEntry[] = [];
-    await this.#walk(prefix, opts.after ?? '', found);
+    await this.#collect(prefix, opts.after ?? '', found);
     return found.sort(byKey);
+  }
+
+  async *walk(prefix: string): AsyncGenerator<BlobEntry[]> {
+    checkPrefix(prefix);
+    const keys: string[] = [];
+    const page = async () => (await Promise.all(keys.splice(0).map((key) => this.#entryAt(key)))).flat();
+    for await (const key of this.#keysUnder(prefix)) if (keys.push(key) === PAGE) yield page();
+    yield page();
   }
 
   async delete(key: string): Promise<void> {
@@ -85,20 +94,36 @@ export class DirectoryBlobs implements Blobs {
     return join(this.root, folderName(key));
   }
 
-  async #walk(prefix: string, after: string, found: BlobEntry[]): Promise<void> {
+  async #collect(prefix: string, after: string, found: BlobEntry[]): Promise<void> {
     const entries = (await this.#unlessAbsent(readdir(this.#path(prefix), { withFileTypes: true }))) ?? [];
     const visit = async (name: string, isFolder: boolean) => {
-      const key = prefix + nameOfFolder(name);
-      // Such files as .DS_Store hold capitals that are not escaped, so they are not blobs.
-      if (!isKey(key) || /[A-Z]/.test(name)) return;
+      const key = keyOf(prefix, name);
+      if (!key) return;
       if (isFolder) {
-        if (`${key}/` > after || after.startsWith(`${key}/`)) await this.#walk(`${key}/`, after, found);
+        if (`${key}/` > after || after.startsWith(`${key}/`)) await this.#collect(`${key}/`, after, found);
       } else if (key > after) {
-        const info = await this.#unlessAbsent(stat(this.#path(key)));
-        if (info) found.push({ key, size: info.size, modifiedMs: info.mtimeMs });
+        found.push(...(await this.#entryAt(key)));
       }
     };
     await Promise.all(entries.map((entry) => visit(entry.name, entry.isDirectory())));
+  }
+
+  async #entryAt(key: string): Promise<BlobEntry[]> {
+    const info = await this.#unlessAbsent(stat(this.#path(key)));
+    return info ? [{ key, size: info.size, modifiedMs: info.mtimeMs }] : [];
+  }
+
+  async *#keysUnder(prefix: string): AsyncGenerator<string> {
+    const folder = await this.#unlessAbsent(opendir(this.#path(prefix), { bufferSize: PAGE }));
+    try {
+      for await (const entry of folder ?? []) {
+        const key = keyOf(prefix, entry.name);
+        if (key && entry.isDirectory()) yield* this.#keysUnder(`${key}/`);
+        else if (key) yield key;
+      }
+    } catch (error) {
+      throw error instanceof TempehError ? error : this.#unavailable(error);
+    }
   }
 
   async #write<T>(key: string, bytes: Uint8Array, name: (draft: string, path: string) => Promise<T>): Promise<T> {
@@ -161,6 +186,12 @@ export class DirectoryBlobs implements Blobs {
   #unavailable(error: unknown): TempehError {
     return new TempehError('unavailable', `The store at ${this.root} ${troubleOf(error)}`);
   }
+}
+
+/** Such files as .DS_Store hold capitals that are not escaped, so they are not blobs. */
+function keyOf(prefix: string, name: string): string | undefined {
+  const key = prefix + nameOfFolder(name);
+  return isKey(key) && !/[A-Z]/.test(name) ? key : undefined;
 }
 
 function ignore(code: string): (error: unknown) => void {

@@ -21,7 +21,7 @@ const FOLDER = /^(instances\/[^/]+\/(operations|journals)\/[^/]+|fleet\/[^/]+)\/
 export async function findExpired(
   store: Store,
   entries: BlobEntry[],
-  records: InstanceRecord[],
+  byName: Map<string, InstanceRecord>,
   cutoffMs: number,
 ): Promise<Expired[]> {
   const isOld = ({ modifiedMs }: BlobEntry) => modifiedMs < cutoffMs;
@@ -39,7 +39,6 @@ export async function findExpired(
     }
   }
 
-  const byName = new Map(records.map((record) => [record.name, record]));
   await each(folders, async ([folder, held]) => {
     if (!held.every(isOld) || held.some((entry) => entry.key === folder + REVIEW_MARK && canServe(entry))) return;
     const [top, name = '', kind, id = ''] = folder.split('/');

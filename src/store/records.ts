@@ -1,6 +1,7 @@
 import { NewerFormat, TempehError, unlessDamaged } from '../model/errors.js';
 import { type InstanceRecord, isStored, RECORD_FORMAT } from '../model/record.js';
-import { each } from './each.js';
+import type { BlobEntry } from './blobs.js';
+import { throughIndex } from './fleet-index.js';
 import { keys, lastSegment, numbered } from './layout.js';
 import type { Store } from './store.js';
 
@@ -14,10 +15,15 @@ export async function readRecord(store: Store, name: string): Promise<InstanceRe
   }
 }
 
-/** The key of each instance's record, by name. */
-export async function latestRevisions(store: Store): Promise<Map<string, string>> {
-  return new Map((await store.list(keys.records)).map(({ key }) => [key.split('/')[1] as string, key]));
+/** Each instance's record as a listing shows it, by name. */
+export async function listRecords(store: Store): Promise<Map<string, BlobEntry>> {
+  const latest = new Map((await store.list(keys.records)).map((entry) => [entry.key.split('/')[1] as string, entry]));
+  return new Map([...latest].sort(([a], [b]) => (a < b ? -1 : 1)));
 }
+
+/** A save takes a new key as a rule. A repair does not, and nor does damage. */
+export const stampOf = ({ key, size, modifiedMs, etag }: BlobEntry): string =>
+  [lastSegment(key), size, modifiedMs, etag].join();
 
 /** An instance whose record cannot be read. */
 export interface Damaged {
@@ -25,13 +31,24 @@ export interface Damaged {
   error: TempehError;
 }
 
-/** Every instance by name. One whose record is damaged does not keep the others from being read. */
-export async function scanRecords(store: Store): Promise<{ records: InstanceRecord[]; damaged: Damaged[] }> {
-  const latest = [...(await latestRevisions(store))].sort(([a], [b]) => (a < b ? -1 : 1));
-  const found = await each(latest, ([name, key]) => {
-    const reading = readRevision(store, key).then((record) => record ?? readRecord(store, name));
-    return unlessDamaged(reading, (error): Damaged => ({ name, error }));
+/** Every instance by name, or those of `only`. One whose record is damaged does not keep the others from being read. */
+export async function scanRecords(
+  store: Store,
+  only?: Map<string, BlobEntry>,
+): Promise<{ records: InstanceRecord[]; damaged: Damaged[] }> {
+  const listed = only ?? (await listRecords(store));
+  const byName = await throughIndex(store, 'records', {
+    stamps: new Map([...listed].map(([name, entry]) => [name, stampOf(entry)])),
+    whole: !only,
+    read(name) {
+      const reading = readRevision(store, listed.get(name)?.key as string).then(
+        (record) => record ?? readRecord(store, name),
+      );
+      return unlessDamaged(reading, (error): Damaged => ({ name, error }));
+    },
+    lasts: (found) => found !== undefined && 'revision' in found,
   });
+  const found = [...byName.values()];
   return {
     records: found.flatMap((one) => (one && 'revision' in one ? [one] : [])),
     damaged: found.flatMap((one) => (one && 'error' in one ? [one] : [])),

@@ -142,7 +142,6 @@ async function writeKeyFile(path: string, keys: string[]): Promise<void> {
 /** What a running operation may still replace or remove is left to a later run, since writing it back could undo that. */
 async function reencrypt(store: Store, key: Key, notice: Notice): Promise<{ resealed: number; instances: string[] }> {
   const { blobs } = store;
-  const entries = await blobs.list('');
   const busy = (await requireAllRecords(store)).flatMap(({ name, running }) => {
     if (!running) return [];
     const journal = running.supervised ? [layout.journal(name, running.supervised.journal)] : [];
@@ -154,7 +153,7 @@ async function reencrypt(store: Store, key: Key, notice: Notice): Promise<{ rese
     seen += 1;
     if (Date.now() - toldAt > PROGRESS_MS) {
       toldAt = Date.now();
-      notice(`Encrypting anew: ${seen} of ${entries.length} objects.`);
+      notice(`Encrypting anew: ${seen} objects so far.`);
     }
     // Workers write their own entries again within a minute.
     const before = name.startsWith(LINKS) || name.startsWith(WORKERS) ? undefined : await blobs.get(name);
@@ -168,10 +167,12 @@ async function reencrypt(store: Store, key: Key, notice: Notice): Promise<{ rese
     resealed += 1;
   };
   const isLarge = ({ size }: BlobEntry) => size > LARGE_BYTES;
-  await each(
-    entries.filter((entry) => !isLarge(entry)),
-    reencryptOne,
-  );
-  await each(entries.filter(isLarge), reencryptOne, STATES_AT_ONCE);
+  for await (const entries of blobs.walk('')) {
+    await each(
+      entries.filter((entry) => !isLarge(entry)),
+      reencryptOne,
+    );
+    await each(entries.filter(isLarge), reencryptOne, STATES_AT_ONCE);
+  }
   return { resealed, instances: [...instances].sort() };
 }

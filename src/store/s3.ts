@@ -92,8 +92,14 @@ export class S3Blobs implements Blobs {
   }
 
   async list(prefix: string, opts: { after?: string } = {}): Promise<BlobEntry[]> {
-    checkPrefix(prefix);
     const found: BlobEntry[] = [];
+    for await (const page of this.walk(prefix, opts)) found.push(...page);
+    // Directory buckets and some other servers list in an order of their own.
+    return found.sort(byKey);
+  }
+
+  async *walk(prefix: string, opts: { after?: string } = {}): AsyncGenerator<BlobEntry[]> {
+    checkPrefix(prefix);
     const query: Sdk.ListObjectsV2CommandInput = {
       Bucket: this.#bucket,
       Prefix: this.#prefix + prefix,
@@ -103,16 +109,13 @@ export class S3Blobs implements Blobs {
       const page = await this.#request(`list ${prefix || 'its contents'}`, 0, ({ abortSignal }) =>
         this.#client.send(new this.#sdk.ListObjectsV2Command(query), { abortSignal }),
       );
-      for (const { Key = '', Size = 0, LastModified } of page.Contents ?? []) {
+      yield (page.Contents ?? []).flatMap(({ Key = '', Size = 0, LastModified, ETag: etag }) => {
         const key = Key.slice(this.#prefix.length);
-        if (isKey(key) && key > (opts.after ?? '')) {
-          found.push({ key, size: Size, modifiedMs: LastModified?.getTime() ?? Date.now() });
-        }
-      }
+        const isWanted = isKey(key) && key > (opts.after ?? '');
+        return isWanted ? { key, size: Size, modifiedMs: LastModified?.getTime() ?? Date.now(), etag } : [];
+      });
       query.ContinuationToken = page.NextContinuationToken;
     } while (query.ContinuationToken);
-    // Directory buckets and some other servers list in an order of their own.
-    return found.sort(byKey);
   }
 
   async delete(key: string): Promise<void> {

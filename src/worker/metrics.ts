@@ -1,9 +1,8 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { unlessDamaged } from '../model/errors.js';
 import type { OperationResult } from '../model/messages.js';
 import { STATUSES, type Status, statusOf } from '../model/status.js';
-import { each } from '../store/each.js';
-import { latestRevisions, readRevision } from '../store/records.js';
+import type { BlobEntry } from '../store/blobs.js';
+import { listRecords, scanRecords, stampOf } from '../store/records.js';
 import type { Store } from '../store/store.js';
 
 const BUCKETS = [0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 150, 300, 900, 3600];
@@ -43,8 +42,8 @@ function createInstruments(registry: Registry) {
 export class Metrics {
   readonly #registry = new Registry();
   readonly #instruments = createInstruments(this.#registry);
-  /** By record key. A change takes a new key, so an idle instance is read once. */
-  #known = new Map<string, { status: Status; drifted: boolean }>();
+  /** By name. An idle instance is read once. */
+  readonly #known = new Map<string, { stamp?: string; status: Status; drifted: boolean }>();
   #census: { at: number; counted: Promise<boolean> } | undefined;
 
   constructor(private readonly store: Store) {}
@@ -98,21 +97,14 @@ export class Metrics {
   }
 
   async #read(): Promise<void> {
-    const latest = await latestRevisions(this.store);
-    const known = new Map<string, { status: Status; drifted: boolean }>();
-    await each(latest.values(), async (key) => {
-      const read = async () => {
-        const record = await readRevision(this.store, key);
-        return record && { status: statusOf(record), drifted: Boolean(record.drift) };
-      };
-      // A damaged record may be restored under the same key.
-      const cached = this.#known.get(key);
-      const seen =
-        cached && cached.status !== 'damaged'
-          ? cached
-          : await unlessDamaged(read(), () => ({ status: 'damaged' as const, drifted: false }));
-      if (seen) known.set(key, seen);
-    });
-    this.#known = known;
+    const listed = await listRecords(this.store);
+    const changed = new Map([...listed].filter(([name, entry]) => this.#known.get(name)?.stamp !== stampOf(entry)));
+    const { records, damaged } = await scanRecords(this.store, changed);
+    for (const name of this.#known.keys()) if (!listed.has(name) || changed.has(name)) this.#known.delete(name);
+    for (const { name } of damaged) this.#known.set(name, { status: 'damaged', drifted: false });
+    for (const record of records) {
+      const stamp = stampOf(changed.get(record.name) as BlobEntry);
+      this.#known.set(record.name, { stamp, status: statusOf(record), drifted: Boolean(record.drift) });
+    }
   }
 }

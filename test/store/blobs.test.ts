@@ -66,7 +66,10 @@ describe.each([
     expect(await keys('p/', 'p/b')).toEqual([]);
     expect(await keys('p/', 'o')).toEqual(all);
     expect(await keys('')).toEqual(['o', ...all, 'pq/other']);
-    expect(await blobs.list('pq/')).toEqual([{ key: 'pq/other', size: 8, modifiedMs: expect.any(Number) }]);
+    expect(await blobs.list('pq/')).toMatchObject([{ key: 'pq/other', size: 8, modifiedMs: expect.any(Number) }]);
+    const walked = [];
+    for await (const page of blobs.walk('p/')) walked.push(...page.map(({ key }) => key));
+    expect(walked.sort()).toEqual(await keys('p/'));
   });
 
   test('are listed past one page', async () => {

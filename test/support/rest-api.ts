@@ -8,6 +8,10 @@ export interface RestApi {
   url: string;
   /** The world itself, by id. Edit it to cause drift. The fixture makes `web`, as `{id, size}`. */
   objects: Map<string, Record<string, unknown>>;
+  /** If it is set, a request without it in the header `Token` is refused. */
+  token?: string;
+  /** Awaited before each answer. A status that it gives is answered instead. */
+  before?(method: string, id: string): Promise<number | undefined> | number | undefined;
   close(): Promise<void>;
 }
 
@@ -18,9 +22,13 @@ export async function startRestApi(): Promise<RestApi> {
     const reply = (status: number, body: unknown = {}) =>
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     try {
-      const [, collection, id = ''] = (request.url ?? '').split(/[/?]/);
+      const [, collection, id = ''] = (request.url ?? '').replace(/\?.*/, '').split('/');
       const body = await text(request);
       if (collection !== 'objects') return reply(404);
+      if (api.token && request.headers.token !== api.token) return reply(401);
+      const refusal = await api.before?.(request.method ?? '', id);
+      if (refusal) return reply(refusal);
+      if (request.method === 'GET' && id === '') return reply(200, [...objects.values()]);
       if (request.method === 'POST') {
         const object = JSON.parse(body);
         objects.set(object.id, object);
@@ -35,7 +43,7 @@ export async function startRestApi(): Promise<RestApi> {
     }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  return {
+  const api: RestApi = {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     objects,
     async close() {
@@ -43,4 +51,5 @@ export async function startRestApi(): Promise<RestApi> {
       await once(server.close(), 'close');
     },
   };
+  return api;
 }

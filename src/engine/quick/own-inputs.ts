@@ -1,5 +1,6 @@
 import { readFile, realpath } from 'node:fs/promises';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { ifMissing } from '../cache-files.js';
 import { readConfiguration } from '../modules.js';
 
 // Finds the inputs that an engine takes from anywhere but its workdir, its state and its providers. It reads the
@@ -41,18 +42,22 @@ export async function findOwnInput(cwd: string, workdir: string): Promise<string
       const [, name, bare, quoted, rest = '', pattern] = LITERAL_PATH.exec(text.slice(index, index + 4096)) ?? [];
       const anchor = bare ?? quoted;
       const path = anchor ? join(anchor === 'module' ? folder : cwd, rest) : resolve(cwd, rest);
-      const real = await realpath(path).catch(() => undefined);
+      const real = await leadsTo(path);
       // After a link, `..` leads elsewhere than it seems to. A pattern may lead through one.
       const isPlain = name && !rest.startsWith('~') && !/[^./]\/\.\./.test(rest);
       const isListable = name !== 'fileset' || (pattern !== undefined && !/\.\.|^\//.test(pattern));
-      if (!isPlain || !isListable || !(real ? isWithin(top, real) : isWithin(workdir, path)))
-        return "it may read a file outside the module's copy";
-      if (name !== 'templatefile' || !real || templates.has(real)) continue;
+      if (!isPlain || !isListable || !isWithin(top, real)) return "it may read a file outside the module's copy";
+      if (name !== 'templatefile' || templates.has(real)) continue;
       templates.add(real);
-      texts.push({ folder, text: await readFile(real, 'utf8') });
+      texts.push({ folder, text: (await readFile(real, 'utf8').catch(ifMissing)) ?? '' });
     }
   }
   return undefined;
+}
+
+/** Where a path leads through links, also if its end does not exist. */
+function leadsTo(path: string): Promise<string> {
+  return realpath(path).catch(async () => join(await leadsTo(dirname(path)), basename(path)));
 }
 
 function isWithin(folder: string, path: string): boolean {

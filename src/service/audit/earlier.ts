@@ -6,7 +6,7 @@ import { originOf, type StateVersion } from '../../model/record.js';
 import { AUDIT_IS_WHOLE, addNote } from '../../store/audit.js';
 import { each, STATES_AT_ONCE } from '../../store/each.js';
 import { keys } from '../../store/layout.js';
-import { latestRevisions } from '../../store/records.js';
+import { listRecords } from '../../store/records.js';
 import { RunFolder } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
 import { readVersion } from '../../store/versions.js';
@@ -18,7 +18,7 @@ import { keepPlan } from './plans.js';
  */
 export async function takeInEarlier(store: Store): Promise<void> {
   if (await store.blobs.get(AUDIT_IS_WHOLE)) return;
-  await each((await latestRevisions(store)).keys(), (name) => takeInInstance(store, name), STATES_AT_ONCE);
+  await each((await listRecords(store)).keys(), (name) => takeInInstance(store, name), STATES_AT_ONCE);
   await each(await RunFolder.list(store), async ({ heading: { id, kind, by, at, dryRun }, result }) => {
     // Only the runs of that release do not say whether they are dry.
     if (dryRun !== undefined || !at || result?.ending === 'planned') return;

@@ -8,6 +8,7 @@ import type { Input, InputValue, ValuePath } from '../../model/spec.js';
 import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
+import { readEach } from '../indexed.js';
 import { openVersion, readPinnedSpec, readPlan } from '../reading.js';
 
 type Outputs = Record<string, OutputValue>;
@@ -107,8 +108,8 @@ async function placesOfUnknown(valueWith: (unknown: string) => InputValue): Prom
 }
 
 /**
- * By instance, the upstream outputs that have changed since it was applied. An instance that depends on nothing costs
- * nothing, and any other one read. `all` saves reading the upstreams' records again.
+ * By instance, the upstream outputs that have changed since it was applied.
+ * `all` saves reading the upstreams' records again.
  */
 export async function outOfDate(
   store: Store,
@@ -118,10 +119,15 @@ export async function outOfDate(
   const byName = all && new Map(all.map((record) => [record.name, record]));
   const reader = new OutputReader(store, byName && (async (name) => byName.get(name) ?? readRecord(store, name)));
   const dependants = records.filter(({ life, settings }) => life === 'live' && settings.dependsOn?.length);
-  const changedFor = async ({ deployment }: InstanceRecord): Promise<string[]> => {
+  const linksIn = async ({ deployment }: InstanceRecord) => {
     const inputs = deployment ? Object.values((await readPinnedSpec(store, deployment)).spec.inputs) : [];
+    return inputs.flatMap(({ from }) => from ?? []);
+  };
+  const linked = await readEach(store, 'links', dependants, ({ deployment }) => [deployment], linksIn);
+  const changedFor = async ({ name }: InstanceRecord): Promise<string[]> => {
+    const links = linked.get(name);
     const changed = new Set<string>();
-    for (const link of inputs.flatMap(({ from }) => from ?? [])) {
+    for (const link of Array.isArray(links) ? links : []) {
       if (((await reader.find(link))?.digest ?? '') !== link.digest) changed.add(describeLink(link));
     }
     return [...changed];

@@ -6,7 +6,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { Tempeh } from '../../../dist/index.js';
 import { readSettings } from '../../../dist/model/settings.js';
 import { openStore } from '../../../dist/store/open.js';
-import { latestRevisions, readRecord } from '../../../dist/store/records.js';
+import { listRecords, readRecord } from '../../../dist/store/records.js';
 import { blobKey } from '../../../dist/store/store.js';
 import { MASKED } from '../../../src/model/changes.js';
 import { tools } from '../../support/tools.js';
@@ -268,7 +268,7 @@ test('a damaged instance is named, and hides no other', async () => {
   const store = await openStore(readSettings(world.env));
   const keys = [
     blobKey((await readRecord(store, 'acme'))?.head?.state.blob ?? ''),
-    (await latestRevisions(store)).get('failed'),
+    (await listRecords(store)).get('failed')?.key,
   ];
   for (const key of keys) truncateSync(join(world.home, 'store', key ?? ''), 20);
 

@@ -69,6 +69,7 @@ test('an instance lives its life on plain data', async () => {
 
   await one.set({ labels: { tier: 'solo' } });
   expect(await tempeh.refresh({ labels: { tier: 'solo' } })).toMatchObject([{ name: 'one', drift: [] }]);
+  expect(await one.check()).toEqual({ name: 'one', outcome: 'clean', quick: false });
   expect([await one.pendingPlan(), (await one.history()).length]).toEqual([null, 1]);
   expect(await tempeh.countBy('layout')).toEqual([{ value: 'wrapped', count: 1, instances: ['one'] }]);
   expect(await tempeh.search('terraform_data')).toMatchObject([{ instance: 'one' }]);
