@@ -3,12 +3,13 @@ import { spawn } from 'node:child_process';
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { tryPort } from '#dist/worker/embedded/ports.js';
-import { compare, HEADER, plainRoot, refreshAll, terragrunt } from './compare.mjs';
+import { checkAll, compare, HEADER, plainRoot, record, refreshAll, terragrunt } from './compare.mjs';
 import { environment, run, scratch, startRig } from './rig.mjs';
 import { bytesUnder, kib, moduleDir, seconds, until } from './support.mjs';
 
 const CONCURRENCY = 2;
 const FLEET = 10;
+const CHECKED = 20;
 const PROVIDER = {
   region: 'us-east-1',
   access_key: 'mock-access',
@@ -48,25 +49,29 @@ export async function aws({ rounds }) {
     await tofu(cwd, 'apply', '-auto-approve');
   };
 
+  /** @param {Record<string, string>} call */
+  const ec2 = (call) =>
+    fetch(moto.url, {
+      method: 'POST',
+      headers: { authorization: 'AWS4-HMAC-SHA256 Credential=mock/20260101/us-east-1/ec2/aws4_request' },
+      body: new URLSearchParams({ ...call, Version: '2016-11-15' }),
+    });
+
   // moto loads its EC2 data on the first call, which neither side should pay for.
-  await fetch(moto.url, {
-    method: 'POST',
-    headers: { authorization: 'AWS4-HMAC-SHA256 Credential=mock/20260101/us-east-1/ec2/aws4_request' },
-    body: new URLSearchParams({ Action: 'DescribeVpcs', Version: '2016-11-15' }),
-  });
+  await ec2({ Action: 'DescribeVpcs' });
   const [cold, coldPeer] = [await seconds(() => create('n0')), await seconds(() => createPlain('n0'))];
   const plain = join(dir, 'units', 'n0');
   const rows = [
     await compare(rig, {
       name: 'refresh, against `tofu plan -refresh-only`',
-      goal: '0.5',
+      goal: '0.25',
       rounds,
       ours: () => cli('refresh', 'n0'),
       theirs: () => tofu(plain, 'plan', '-refresh-only'),
     }),
     await compare(rig, {
       name: 'apply of one change, against `tofu apply`',
-      goal: '0.8',
+      goal: '0.4',
       rounds,
       ours: (n) => cli('apply', 'n0', ...spec, '--var', `release=${n}`, '--yes'),
       theirs: (n) => tofu(plain, 'apply', '-auto-approve', `-var=release=${n}`),
@@ -106,6 +111,37 @@ export async function aws({ rounds }) {
     ],
     ['disk per instance, providers apart', kib(stored), kib(peer), (stored / peer).toFixed(2)],
   );
+
+  const tenants = Array.from({ length: CHECKED }, (_, n) => rig.tempeh.instance(`n${n}`));
+  await Promise.all(tenants.slice(count).map(({ name }) => create(name)));
+  /** @param {string} what @param {{ goal?: string, drifted?: number, before?: (round: number) => Promise<unknown> }} how */
+  const checking = async (what, { drifted = 0, ...how }) => {
+    await record(rig, 'set=aws');
+    return compare(rig, {
+      ...how,
+      name: `${CHECKED} checked${what}, each against \`tofu plan -refresh-only\``,
+      rounds,
+      per: CHECKED,
+      ours: () => checkAll(rig, 'set=aws', { quick: CHECKED - drifted, drifted }),
+      theirs: () => tofu(plain, 'plan', '-refresh-only'),
+    });
+  };
+  const drifting = tenants.slice(0, CHECKED / 10);
+  /** @param {number} round */
+  const retag = async (round) => {
+    for (const tenant of drifting) {
+      const tag = { 'Tag.1.Key': 'Drift', 'Tag.1.Value': String(round) };
+      await ec2({ Action: 'CreateTags', 'ResourceId.1': String(await tenant.output('vpc_id')), ...tag });
+    }
+  };
+  rows.push(
+    await checking('', { goal: '0.05' }),
+    await checking(', a tenth drifted', { drifted: drifting.length, before: retag }),
+  );
+  await Promise.all(
+    tenants.map((one) => one.apply({ providers: { aws: { ...PROVIDER, access_key: `mock-${one.name}` } } })),
+  );
+  rows.push(await checking(', own credentials', {}));
   await rig.stop();
   moto.stop();
   return { title: 'AWS provider, 15 resources on moto', header: HEADER, rows };

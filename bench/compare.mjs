@@ -44,6 +44,23 @@ export async function refreshAll(dir, env, concurrency, objects) {
 }
 
 /**
+ * Runs `tempeh check`, and makes sure that as many checks were quick and found drift as the row says.
+ * @param {Rig} rig @param {string} label @param {{ quick: number, drifted?: number }} expected
+ */
+export async function checkAll(rig, label, { quick, drifted = 0 }) {
+  /** @type {import('#dist/index.js').CheckedInstance[]} */
+  const checked = JSON.parse((await rig.cli('check', '--label', label, '--json')).stdout);
+  const found = [checked.filter((one) => one.quick), checked.filter(({ outcome }) => outcome === 'drifted'), checked];
+  if (found.map(({ length }) => length).join() !== [quick, drifted, quick + drifted].join())
+    throw new Error(`The checks were not as expected: ${JSON.stringify(checked.filter((one) => !one.quick))}`);
+}
+
+/** A check that saves a state records nothing, so it may take two. @param {Rig} rig @param {string} label */
+export async function record(rig, label) {
+  for (let round = 0; round < 2; round += 1) await rig.cli('check', '--label', label);
+}
+
+/**
  * The peak of what `work` starts, plus the `standing` processes. Sampling costs CPU, so no timed run does it.
  * @param {() => Promise<unknown>} work @param {number[]} standing
  */
@@ -61,10 +78,13 @@ async function peakMemory(work, standing) {
 
 /**
  * `ours` and `theirs` get a number that is new on each call. The first round warms both up, and measures memory.
- * @param {Rig} rig @param {{ name: string, goal?: string, rounds: number, ours: Work, theirs: Work }} contest
+ * `before` is not timed, and Tempeh's time is divided by `per`.
+ * @param {Rig} rig
+ * @param {{ name: string, goal?: string, rounds: number, ours: Work, theirs: Work, before?: Work, per?: number }} contest
  */
-export async function compare(rig, { name, goal = '', rounds, ours, theirs }) {
+export async function compare(rig, { name, goal = '', rounds, ours, theirs, before, per = 1 }) {
   console.error(`Measuring: ${name}`);
+  await before?.(1);
   const memory = [
     await peakMemory(() => ours(1), [rig.worker.pid, rig.serverPid()]),
     `${Math.round(memoryOf([rig.serverPid()]))} MiB`,
@@ -73,7 +93,8 @@ export async function compare(rig, { name, goal = '', rounds, ours, theirs }) {
   /** @type {{ ours: number[], theirs: number[] }} */
   const times = { ours: [], theirs: [] };
   for (let round = 2; round < rounds + 2; round += 1) {
-    times.ours.push(await seconds(() => ours(round)));
+    await before?.(round);
+    times.ours.push((await seconds(() => ours(round))) / per);
     times.theirs.push(await seconds(() => theirs(round)));
   }
   const [a, b] = [median(times.ours), median(times.theirs)];

@@ -1,11 +1,12 @@
 // Small modules, where the engine has little to waste and Tempeh's own cost shows.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { compare, HEADER, plainRoot, refreshAll, terragrunt } from './compare.mjs';
+import { checkAll, compare, HEADER, plainRoot, record, refreshAll, terragrunt } from './compare.mjs';
 import { CLI, environment, run, scratch, startRig } from './rig.mjs';
 import { median, moduleDir, seconds } from './support.mjs';
 
 const CONCURRENCY = 2;
-const FLEET = 30;
+const FLEET = 100;
 
 /** @param {{ rounds: number }} options */
 export async function small({ rounds }) {
@@ -28,19 +29,41 @@ export async function small({ rounds }) {
   await terragrunt(join(dir, 'units'), rig.env, 1, 'apply');
   await run('tofu', ['init'], rig.env, join(dir, 'units', 'n0'));
 
+  await record(rig, 'set=small');
+
+  const few = Math.floor(rounds / 2) || 1;
+  const theirs = () => refreshAll(join(dir, 'units'), rig.env, CONCURRENCY, 2 * FLEET);
+  const drifting = names.slice(0, FLEET / 10);
   const rows = [
     await compare(rig, {
-      name: `${FLEET} refreshed, against \`terragrunt run --all\``,
-      goal: '1.5',
-      rounds,
+      name: `${FLEET} checked, against \`terragrunt run --all\``,
+      goal: '0.2',
+      rounds: few,
+      ours: () => checkAll(rig, 'set=small', { quick: FLEET }),
+      theirs,
+    }),
+    await compare(rig, {
+      name: `${FLEET} refreshed, against the same`,
+      rounds: few,
       ours: () => rig.cli('refresh', '--label', 'set=small'),
-      theirs: () => refreshAll(join(dir, 'units'), rig.env, CONCURRENCY, 2 * FLEET),
+      theirs,
     }),
     await compare(rig, {
       name: 'one refreshed, against `tofu plan -refresh-only`',
-      rounds,
+      goal: '1.5',
+      rounds: 3 * rounds,
       ours: () => rig.cli('refresh', 'n0'),
       theirs: () => run('tofu', ['plan', '-refresh-only'], rig.env, join(dir, 'units', 'n0')),
+    }),
+    await compare(rig, {
+      name: `${FLEET} checked, a tenth drifted, against \`terragrunt run --all\``,
+      rounds: few,
+      async before() {
+        for (const name of drifting)
+          for (const side of ['ours', 'theirs']) rmSync(join(dir, `${name}.${side}`), { force: true });
+      },
+      ours: () => checkAll(rig, 'set=small', { quick: FLEET - drifting.length, drifted: drifting.length }),
+      theirs,
     }),
   ];
   await rig.stop();

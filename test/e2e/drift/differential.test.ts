@@ -128,7 +128,7 @@ async function create(name: string, parts: string[], { engine = 'tofu', fromEnv 
   place.main.objects.set('found', { id: 'found', size: 1 });
   const header = `terraform {
       required_providers {
-        restapi = { source = "Mastercard/restapi", configuration_aliases = [restapi.other] }
+        restapi = { source = "hashicorp/restapi", configuration_aliases = [restapi.other] }
         local   = { source = "hashicorp/local" }
       }
     }

@@ -20,7 +20,7 @@ afterAll(() => api.close());
 const PAGE = 'variable "file" {}\nresource "local_file" "page" {\n filename = var.file\n content = "page"\n}';
 const REST = `terraform {
     required_providers {
-      restapi = { source = "Mastercard/restapi" }
+      restapi = { source = "hashicorp/restapi" }
     }
   }
   variable "id" {}
