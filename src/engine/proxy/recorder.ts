@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOfReply } from './reply-digest.js';
 import { unframe } from './wire.js';
 
 /** A provider's package, as the host's cache knows it. */
@@ -32,8 +32,6 @@ const READS = /^(ReadResource|ReadDataSource|CallFunction)$/;
 const CONSTANT = /^(Validate\w+Config|PrepareProviderConfig|GetMetadata|GetFunctions|UpgradeResource(State|Identity))$/;
 const MOST_BYTES = 16 * 1024 * 1024;
 
-export const digestOfReply = (message: Buffer): string => createHash('sha256').update(message).digest('base64');
-
 /** Keeps the provider calls of one run, as opaque bytes, for as long as sending them again could stand in for it. */
 export class CallRecorder {
   /** Why it could not. */
@@ -66,7 +64,7 @@ export class CallRecorder {
     const call = {
       path,
       request: unframe(body).toString('base64'),
-      reply: digestOfReply(unframe(Buffer.concat(chunks))),
+      reply: digestOfReply(path, unframe(Buffer.concat(chunks))),
     };
     const session = this.#sessions.get(connection) ?? { provider, reads: [] };
     this.#sessions.set(connection, session);

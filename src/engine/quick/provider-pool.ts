@@ -5,7 +5,8 @@ import { digestOf } from '../cache-files.js';
 import { ProviderCache } from '../providers/cache.js';
 import { ask } from '../proxy/grpc.js';
 import { binaryOf, makeSocketDir, type ProviderProcess, startProvider } from '../proxy/provider-process.js';
-import { digestOfReply, type ProviderBuild, type RecordedCall } from '../proxy/recorder.js';
+import type { ProviderBuild, RecordedCall } from '../proxy/recorder.js';
+import { digestOfReply } from '../proxy/reply-digest.js';
 import { SCHEMA_METHOD } from '../proxy/schema.js';
 import { Tether } from '../tether.js';
 import { Workdir } from '../workdir.js';
@@ -140,5 +141,5 @@ export async function repliesAlike(
   { path, request, reply }: RecordedCall,
 ): Promise<boolean> {
   const { message } = await ask(session, path, Buffer.from(request, 'base64'));
-  return message !== undefined && digestOfReply(message) === reply;
+  return message !== undefined && digestOfReply(path, message) === reply;
 }

@@ -74,11 +74,7 @@ const RECORDED: Record<string, { text: string; changes: Change[] }> = {
     changes: [edit('other', 'twin', { size: 1, added: true }), edit('other', 'twin'), revoke('other')],
   },
   deposed: {
-    text: object(
-      'old',
-      '"old-${var.release}"',
-      'force_new = [var.release]\nlifecycle { create_before_destroy = true }',
-    ),
+    text: object('old', '"old-${var.release}"', 'lifecycle { create_before_destroy = true }'),
     changes: [edit('main', 'old-1'), edit('main', 'old-1', { size: 3 })],
   },
   data: {
@@ -189,7 +185,9 @@ test.each(stories)(`seed ${SEED}: a module of $parts on $engine`, async ({ parts
   const { instance, place } = await create(parts.join('-'), texts, options);
   if (parts.includes('deposed')) {
     place.main.before = (method) => (method === 'DELETE' ? 409 : undefined);
-    await expect(instance.apply({ inputs: { release: '2' } })).rejects.toMatchObject({ code: 'engine' });
+    await expect(instance.apply({ inputs: { release: '2' }, replace: ['restapi_object.old'] })).rejects.toMatchObject({
+      code: 'engine',
+    });
     expect((await instance.state.show()).resources.flatMap(({ deposed }) => deposed)).toHaveLength(1);
   }
   const pick = <T>(from: T[], index: number) => from[(picks[index] ?? 0) % from.length] as T;
