@@ -94,8 +94,8 @@ export interface RefreshRequest extends ChainId {
   earlier?: BlobId | undefined;
   /** Its plan found check blocks failing. */
   unhealthy?: boolean | undefined;
-  /** It is a check of this stored state version and spec, so its provider calls can serve the next. */
-  recordsVersion?: number | undefined;
+  /** It is a check of the stored spec and this state version, so its provider calls can serve the next. */
+  records?: { version: number; pool: string } | undefined;
 }
 
 export interface QuickRequest extends QuickBatch {

@@ -17,17 +17,12 @@ import type { Prepared } from './stages.js';
 import type { Workspace } from './workspace.js';
 
 /** Reads the world, and says whether a refresh would change the state. The engine's exit code does not tell. */
-export async function planRefreshOnly(
-  prepared: Prepared,
-  { earlier, recordsVersion }: RefreshRequest,
-): Promise<Refreshed> {
-  if (recordsVersion === undefined) return readWorld(prepared, earlier);
+export async function planRefreshOnly(prepared: Prepared, { earlier, records }: RefreshRequest): Promise<Refreshed> {
+  if (!records) return readWorld(prepared, earlier);
   const [recorder, began] = [new CallRecorder(), Date.now()];
   const found = await readWorld(prepared, earlier, recorder);
   // Without a recording the next check is a full one, and nothing else is lost.
-  await keepRecording(prepared, { version: recordsVersion, recorder, ms: Date.now() - began, found }).catch(
-    () => undefined,
-  );
+  await keepRecording(prepared, { ...records, recorder, ms: Date.now() - began, found }).catch(() => undefined);
   return found;
 }
 

@@ -95,14 +95,7 @@ export function sweepActivities(session: Session, webhook: boolean) {
   /** A page's instances, and those of them that can be checked quickly. */
   async function sortPage(id: SweepId & { page: number }) {
     const names = await readPage(id);
-    const records = await each(names, (name) => unlessDamaged(readRecord(store, name)));
-    return {
-      names,
-      quick: await quickCandidates(
-        session,
-        records.flatMap((record) => record ?? []),
-      ),
-    };
+    return { names, quick: await quickCandidates(session, names) };
   }
 
   const activities = {

@@ -1,4 +1,5 @@
 import { groupBy } from './lists.js';
+import { DEFAULT_POOL } from './names.js';
 import type { InstanceRecord } from './record.js';
 import type { BlobId } from './spec.js';
 
@@ -22,6 +23,8 @@ export interface Basis {
 /** Where an instance stands with quick checks. It is a cache: without it, the next check is a full one. */
 export interface QuickStanding {
   basis: string;
+  /** That of the worker which made it, so that a sweep need not read the record to know where to send it. */
+  pool: string;
   /** Of the last full check. Unless there is an `obstacle`, it made the recording. */
   recordedAt: string;
   /** Why the next check is a full one. */
@@ -52,14 +55,18 @@ export function servesRecord(standing: QuickStanding | undefined, { head, deploy
 }
 
 /** A quick check saves nothing, so an instance whose record a check might change gets a full one. */
-export function isQuiet(record: InstanceRecord): boolean {
+function isQuiet(record: InstanceRecord): boolean {
   const { life, running, interruption, checkout, drift, check, failingChecks, heals } = record;
   return life === 'live' && !(running || interruption || checkout || drift || check?.error || failingChecks || heals);
 }
 
-export function mayCheckQuickly(record: InstanceRecord, standing: QuickStanding | undefined, nowMs: number): boolean {
-  if (!standing || standing.obstacle || standing.differed || standing.checks >= MOST_CHECKS) return false;
-  return nowMs - Date.parse(standing.recordedAt) < LONGEST_MS && isQuiet(record) && servesRecord(standing, record);
+export function hasRecording({ obstacle, differed, checks, recordedAt }: QuickStanding, nowMs: number): boolean {
+  return !obstacle && !differed && checks < MOST_CHECKS && nowMs - Date.parse(recordedAt) < LONGEST_MS;
+}
+
+export function mayCheckQuickly(record: InstanceRecord, standing: QuickStanding, nowMs: number): boolean {
+  const inPool = (record.settings.pool ?? DEFAULT_POOL) === standing.pool;
+  return hasRecording(standing, nowMs) && inPool && isQuiet(record) && servesRecord(standing, record);
 }
 
 export function afterQuickCheck(standing: QuickStanding, clean: boolean, at: string): QuickStanding {
@@ -70,7 +77,7 @@ export function afterQuickCheck(standing: QuickStanding, clean: boolean, at: str
 
 export function afterFullCheck(
   before: QuickStanding | undefined,
-  { basis, clean, obstacle }: { basis: string; clean: boolean; obstacle: string | undefined },
+  { basis, pool, clean, obstacle }: Pick<QuickStanding, 'basis' | 'pool' | 'obstacle'> & { clean: boolean },
   nowMs: number,
 ): QuickStanding {
   const same = before?.basis === basis ? before : undefined;
@@ -79,7 +86,7 @@ export function afterFullCheck(
   const until = alarmed && falseAlarms >= FALSE_ALARMS ? nowMs + REST_MS : Date.parse(same?.restsUntil ?? '');
   const restsUntil = until > nowMs ? new Date(until).toISOString() : undefined;
   return {
-    ...{ basis, recordedAt: new Date(nowMs).toISOString(), checks: 0, falseAlarms, restsUntil },
+    ...{ basis, pool, recordedAt: new Date(nowMs).toISOString(), checks: 0, falseAlarms, restsUntil },
     obstacle: clean
       ? (obstacle ?? (restsUntil && `its providers' replies differ each time, so it rests until ${restsUntil}`))
       : 'its last check found a difference',

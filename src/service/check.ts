@@ -27,7 +27,16 @@ export function check(session: Session, { name, labels = {}, full }: CheckQuery)
       name === undefined ? await requireLive(session, labels) : [await requireRecord(session.store, name)];
     await session.link.temporal();
     return session.worker.during(async (host) => {
-      const clean = new Set(full ? [] : await checkQuickly(session, sweep, records, host));
+      const clean = new Set(
+        full
+          ? []
+          : await checkQuickly(
+              session,
+              sweep,
+              records.map(({ name }) => name),
+              host,
+            ),
+      );
       const checkOne = async (record: InstanceRecord): Promise<CheckedInstance> =>
         clean.has(record.name)
           ? { name: record.name, outcome: 'clean', quick: true }
@@ -54,8 +63,8 @@ async function checkFully(session: Session, record: InstanceRecord): Promise<Fin
 }
 
 /** Returns those that are clean. A workflow takes a page of them, so that no history grows with the fleet. */
-async function checkQuickly(session: Session, sweep: string, records: InstanceRecord[], host: string | undefined) {
-  const candidates = await quickCandidates(session, records, host);
+async function checkQuickly(session: Session, sweep: string, names: string[], host: string | undefined) {
+  const candidates = await quickCandidates(session, names, host);
   const lanes = host ? LANES.own : LANES.standing;
   const clean: string[] = [];
   for (let first = 0; first < candidates.length; first += SWEEP_PAGE) {

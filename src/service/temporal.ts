@@ -22,7 +22,7 @@ import { isTooOld, NEEDED_TEMPORAL } from './temporal-version.js';
 export const WORKER_WAIT_MS = 15_000;
 const CONNECT_MS = 4000;
 /** A workflow's start, and its first task. */
-const UNTOUCHED_EVENTS = 2;
+const FIRST_EVENTS = 2;
 const GRPC = { NOT_FOUND: 5, PERMISSION_DENIED: 7, UNIMPLEMENTED: 12, UNAVAILABLE: 14, UNAUTHENTICATED: 16 };
 
 export type UpdateRequest<N extends keyof InstanceUpdates> = ArgsOf<InstanceUpdates, N>[0] & { id: string };
@@ -111,17 +111,20 @@ export class Temporal {
     return this.call(() => workflow.query<ReplyOf<InstanceQueries, N>, unknown[]>(name, ...args));
   }
 
-  /** Runs a workflow that changes nothing, and waits for its result. Nothing if no worker takes it, or if it fails. */
+  /** Runs a workflow that changes nothing, and waits for its result. Nothing if it fails, or has no worker. */
   async execute<T>(type: string, options: WorkflowStartOptions): Promise<T | undefined> {
     const handle = await this.call(() => this.client.workflow.start(type, options));
-    for (;;) {
+    for (let events = FIRST_EVENTS; ; ) {
       const deadline = Date.now() + WORKER_WAIT_MS;
       const ended = await this.#before(deadline, () => handle.result()).then(
         (result: T) => ({ result }),
         () => (Date.now() < deadline ? { result: undefined } : undefined),
       );
       if (ended) return ended.result;
-      if ((await this.call(() => handle.describe())).historyLength > UNTOUCHED_EVENTS) continue;
+      const { historyLength, raw } = await this.call(() => handle.describe());
+      const isStuck = historyLength === events && raw.pendingWorkflowTask;
+      events = historyLength;
+      if (!isStuck) continue;
       await this.call(() => handle.terminate('No worker took it.')).catch(() => undefined);
       return undefined;
     }

@@ -23,6 +23,8 @@ interface Source<T> {
   /** Whether a value may be kept. Damage may be mended with no change to a stamp. */
   lasts?(value: T): boolean;
   atOnce?: number;
+  /** Leave the index as it is, however stale. */
+  readOnly?: boolean | undefined;
 }
 
 /**
@@ -30,7 +32,7 @@ interface Source<T> {
  * while its stamp holds, so an index that is lost, stale or damaged gives the same answers more slowly.
  */
 export async function throughIndex<T>(store: Store, kind: string, source: Source<T>): Promise<Map<string, T>> {
-  const { stamps, whole, read, lasts = () => true, atOnce } = source;
+  const { stamps, whole, read, lasts = () => true, atOnce, readOnly } = source;
   const folder = `${FOLDER}${kind}/`;
   const parts = stamps.size < WORTH_IT_FROM ? new Map<string, Entry<T>[]>() : await readParts<T>(store, folder);
   const entries = new Map<string, Entry<T>>();
@@ -45,7 +47,7 @@ export async function throughIndex<T>(store: Store, kind: string, source: Source
   );
   const values = new Map([...entries.values(), ...fresh].map(([name, , value]) => [name, value]));
   const lasting = fresh.filter(([, , value]) => lasts(value));
-  if (lasting.length >= Math.max(WORTH_IT_FROM, stamps.size / STALE_ONE_IN))
+  if (!readOnly && lasting.length >= Math.max(WORTH_IT_FROM, stamps.size / STALE_ONE_IN))
     await writeParts(store, folder, parts, [...entries.values(), ...lasting]).catch(unlessKnown);
   return new Map([...stamps.keys()].map((name) => [name, values.get(name) as T]));
 }

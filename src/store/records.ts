@@ -34,12 +34,13 @@ export interface Damaged {
 /** Every instance by name, or those of `only`. One whose record is damaged does not keep the others from being read. */
 export async function scanRecords(
   store: Store,
-  only?: Map<string, BlobEntry>,
+  { only, readOnly }: { only?: Map<string, BlobEntry>; readOnly?: true } = {},
 ): Promise<{ records: InstanceRecord[]; damaged: Damaged[] }> {
   const listed = only ?? (await listRecords(store));
-  const byName = await throughIndex(store, 'records', {
+  const byName = await throughIndex(store, `records-${RECORD_FORMAT}`, {
     stamps: new Map([...listed].map(([name, entry]) => [name, stampOf(entry)])),
     whole: !only,
+    readOnly,
     read(name) {
       const reading = readRevision(store, listed.get(name)?.key as string).then(
         (record) => record ?? readRecord(store, name),
@@ -55,9 +56,9 @@ export async function scanRecords(
   };
 }
 
-/** For work that would lose something by overlooking an instance. It throws if any record is damaged. */
+/** For work that would lose something by overlooking an instance. It writes nothing, and throws if any record is damaged. */
 export async function requireAllRecords(store: Store): Promise<InstanceRecord[]> {
-  const { records, damaged } = await scanRecords(store);
+  const { records, damaged } = await scanRecords(store, { readOnly: true });
   if (damaged[0]) throw damaged[0].error;
   return records;
 }

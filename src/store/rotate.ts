@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, TempehError } from '../model/errors.js';
+import { messageOf, TempehError, unlessDamaged } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
 import type { BlobEntry } from './blobs.js';
 import { encrypt, keyIdOf } from './cipher.js';
@@ -166,13 +166,17 @@ async function reencrypt(store: Store, key: Key, notice: Notice): Promise<{ rese
     await blobs.put(name, after);
     resealed += 1;
   };
+  const reencryptOrDrop = (entry: BlobEntry) =>
+    entry.key.startsWith('cache/')
+      ? unlessDamaged(reencryptOne(entry), () => blobs.delete(entry.key))
+      : reencryptOne(entry);
   const isLarge = ({ size }: BlobEntry) => size > LARGE_BYTES;
   for await (const entries of blobs.walk('')) {
     await each(
       entries.filter((entry) => !isLarge(entry)),
-      reencryptOne,
+      reencryptOrDrop,
     );
-    await each(entries.filter(isLarge), reencryptOne, STATES_AT_ONCE);
+    await each(entries.filter(isLarge), reencryptOrDrop, STATES_AT_ONCE);
   }
   return { resealed, instances: [...instances].sort() };
 }

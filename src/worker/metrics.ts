@@ -99,7 +99,7 @@ export class Metrics {
   async #read(): Promise<void> {
     const listed = await listRecords(this.store);
     const changed = new Map([...listed].filter(([name, entry]) => this.#known.get(name)?.stamp !== stampOf(entry)));
-    const { records, damaged } = await scanRecords(this.store, changed);
+    const { records, damaged } = await scanRecords(this.store, { only: changed });
     for (const name of this.#known.keys()) if (!listed.has(name) || changed.has(name)) this.#known.delete(name);
     for (const { name } of damaged) this.#known.set(name, { status: 'damaged', drifted: false });
     for (const record of records) {

@@ -1,4 +1,5 @@
-import type { PlanRequest, Refreshed } from '../activities/index.js';
+import type { PlanRequest, Refreshed, RefreshRequest } from '../activities/index.js';
+import { isScheduled } from '../model/operation-kinds.js';
 import { describeListing } from '../model/record.js';
 import { paceHealing } from '../model/rules.js';
 import type { StateRef } from '../model/succession.js';
@@ -11,6 +12,13 @@ export function noteDrift(op: Operation, found: Refreshed | undefined, before?: 
   op.instance.change(checked(found ?? {}, before, now()));
   const { drift, outputsChanged = [], partial, failingChecks } = found ?? {};
   return { drift, outputsChanged, partial, failingChecks: failingChecks ?? undefined };
+}
+
+/** Only a check of what is stored leaves a recording for a quick one. */
+export function recordsOf({ instance, request, base, pool }: Operation): RefreshRequest['records'] {
+  const { head } = instance.record;
+  const isOfStored = isScheduled(request.kind) && !request.input && base?.digest === head?.state.digest;
+  return isOfStored && head && pool ? { version: head.version, pool } : undefined;
 }
 
 /** What a scheduled check should heal now, if anything. */

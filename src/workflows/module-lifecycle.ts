@@ -13,7 +13,7 @@ import * as to from '../model/transitions.js';
 import { type Chain, onSomeHost } from './chain.js';
 import { checkIn } from './check-in.js';
 import { commit } from './commit.js';
-import { noteDrift, wantsHealing } from './drift.js';
+import { noteDrift, recordsOf, wantsHealing } from './drift.js';
 import { failureOf, isHostLost } from './failures.js';
 import { cancel, describeStatus, receiveState, set, submit, withdraw } from './handlers.js';
 import { now } from './instance.js';
@@ -140,12 +140,10 @@ async function refresh(op: Operation, cause: 'refresh' | 'check'): Promise<Concl
   if (!op.base || op.base.blank) return noteDrift(op, undefined);
   if (!scheduled) await op.doing('refreshing');
 
-  const { head } = instance.record;
-  const recordsVersion = scheduled && !request.input && op.base === head?.state ? head.version : undefined;
   const { found, sent } = await onSomeHost(op, async (chain) => {
     await prepare(op, chain, { input: request.input });
     const ask = { ...chain.id, earlier: instance.record.drift?.blob };
-    let found: Refreshed = await op.unlessStopped(() => chain.host.planRefreshOnly({ ...ask, recordsVersion }));
+    let found: Refreshed = await op.unlessStopped(() => chain.host.planRefreshOnly({ ...ask, records: recordsOf(op) }));
     instance.change(to.checksSeen(found.failingChecks));
     const unhealthy = Boolean(found.failingChecks);
     if (found.differs)

@@ -18,7 +18,7 @@ import { now } from './instance.js';
 import { sendNotice } from './notify-webhook.js';
 import { reportsFailedSweeps, sweepsQuickly } from './patches.js';
 import { NO_LIMIT } from './proxies.js';
-import { checkBatch } from './quick-check.js';
+import { batchChecker } from './quick-check.js';
 
 /** How long a dead worker holds up a sweep. */
 const HEARTBEAT = '30 seconds';
@@ -110,6 +110,7 @@ async function checkAll(
   ];
   let [nextStart, batchesLeft] = [0, batches.length];
 
+  const checkBatch = batchChecker();
   const perform = async (work: Work) => {
     if ('name' in work) return void findings.set(work.name, { name: work.name, ...(await check(id, work.name, plan)) });
     const { pool, names } = work;

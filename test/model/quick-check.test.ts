@@ -14,7 +14,7 @@ const head = { version: 3, state: { digest: 'state' } };
 const record = { ...newRecord('a', ''), life: 'live', deployment: 'spec', head } as InstanceRecord;
 const basis = keyOfBasis({ version: 3, state: 'state', deployment: 'spec' });
 const full = (before?: QuickStanding, now = 0, clean = true) =>
-  afterFullCheck(before, { basis, clean, obstacle: undefined }, now);
+  afterFullCheck(before, { basis, pool: 'default', clean, obstacle: undefined }, now);
 
 test('a recording serves for 24 checks or a week', () => {
   let [standing, checks] = [full(), 0];
@@ -30,6 +30,7 @@ test.each([
   { head: { ...head, version: 4 } },
   { head: { ...head, files: 'written' } },
   { deployment: 'another' },
+  { settings: { pool: 'another' } },
   { drift: {} },
   { check: { error: 'It failed.' } },
   { failingChecks: {} },

@@ -5,14 +5,17 @@ import { TempehError } from '../../src/model/errors.js';
 import { newRecord } from '../../src/model/record.js';
 import { readSettings } from '../../src/model/settings.js';
 import { throughIndex } from '../../src/store/fleet-index.js';
+import { collectGarbage } from '../../src/store/gc.js';
 import { openStore } from '../../src/store/open.js';
 import { listRecords, scanRecords, writeRecord } from '../../src/store/records.js';
+import { rotateKey } from '../../src/store/rotate.js';
 import { scratch } from '../support/tools.js';
 
 const namesOf = (count: number) => Array.from({ length: count }, (_, number) => `n${number}`);
 
 async function fleet(count: number) {
-  const store = await openStore(readSettings({ TEMPEH_HOME: scratch() }));
+  const settings = readSettings({ TEMPEH_HOME: scratch() });
+  const store = await openStore(settings);
   const save = (name: string, revision: number) =>
     writeRecord(store, { ...newRecord(name, store.id), life: 'live', revision });
   await Promise.all(namesOf(count).map((name) => save(name, 1)));
@@ -22,7 +25,7 @@ async function fleet(count: number) {
     const found = await scanRecords(store);
     return { ...found, reads: get.mock.calls.filter(([key]) => key.startsWith('records/')).length };
   };
-  return { store, save, scan };
+  return { store, settings, save, scan };
 }
 
 test('a store gains an index by itself, and then only the records that differ are read', async () => {
@@ -70,4 +73,13 @@ test('a large index is in parts, and asking for some instances forgets no other'
   read.mockClear();
   expect([...(await ask(namesOf(5000), 'a'))]).toEqual(namesOf(5000).map((name) => [name, name.length]));
   expect(read).toHaveBeenCalledTimes(20);
+});
+
+test('a dry run of gc writes no index, and a damaged one does not stop a rotation', async () => {
+  const { store, settings, scan } = await fleet(20);
+  await collectGarbage(store, { dryRun: true });
+  expect(await store.list('cache/')).toEqual([]);
+  const { records } = await scan();
+  for (const { key } of await store.list('cache/')) writeFileSync(join(store.location, key), 'damaged');
+  expect([(await rotateKey(store, settings)).retired, (await scan()).records]).toEqual([true, records]);
 });

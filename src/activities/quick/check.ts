@@ -2,9 +2,7 @@ import { engineEnvironment } from '../../engine/environment.js';
 import type { RecordedSession } from '../../engine/proxy/recorder.js';
 import { type Replayed, replay } from '../../engine/quick/replay.js';
 import { TempehError } from '../../model/errors.js';
-import { DEFAULT_POOL } from '../../model/names.js';
 import { afterQuickCheck, mayCheckQuickly } from '../../model/quick-check.js';
-import type { InstanceRecord } from '../../model/record.js';
 import { QuickFiles } from '../../store/quick-checks.js';
 import { readRecord } from '../../store/records.js';
 import type { QuickRequest } from '../contracts.js';
@@ -33,10 +31,16 @@ async function checkOne(host: Host, name: string, request: QuickRequest, signal:
   const { store, settings } = host.options;
   const files = new QuickFiles(store, name);
   const [standing, recording] = await Promise.all([files.standing(), files.recording<Recording>()]);
-  const holds = (record: InstanceRecord | undefined) =>
-    record && (record.settings.pool ?? DEFAULT_POOL) === request.pool && mayCheckQuickly(record, standing, Date.now());
-  const stillHolds = async () => Boolean(holds(await readRecord(store, name)));
-  if (!standing || recording?.recordedAt !== standing.recordedAt || recording.basis !== standing.basis) return false;
+  if (
+    standing?.pool !== request.pool ||
+    recording?.recordedAt !== standing.recordedAt ||
+    recording.basis !== standing.basis
+  )
+    return false;
+  const stillHolds = async () => {
+    const record = await readRecord(store, name);
+    return record !== undefined && mayCheckQuickly(record, standing, Date.now());
+  };
   const sessions = withRequests(host, recording);
   if (!sessions || !(await stillHolds())) return false;
   const { engine, ms } = recording;
@@ -45,7 +49,8 @@ async function checkOne(host: Host, name: string, request: QuickRequest, signal:
   const at = new Date().toISOString();
   const stop = new AbortController();
   const giveUp = () => stop.abort();
-  const limit = setTimeout(giveUp, Math.min(request.timeoutMs, Math.max(PATIENCE_MS, 2 * ms)));
+  const patience = AbortSignal.timeout(Math.min(request.timeoutMs, Math.max(PATIENCE_MS, 2 * Math.ceil(ms))));
+  patience.addEventListener('abort', giveUp);
   // A person's operation on the instance may be waiting for this very slot.
   const watch = setInterval(() => stillHolds().then((yes) => yes || giveUp(), giveUp), GIVE_WAY_LOOK_MS);
   signal.addEventListener('abort', giveUp);
@@ -54,11 +59,12 @@ async function checkOne(host: Host, name: string, request: QuickRequest, signal:
     const env = engineEnvironment(settings.env, recording.env);
     replayed = await replay(host.providers, sessions, { sweep: request.sweep, instance: name, env }, stop.signal);
   } finally {
-    clearTimeout(limit);
+    patience.removeEventListener('abort', giveUp);
     clearInterval(watch);
     signal.removeEventListener('abort', giveUp);
   }
-  if (replayed === 'unable' || !(await stillHolds())) return false;
+  // One that hangs each time must come to rest, like one that differs each time.
+  if ((replayed === 'unable' && !patience.aborted) || !(await stillHolds())) return false;
   await files.saveStanding(afterQuickCheck(standing, replayed === 'same', at));
   return replayed === 'same';
 }

@@ -14,13 +14,17 @@ const RUNS_PROGRAMS =
 interface FullCheck {
   /** The state version that it started from. */
   version: number;
+  pool: string;
   recorder: CallRecorder;
   ms: number;
   found: Refreshed;
 }
 
 /** Keeps a clean check's calls for the next, or why they cannot serve. */
-export async function keepRecording(prepared: Prepared, { version, recorder, ms, found }: FullCheck): Promise<void> {
+export async function keepRecording(
+  prepared: Prepared,
+  { version, pool, recorder, ms, found }: FullCheck,
+): Promise<void> {
   const { workspace, context, pinned, stateRef, files } = prepared;
   const kept = new QuickFiles(workspace.store, workspace.id.instance);
   const basis = keyOfBasis({ version, state: stateRef?.digest ?? '', files, deployment: found.deployment });
@@ -30,7 +34,7 @@ export async function keepRecording(prepared: Prepared, { version, recorder, ms,
     ? 'one of its check blocks fails'
     : (recorder.obstacle ?? obstacleIn(sessions, pinned) ?? (await findOwnInput(context.cwd, workspace.workdir.path)));
   const before = await kept.standing();
-  const standing = afterFullCheck(before, { basis, clean, obstacle }, Date.now());
+  const standing = afterFullCheck(before, { basis, pool, clean, obstacle }, Date.now());
   if (standing.obstacle) {
     if (standing.obstacle !== before?.obstacle || basis !== before.basis) await kept.saveStanding(standing);
     return;

@@ -90,6 +90,11 @@ export class ProviderCache {
     }
   }
 
+  /** For a tree that will not be used again. */
+  async unlink(entry: CachedProvider, tree: string): Promise<void> {
+    await rm(join(entry.dir, 'users', digestOf(resolve(packagePath(tree, entry)))), { force: true });
+  }
+
   /** Takes in the package that the engine installed in a tree, and leaves a link in its place. */
   async adopt(locked: LockedProvider, tree: string, sources: string): Promise<CachedProvider> {
     const draft = join(this.#drafts, randomUUID());

@@ -29,10 +29,15 @@ const LITERAL_PATH =
 /** Why a run in `cwd` may have another result although all its providers answer the same, if it may. */
 export async function findOwnInput(cwd: string, workdir: string): Promise<string | undefined> {
   const top = await realpath(workdir);
-  const texts = [...(await readConfiguration(cwd))].map(([path, text]) => ({
-    folder: dirname(resolve(cwd, path)),
-    text,
-  }));
+  const texts: { folder: string; text: string }[] = [];
+  for (const [path, text] of await readConfiguration(cwd)) {
+    // The engine only links to a module that is called by its absolute path.
+    if (!isWithin(top, await leadsTo(resolve(cwd, path)))) return 'it calls a module outside its copy';
+    texts.push({
+      folder: dirname(resolve(cwd, path)),
+      text: path.endsWith('.json') ? text.replace(/\\[nrt]/g, ' ') : text,
+    });
+  }
   const templates = new Set<string>();
   for (const { folder, text: whole } of texts) {
     const text = whole.replace(PROSE, '');

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digestOf } from '../cache-files.js';
-import { ProviderCache } from '../providers/cache.js';
+import { type CachedProvider, ProviderCache } from '../providers/cache.js';
 import { ask } from '../proxy/grpc.js';
 import { binaryOf, makeSocketDir, type ProviderProcess, startProvider } from '../proxy/provider-process.js';
 import type { ProviderBuild, RecordedCall } from '../proxy/recorder.js';
@@ -101,14 +101,15 @@ export class ProviderPool {
     // A run with an owner, so that the next worker removes it if this one dies.
     const run = new Workdir(workDir, 'quick-checks', `quick-${randomUUID().slice(0, 13)}`);
     const tether = new Tether();
+    const [cache, tree] = [new ProviderCache({ cacheDir }), join(run.scratch, 'providers')];
+    let entry: CachedProvider | undefined;
     let socketDir: string | undefined;
     const launch = async () => {
-      const cache = new ProviderCache({ cacheDir });
-      const entry = (await cache.list(provider)).find(({ hash }) => hash === provider.hash);
+      entry = (await cache.list(provider)).find(({ hash }) => hash === provider.hash);
       const cwd = join(run.scratch, 'empty');
       await mkdir(cwd, { recursive: true, mode: 0o700 });
       run.own({ pid: process.pid, store: storeId, instance: run.instance });
-      if (!entry || !(await cache.link(entry, join(run.scratch, 'providers')))) return undefined;
+      if (!entry || !(await cache.link(entry, tree))) return undefined;
       socketDir = await makeSocketDir(run.scratch);
       const { address } = provider;
       const started = await startProvider({ ctx: { cwd, env }, tether, address, binary: binaryOf(entry), socketDir });
@@ -124,7 +125,11 @@ export class ProviderPool {
       // It has changed nothing, so it has nothing to finish.
       await tether.release();
       await launching.catch(() => undefined);
-      await Promise.allSettled([run.remove(), socketDir && rm(socketDir, { recursive: true, force: true })]);
+      await Promise.allSettled([
+        run.remove(),
+        entry && cache.unlink(entry, tree),
+        socketDir && rm(socketDir, { recursive: true, force: true }),
+      ]);
       this.#all.delete(member);
     };
     const member: Member = {

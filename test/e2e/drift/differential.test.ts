@@ -215,6 +215,7 @@ test.each([
     write('remote.tfstate', remoteState('two'), ''),
   ],
   ['ephemeral', 'ephemeral "random_password" "p" { length = 8 }\nlocals { p = ephemeral.random_password.p.result }'],
+  ['calls a module', `module "far" { source = "${folderWith({ 'main.tf': 'locals {}' })}" }`],
   ['runs programs', 'data "external" "e" { program = ["sh", "-c", "echo {}"] }'],
 ])('there is no recording where the engine has an input of its own: %s', async (why, text, change?: Change) => {
   const { instance, place } = await create(why.replace(/\W/g, '-'), [text, 'resource "terraform_data" "some" {}']);

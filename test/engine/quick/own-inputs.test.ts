@@ -54,4 +54,5 @@ test.each([
 
 test('so has a JSON file that spells a function with escapes', async () => {
   expect(await ownInputOf('{"locals": {"a": "${\\u0074imestamp()}"}}', 'main.tf.json')).toContain('clock');
+  expect(await ownInputOf('{"locals": {"a": "${\\ntimestamp\\t()}"}}', 'main.tf.json')).toContain('clock');
 });
