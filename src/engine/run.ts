@@ -107,8 +107,9 @@ export async function startEngine(given: EngineContext, options: RunOptions): Pr
       if (listenerFailure) throw listenerFailure.error;
       await options.beforeChange?.(type);
     };
-    const { state, recorder } = options;
-    if (ctx.proxy) proxy = await startProxy(ctx, { tether, state, beforeChange, recorder });
+    const { state, recorder, args } = options;
+    const callsProviders = args[0] === 'plan' || args[0] === 'apply';
+    if (ctx.proxy) proxy = await startProxy(ctx, { tether, state, beforeChange, recorder, callsProviders });
     const proxied = proxy?.complete ?? false;
     if (recorder && !proxied) recorder.obstacle = 'the proxy does not serve all of its providers';
     await options.beforeStart?.(proxied);

@@ -12,7 +12,7 @@ import { keys as layout } from './layout.js';
 import { findKeys, type KeySource } from './open.js';
 import { placeOf, presentWorkers, WORKERS } from './presence.js';
 import { requireAllRecords } from './records.js';
-import { MARKER, REMOTE_MARKER_MS, type Store } from './store.js';
+import { MARKER, markerMsOf, type Store } from './store.js';
 
 /** Encrypted, and so compressed. It may be fifty times that in memory. */
 const LARGE_BYTES = 64 * 1024;
@@ -51,7 +51,7 @@ export async function rotateKey(
   const source = await findKeys(settings);
   const key = await switchKey(store, source);
   // Writers look at the marker only so often.
-  if (store.remote) await sleep(REMOTE_MARKER_MS);
+  await sleep(markerMsOf(store));
   const { resealed, instances } = await reencrypt(store, key, notice);
 
   const sharedFile = source.keyFile && placeOf(source.keyFile);

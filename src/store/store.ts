@@ -33,8 +33,8 @@ export interface StoreAccess extends Marker {
 
 /** Where gc keeps a blob for a while before it removes it. */
 export const TRASH = 'trash/';
-/** How long a writer to a remote store may go without looking whether its key has changed. */
-export const REMOTE_MARKER_MS = 5000;
+/** How long a writer may go without looking whether its key has changed. */
+export const markerMsOf = ({ remote }: Pick<Store, 'remote'>): number => (remote ? 5000 : 100);
 
 /** A smaller blob is as quick to send again as to touch on a remote store. */
 const REMOTE_TOUCH_FROM_BYTES = 256 * 1024;
@@ -162,7 +162,7 @@ export class Store {
 
   /** The marker's key is the store's key. So a new key can be handed out host by host before anything uses it. */
   async #encrypt(key: string, bytes: Uint8Array): Promise<Uint8Array> {
-    if (!this.remote || performance.now() - this.#markerReadAt > REMOTE_MARKER_MS) {
+    if (performance.now() - this.#markerReadAt > markerMsOf(this)) {
       this.#markerReadAt = performance.now();
       // Failing that, the last key known will do: whoever has a later one can read what it encrypted.
       await this.#followMarker().catch(() => undefined);

@@ -6,6 +6,9 @@ import type { Journal } from '../store/journal.js';
 /** How many leases the engine waits for a store that does not answer, before it is stopped. */
 const PATIENCE_LEASES = 4;
 
+/** While saves follow each other this closely, an intent waits as long for the next one to carry it. */
+const CARRY_MS = 25;
+
 export type Cutoff = 'sealed' | 'store';
 
 interface Hooks {
@@ -28,6 +31,9 @@ export class JournalWriter {
   #started: StepEvent[] = [];
   #completed: StepEvent[] = [];
   #writtenAt = performance.now();
+  #checkpointAt = -Infinity;
+  /** Changes that have started, and whose completion has not been seen. */
+  #open = 0;
   #failingSince: number | undefined;
   #keeping = Promise.resolve();
 
@@ -42,17 +48,22 @@ export class JournalWriter {
 
   started(event: StepEvent): void {
     this.#started.push(event);
+    this.#open += 1;
   }
 
   completed(event: StepEvent): void {
     this.#completed.push(event);
+    this.#open -= 1;
   }
 
   /** Resolves once every change started so far is named in the journal. Rejects if no change may start. */
   async intend(): Promise<void> {
+    const own = this.#started;
+    await this.#awaitCarrier();
+    const isUnnamed = own === this.#started && own.length > 0;
     // After a long pause the journal may have been sealed, and only a write can tell.
     const stale = performance.now() - this.#writtenAt > this.leaseMs / 2;
-    if (!this.cutoff) await (this.#started.length > 0 || stale ? this.append({ kind: 'intent' }) : this.#settled());
+    if (!this.cutoff) await (isUnnamed || stale ? this.append({ kind: 'intent' }) : this.#settled());
     if (this.cutoff) throw new Error('It cannot be recorded in the journal.');
   }
 
@@ -61,6 +72,7 @@ export class JournalWriter {
     const delta = deltaBetween(this.#pieces, pieces);
     this.#pieces = pieces;
     this.#checkpoints += 1;
+    this.#checkpointAt = performance.now();
     return this.append({ kind: 'checkpoint', delta, nth: this.#checkpoints });
   }
 
@@ -81,6 +93,7 @@ export class JournalWriter {
       tail.started?.push(...record.started);
       tail.completed?.push(...record.completed);
     } else if (this.#queue.push(record) === 1) void this.#drain();
+    this.#wake();
     await this.#settled();
     if (this.cutoff && this.#queue.length > 0) await this.#keepUnwritten();
   }
@@ -92,6 +105,14 @@ export class JournalWriter {
 
   unwritten(): Unwritten {
     return { slot: this.#slot, records: this.#queue };
+  }
+
+  /** Any record names the changes started so far. So in a stream of saves, an intent needs no write of its own. */
+  async #awaitCarrier(): Promise<void> {
+    const started = this.#started;
+    const isBusy = performance.now() - this.#checkpointAt < 2 * CARRY_MS && this.#open > started.length;
+    if (started.length > 0 && isBusy)
+      await Promise.race([this.#until(() => this.#started !== started), sleep(CARRY_MS)]);
   }
 
   #settled(): Promise<void> {

@@ -8,7 +8,7 @@ import type { ChangeGate } from './gate.js';
 import { ask, fail, finish, readBody, relay, reply, SESSION_OPTIONS, STATUS, WINDOW_BYTES } from './grpc.js';
 import { type Launch, type ProviderProcess, startProvider } from './provider-process.js';
 import type { CallRecorder, ProviderBuild } from './recorder.js';
-import { type ProviderSchema, SCHEMA_METHOD, schemaIsOptional } from './schema.js';
+import { hasTypes, type ProviderSchema, SCHEMA_METHOD, schemaIsOptional } from './schema.js';
 import { fieldOf, unframe } from './wire.js';
 
 /** The engine opens one connection for each provider configuration in each phase of its run. */
@@ -44,6 +44,11 @@ export class Endpoint {
 
   recordTo(recorder: CallRecorder, provider: ProviderBuild): void {
     this.#recording = { recorder, provider };
+  }
+
+  /** Starts the first process while the engine is still starting. A failure is told at the first call. */
+  warmUp(): void {
+    if (hasTypes(this.#schema)) this.#processFor({}, true).catch(() => undefined);
   }
 
   async listen(socket: string): Promise<void> {

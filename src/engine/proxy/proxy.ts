@@ -20,6 +20,8 @@ export interface ProxyOptions {
   state: Uint8Array | undefined;
   beforeChange(type: string): Promise<void>;
   recorder?: CallRecorder | undefined;
+  /** The command will need more of its providers than their schemas. */
+  callsProviders?: boolean;
 }
 
 export interface ProviderProxy {
@@ -73,6 +75,7 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
       const socket = join(socketDir, `${index}.sock`);
       endpoints.push(endpoint);
       await endpoint.listen(socket);
+      if (options.callsProviders) endpoint.warmUp();
       // Without `Test`, the engine would kill `Pid` when it is done with the provider.
       const Addr = { Network: 'unix', String: socket };
       reattach[address] = { Protocol: 'grpc', ProtocolVersion: schema.protocol, Pid: process.pid, Test: true, Addr };

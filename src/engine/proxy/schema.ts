@@ -96,6 +96,11 @@ export function trimSchema(whole: ProviderSchema, inUse: (type: string) => boole
   };
 }
 
+/** Whether a trimmed schema has any type left, so that the engine will call its provider. */
+export function hasTypes({ schema }: ProviderSchema): boolean {
+  return [...fieldsOf(schema)].some(({ number }) => SCHEMA_MAPS.has(number));
+}
+
 /** Whether the provider works without first being asked for its schema. */
 export function schemaIsOptional({ schema }: ProviderSchema): boolean {
   const capabilities = fieldOf(schema, CAPABILITIES);
