@@ -55,9 +55,16 @@ export function servesRecord(standing: QuickStanding | undefined, { head, deploy
 }
 
 /** A quick check saves nothing, so an instance whose record a check might change gets a full one. */
+export function obstacleInRecord({ drift, check, failingChecks, heals }: InstanceRecord): string | undefined {
+  if (drift) return 'it has drifted';
+  if (check?.error) return 'its last check failed';
+  if (failingChecks) return 'one of its check blocks fails';
+  return heals && 'it was healed lately';
+}
+
 function isQuiet(record: InstanceRecord): boolean {
-  const { life, running, interruption, checkout, drift, check, failingChecks, heals } = record;
-  return life === 'live' && !(running || interruption || checkout || drift || check?.error || failingChecks || heals);
+  const { life, running, interruption, checkout } = record;
+  return life === 'live' && !(running || interruption || checkout || obstacleInRecord(record));
 }
 
 export function hasRecording({ obstacle, differed, checks, recordedAt }: QuickStanding, nowMs: number): boolean {
@@ -85,11 +92,10 @@ export function afterFullCheck(
   const falseAlarms = clean ? (same?.falseAlarms ?? 0) + (alarmed ? 1 : 0) : 0;
   const until = alarmed && falseAlarms >= FALSE_ALARMS ? nowMs + REST_MS : Date.parse(same?.restsUntil ?? '');
   const restsUntil = until > nowMs ? new Date(until).toISOString() : undefined;
+  const resting = restsUntil && `its providers' replies differ each time, so it rests until ${restsUntil}`;
   return {
     ...{ basis, pool, recordedAt: new Date(nowMs).toISOString(), checks: 0, falseAlarms, restsUntil },
-    obstacle: clean
-      ? (obstacle ?? (restsUntil && `its providers' replies differ each time, so it rests until ${restsUntil}`))
-      : 'its last check found a difference',
+    obstacle: obstacle ?? (clean ? resting : 'its last check found a difference'),
   };
 }
 

@@ -1,4 +1,5 @@
 import { TempehError } from './errors.js';
+import { groupBy } from './lists.js';
 import type { OperationResult } from './messages.js';
 import { traitsOf } from './operation-kinds.js';
 import type { InstanceRecord } from './record.js';
@@ -62,6 +63,12 @@ export function findingOf({ outcome, error, reason, drift, healed }: OperationRe
   if (outcome === 'skipped') return skipped(reason ?? 'It was skipped.');
   return { outcome: healed ? 'healed' : drift ? 'drifted' : 'clean' };
 }
+
+/** Such as `3 clean, 1 drifted`. */
+export const countOutcomes = (checked: Pick<Finding, 'outcome'>[]): string =>
+  groupBy(checked, ({ outcome }) => outcome)
+    .map((alike) => `${alike.length} ${alike[0].outcome}`)
+    .join(', ');
 
 /** A check that failed, planned or saved a state has a log that someone may want. Any other can go. */
 export function leavesNothing({ error, changed, plan }: OperationResult): boolean {

@@ -1,11 +1,11 @@
-import { SUCCEEDED } from '../model/audit.js';
+import type { AuditEnding } from '../model/audit.js';
 import { invalid, TempehError } from '../model/errors.js';
 import { TASK_QUEUE } from '../model/names.js';
 import type { QuickCheckStart } from '../model/protocol.js';
 import { inBatches } from '../model/quick-check.js';
 import { reasonOf } from '../model/reasons.js';
 import type { InstanceRecord } from '../model/record.js';
-import { type Finding, failed, findingOf, reasonToSkip, SWEEP_PAGE, skipped } from '../model/sweep.js';
+import { countOutcomes, failed, findingOf, reasonToSkip, SWEEP_PAGE, skipped } from '../model/sweep.js';
 import { each } from '../store/each.js';
 import { audited } from './audit/record.js';
 import { runOperation } from './operations.js';
@@ -45,20 +45,26 @@ export function check(session: Session, { name, labels = {}, full }: CheckQuery)
     });
   };
   // A check that saves or heals something has an entry of its own.
-  return audited(session, { action: 'check', instance: name, detail: selector.join(', ') }, checkAll, (checked) => ({
-    ...SUCCEEDED,
-    ...(checked.some(({ outcome }) => outcome === 'failed') && { result: 'failed' }),
-  }));
+  return audited(session, { action: 'check', instance: name, detail: selector.join(', ') }, checkAll, endingOf);
 }
 
-async function checkFully(session: Session, record: InstanceRecord): Promise<Finding> {
+function endingOf(checked: CheckedInstance[]): AuditEnding {
+  const outcomes = new Set(checked.map(({ outcome }) => outcome));
+  const result = outcomes.has('failed') ? 'failed' : [...outcomes].join() === 'skipped' ? 'skipped' : 'succeeded';
+  return { outcome: 'accepted', result, message: countOutcomes(checked) };
+}
+
+async function checkFully(session: Session, record: InstanceRecord): Promise<Omit<CheckedInstance, 'name' | 'quick'>> {
   const reason = reasonToSkip(record);
   if (reason) return skipped(reason);
   try {
-    return findingOf(await runOperation(session, record.name, record, { kind: 'check' }));
+    const result = await runOperation(session, record.name, record, { kind: 'check' });
+    return { ...findingOf(result), ...(result.failingChecks && { failingChecks: result.failingChecks.first }) };
   } catch (error) {
     if (!(error instanceof TempehError)) throw error;
-    return reasonOf(error) === 'no-pool-worker' ? skipped(error.message) : failed(error.message);
+    if (reasonOf(error) === 'no-pool-worker') return skipped(error.message);
+    const [first = '', ...more] = error.message.split('\n');
+    return failed(more.length > 0 ? `${first} See \`tempeh logs ${record.name}\`.` : first);
   }
 }
 

@@ -3,7 +3,7 @@ import type { DoubtReport } from '../model/doubt.js';
 import { NewerFormat, TempehError, unlessDamaged } from '../model/errors.js';
 import { shownSettings } from '../model/instance-settings.js';
 import type { SavedPlan } from '../model/pinned-spec.js';
-import { servesRecord } from '../model/quick-check.js';
+import { obstacleInRecord, servesRecord } from '../model/quick-check.js';
 import { type InstanceRecord, newRecord, unseenDoubts } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
@@ -94,6 +94,8 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
   const { warnings } = pendingSaved ?? {};
   const standing = await new QuickFiles(store, name).standing();
   const quick = servesRecord(standing, record) ? standing : undefined;
+  // A check that saves a state has outdated its own note by that.
+  const noted = quick ?? (record.head?.origin?.cause === 'check' ? standing : undefined);
   const failed = failure ?? (check?.error ? { at: check.at, message: check.error } : undefined);
   const allDamage = new Set([...damage, ...(spec instanceof TempehError ? [spec.message] : [])]);
   return {
@@ -128,7 +130,7 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
     failure: failed ? { at: failed.at, message: failed.message } : null,
     lastGoodCheck: [check?.lastGoodAt, quick?.lastCleanAt].filter(Boolean).sort().at(-1) ?? null,
     lastFullCheck: check?.lastGoodAt ?? null,
-    noQuickCheck: quick?.obstacle ?? null,
+    noQuickCheck: obstacleInRecord(record) ?? noted?.obstacle ?? null,
     checkedOutBy: record.checkout?.by ?? null,
     partial: record.head?.partial ?? false,
     ...shownSettings(settings),

@@ -140,6 +140,8 @@ export interface CheckedInstance {
   quick: boolean;
   /** Why it was skipped, or failed. */
   reason?: string;
+  /** The first few of the module's check blocks that fail, if any do. That is no drift. */
+  failingChecks?: string[];
 }
 
 export interface StateChange extends Outcome {
@@ -204,7 +206,7 @@ export interface InstanceStatus extends InstanceSummary {
   lastGoodCheck: string | null;
   /** The last good one that ran the engine. */
   lastFullCheck: string | null;
-  /** Why its last full check left no recording for a quick one. */
+  /** What keeps its checks from being quick, where that is known. */
   noQuickCheck: string | null;
   checkedOutBy: string | null;
   /** The last apply or refresh had targets. */

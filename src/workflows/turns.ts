@@ -154,7 +154,8 @@ export class Turns {
     }
 
     const { error } = conclusion;
-    const gaveWay = isScheduled(request.kind) && (!allowed || op.preempted);
+    const isWithdrawn = instance.withdrawals.fateOf(op.id) === 'withdrawn';
+    const gaveWay = isScheduled(request.kind) && (!allowed || op.preempted || isWithdrawn);
     const skipped = error && !op.began && (gaveWay || (request.unattended && error.reason === 'lapsed'));
     if (skipped) conclusion = { outcome: 'skipped', reason: error.message };
     else if (error && allowed) instance.change(to.operationFailed(request, error, op.began, now()));

@@ -65,7 +65,7 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
       status.lastGoodCheck ??
         (status.stateVersion !== null && !['destroyed', 'forgotten'].includes(status.status) && 'never'),
     ],
-    ['Last full check', status.lastFullCheck !== status.lastGoodCheck && status.lastFullCheck],
+    ['Last full check', status.lastFullCheck],
     ['No quick check', status.noQuickCheck],
     ['Labels', labelsOf(status.labels)],
     [

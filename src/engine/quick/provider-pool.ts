@@ -11,11 +11,11 @@ import { SCHEMA_METHOD } from '../proxy/schema.js';
 import { Tether } from '../tether.js';
 import { Workdir } from '../workdir.js';
 
-const IDLE_MS = 10_000;
+/** Where each tenant has its own credentials no process is wanted twice, so one that has not been waits less. */
+const IDLE = { shared: { ms: 10_000, most: 8 }, unshared: { ms: 3000, most: 3 } };
 /** A provider may hold credentials and answers for as long as it runs, and a large one grows with each instance. */
 const LONGEST_MS = 5 * 60_000;
 const MOST_INSTANCES = 200;
-const MOST_IDLE = 8;
 const KEYS_REMEMBERED = 1000;
 
 /** Instances share a process only where all of this but `instance` is the same. */
@@ -73,7 +73,7 @@ export class ProviderPool {
     own.users += 1;
     this.#open.delete(key);
     this.#open.set(key, own);
-    return { process: own.process, release: (sound) => this.#release(own, sound, instance) };
+    return { process: own.process, release: (sound) => this.#release(own, sound) };
   }
 
   async close(): Promise<void> {
@@ -81,14 +81,13 @@ export class ProviderPool {
     await Promise.all([...this.#all].map((member) => member.stop()));
   }
 
-  #release(member: Member, sound: boolean, instance: string): void {
+  #release(member: Member, sound: boolean): void {
+    const { ms, most } = member.shared ? IDLE.shared : IDLE.unshared;
     member.users -= 1;
     if (!sound || this.#open.get(member.key) !== member) this.#retire(member);
-    else if (member.users === 0) member.idle = setTimeout(() => this.#retire(member), IDLE_MS).unref();
-    // Where each tenant has its own credentials, only the last one's processes wait.
-    const idle = [...this.#open.values()].filter(({ users }) => users === 0);
-    const unlikely = idle.filter(({ shared, served }) => !shared && !served.has(instance));
-    for (const one of new Set([...unlikely, ...idle.slice(0, -MOST_IDLE)])) this.#retire(one);
+    else if (member.users === 0) member.idle = setTimeout(() => this.#retire(member), ms).unref();
+    const idle = [...this.#open.values()].filter(({ users, shared }) => users === 0 && shared === member.shared);
+    for (const oldest of idle.slice(0, -most)) this.#retire(oldest);
   }
 
   #retire(member: Member): undefined {

@@ -112,6 +112,23 @@ test('a quick check gives way to an apply, and does not count for the state that
   release();
 });
 
+test('a check that is withdrawn leaves its instance as it was', async () => {
+  const asked = new Promise<void>((resolve) => {
+    api.before = () => new Promise(() => resolve());
+  });
+  const checking = world.cli(['check', 'overtaken', '--full']);
+  await asked;
+  checking.kill('SIGINT');
+  expect((await checking).exitCode).toBe(1);
+  api.before = undefined;
+  const instance = world.tempeh.instance('overtaken');
+  await until(
+    'its workflow is idle',
+    async () => !(await world.temporal.workflow.getHandle('tempeh/overtaken').query('status')).operation,
+  );
+  expect((await instance.status()).status).toBe('ready');
+});
+
 test('instances share a provider only if it is configured alike, and a value of $env is never stored', async () => {
   const labels = { set: 'rest' };
   const fromEnv = { $env: 'API_TOKEN' };
