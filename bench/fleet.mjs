@@ -65,7 +65,7 @@ async function measure(size) {
   }
 }
 
-export async function fleet({ sizes = [20, 200] } = {}) {
+export async function fleet({ sizes = [10, 100] } = {}) {
   /** @type {Awaited<ReturnType<typeof measure>>} */
   const results = [];
   for (const size of sizes) results.push(...(await measure(size)));

@@ -94,18 +94,24 @@ export class DirectoryBlobs implements Blobs {
     return join(this.root, folderName(key));
   }
 
-  async #collect(prefix: string, after: string, found: BlobEntry[]): Promise<void> {
+  async #collect(prefix: string, after: string, found: BlobEntry[], seen = new Set<string>()): Promise<void> {
     const entries = (await this.#unlessAbsent(readdir(this.#path(prefix), { withFileTypes: true }))) ?? [];
+    let someVanished = false;
     const visit = async (name: string, isFolder: boolean) => {
       const key = keyOf(prefix, name);
-      if (!key) return;
+      if (!key || seen.has(key)) return;
+      seen.add(key);
       if (isFolder) {
         if (`${key}/` > after || after.startsWith(`${key}/`)) await this.#collect(`${key}/`, after, found);
       } else if (key > after) {
-        found.push(...(await this.#entryAt(key)));
+        const [entry] = await this.#entryAt(key);
+        if (entry) found.push(entry);
+        else someVanished = true;
       }
     };
     await Promise.all(entries.map((entry) => visit(entry.name, entry.isDirectory())));
+    // A record is replaced by writing its next revision and then deleting this one. A listing must have one of the two.
+    if (someVanished) await this.#collect(prefix, after, found, seen);
   }
 
   async #entryAt(key: string): Promise<BlobEntry[]> {

@@ -75,3 +75,14 @@ test('a full disk is unavailable, and the old blob stays', async () => {
   });
   expect(await blobs.get('blob')).toEqual(x);
 });
+
+test('a listing that meets the replacement of a key by the next has the next', async () => {
+  const blobs = await DirectoryBlobs.make(scratch());
+  await blobs.put('a/1', Buffer.from('old'));
+  vi.mocked(fs.stat).mockImplementationOnce(async (path) => {
+    await blobs.put('a/2', Buffer.from('new'));
+    await blobs.delete('a/1');
+    return fs.stat(path);
+  });
+  expect(await blobs.list('a/')).toMatchObject([{ key: 'a/2' }]);
+});
