@@ -29,7 +29,8 @@ const RULES = {
   // for-workflows.ts is an entry point that runs in a user's worker, and uses the library through index.ts.
   activities: { folders: BELOW_ACTIVITIES, lazily: [''], temporal: [...CLIENT_SDK, 'activity'] },
   worker: { folders: [...BELOW_ACTIVITIES, 'client', 'activities'], types: ['workflows'], temporal: WORKER_SDK },
-  cli: { folders: ['model', 'formats', 'client', ''], types: ['service'], lazily: ['worker'] },
+  server: { folders: ['model', 'formats', 'store', 'service', 'client'], lazily: ['worker'] },
+  cli: { folders: ['model', 'formats', 'client', ''], types: ['service'], lazily: ['worker', 'server'] },
   '': { folders: ['model', 'formats', 'client'], lazily: ['service', 'worker'] },
 };
 

@@ -2,6 +2,10 @@ export type ErrorCode =
   /** The caller's own arguments, files or module are at fault. Nothing was changed. */
   | 'invalid-input'
   | 'unknown-instance'
+  /** A server does not know who is asking: the token is missing, wrong, expired or revoked. */
+  | 'unauthenticated'
+  /** The caller's role does not allow it. */
+  | 'forbidden'
   /** A rule forbids it just now: a stale plan, a protected or interrupted instance, a state that does not follow. */
   | 'refused'
   /** The engine ran and failed. */
