@@ -17,22 +17,43 @@ export interface Presence {
   /** The keys that it would still have after a restart, for a rotation. */
   keyIds: string[];
   keyFile?: string | undefined;
+  /** Whether it runs modules in a sandbox. Release 0.1.0 has none, and does not say. */
+  sandboxed?: boolean | undefined;
 }
 
 /** Names a file among all hosts. */
 export const placeOf = (file: string): string => `${hostname()}:${file}`;
 
-export async function announce(store: Store, settings: Settings, host: string): Promise<void> {
+export async function announce(store: Store, settings: Settings, host: string, sandboxed = false): Promise<void> {
   const { keys, keyFile } = await findKeys(settings);
   const keyIds = keys.map((key) => keyOf(key).id);
-  const presence: Presence = { host, home: placeOf(settings.home), keyIds, keyFile: keyFile && placeOf(keyFile) };
+  const presence: Presence = {
+    host,
+    home: placeOf(settings.home),
+    keyIds,
+    keyFile: keyFile && placeOf(keyFile),
+    sandboxed,
+  };
   await store.putJson(WORKERS + host, presence);
 }
 
-export async function presentWorkers(store: Store): Promise<Presence[]> {
+async function recentKeys(store: Store): Promise<string[]> {
   const recent = (await store.list(WORKERS)).filter(({ modifiedMs }) => Date.now() - modifiedMs < MISSED * ANNOUNCE_MS);
-  const found = await Promise.all(recent.map(({ key }) => unlessDamaged(store.getJson<Presence>(key))));
+  return recent.map(({ key }) => key);
+}
+
+export async function presentWorkers(store: Store): Promise<Presence[]> {
+  const found = await Promise.all((await recentKeys(store)).map((key) => unlessDamaged(store.getJson<Presence>(key))));
   return found.filter((presence) => presence !== undefined);
+}
+
+/** The hosts of the present workers that are not known to have a sandbox. One whose note is damaged is among them. */
+export async function unsandboxedWorkers(store: Store): Promise<string[]> {
+  const lacking = async (key: string) => {
+    const presence = await unlessDamaged(store.getJson<Presence>(key), () => ({ sandboxed: false }));
+    return presence && presence.sandboxed !== true ? [key.slice(WORKERS.length)] : [];
+  };
+  return (await Promise.all((await recentKeys(store)).map(lacking))).flat();
 }
 
 /** The standing workers that have served this store lately, apart from this home's own. */
