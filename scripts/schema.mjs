@@ -20,6 +20,8 @@ function schemaOf(setting) {
       return { description, type: 'boolean' };
     case 'choice':
       return { description, enum: setting.choices };
+    case 'count':
+      return { description, type: 'integer', minimum: 0, maximum: setting.most };
     case 'duration':
       return { description: clearable, type: ['string', 'null'], pattern: '^([0-9]+[dhms])+$' };
     case 'addresses':

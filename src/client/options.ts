@@ -54,7 +54,7 @@ const RUN = {
   signal: later,
   ...REASON,
 };
-const BY_TYPE = { flag, duration, choice: later, name: later, addresses: z.nullable(texts) };
+const BY_TYPE = { flag, duration, choice: later, count: later, name: later, addresses: z.nullable(texts) };
 const SINGLE_SETTINGS = Object.fromEntries(SETTINGS.map(([name, { type }]) => [name, BY_TYPE[type]])) as Record<
   SettingName,
   (typeof BY_TYPE)[keyof typeof BY_TYPE]

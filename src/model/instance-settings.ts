@@ -8,12 +8,14 @@ import { checkLabel, checkName, DEFAULT_POOL } from './names.js';
 /** Long enough for the slowest real applies, such as a database restore, and still an end for a hung provider. */
 export const DEFAULT_TIMEOUT_MS = 6 * 3_600_000;
 const MOST_ADDRESSES = 50;
+const MOST_APPROVALS = 10;
 const WARNING_MS = 3_600_000;
 
 /** How a setting is written. A duration travels in milliseconds, and `none` is the word that clears it in a flag. */
 export type SettingType =
   | { type: 'flag'; lift: string }
   | { type: 'choice'; choices: readonly string[] }
+  | { type: 'count'; most: number }
   | { type: 'duration' | 'name' | 'addresses'; what: string; none: string };
 
 export type Setting = SettingType & {
@@ -76,6 +78,19 @@ const TABLE = {
     none: 'none',
     help: 'let these resources or modules be deleted and replaced despite protection',
   },
+  approvals: {
+    type: 'count',
+    field: 'approvals',
+    most: MOST_APPROVALS,
+    help: 'make every change wait for this many people other than its author; 0 for none',
+  },
+  planPool: {
+    type: 'name',
+    field: 'planPool',
+    what: 'plan pool name',
+    none: 'none',
+    help: 'make its plans and previews only on workers of this pool',
+  },
 } as const satisfies Record<SettingName, Setting>;
 
 export type SettingName = Exclude<keyof SettingsOptions, 'labels'>;
@@ -101,6 +116,9 @@ export interface SettingsOptions {
   timeout?: string | null | undefined;
   pool?: string | null | undefined;
   protectExcept?: string[] | null | undefined;
+  /** How many people other than its author must approve a change. 0 clears it. */
+  approvals?: number | undefined;
+  planPool?: string | null | undefined;
 }
 
 export interface InstanceSettings {
@@ -112,6 +130,8 @@ export interface InstanceSettings {
   timeoutMs?: number | undefined;
   pool?: string | undefined;
   protectExcept?: string[] | undefined;
+  approvals?: number | undefined;
+  planPool?: string | undefined;
   /** Instances that may not be destroyed while this one lives. */
   dependsOn?: string[] | undefined;
   manifest?: ManifestMark | undefined;
@@ -134,6 +154,8 @@ export interface SettingsChange {
   timeoutMs?: number | null | undefined;
   pool?: string | null | undefined;
   protectExcept?: string[] | null | undefined;
+  approvals?: number | undefined;
+  planPool?: string | null | undefined;
   dependsOn?: string[] | undefined;
   manifest?: ManifestMark | null | undefined;
 }
@@ -156,6 +178,8 @@ function readSetting(fields: Fields, setting: Setting): unknown {
       return fields.flag(field);
     case 'choice':
       return fields.oneOf(field, setting.choices);
+    case 'count':
+      return fields.isNull(field) ? 0 : fields.integer(field, 0, setting.most);
     case 'duration':
       return fields.isNull(field) ? null : fields.integer(field, 1, LONGEST_MS);
     case 'name':
@@ -206,6 +230,8 @@ export function shownSettings(settings: InstanceSettings) {
     timeout: formatDuration(settings.timeoutMs ?? DEFAULT_TIMEOUT_MS),
     pool: settings.pool ?? null,
     protectExcept: settings.protectExcept ?? [],
+    approvals: settings.approvals ?? 0,
+    planPool: settings.planPool ?? null,
     dependsOn: settings.dependsOn ?? [],
   };
 }
@@ -219,7 +245,8 @@ export function describeChange(settings: InstanceSettings, change: SettingsChang
     const value = change[setting.field];
     if (value === undefined || String(value || '') === String(settings[keyOf(setting)] || '')) return [];
     if (setting.type === 'addresses') return [`${name} ${(value as string[] | null)?.join(' ') ?? 'none'}`];
-    if (setting.type !== 'duration') return [`${name} ${value ?? 'default'}`];
+    if (setting.type === 'name') return [`${name} ${value ?? setting.none}`];
+    if (setting.type !== 'duration') return [`${name} ${value}`];
     return [`${name} ${value === null ? 'none' : formatDuration(value as number)}`];
   });
   return [...labels, ...others];
@@ -263,7 +290,7 @@ export function changeSettings(settings: InstanceSettings, change: SettingsChang
   const others = SINGLE.map((setting) => {
     const given = change[setting.field];
     const value = given && setting.keptAs ? setting.keptAs.value(given as number, now) : given;
-    return [keyOf(setting), value === null ? undefined : (value ?? settings[keyOf(setting)])];
+    return [keyOf(setting), value === null || value === 0 ? undefined : (value ?? settings[keyOf(setting)])];
   });
   return { labels: Object.fromEntries(labels), ...Object.fromEntries(others) };
 }

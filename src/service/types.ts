@@ -218,6 +218,9 @@ export interface InstanceStatus extends InstanceSummary {
   onDrift: 'report' | 'heal';
   timeout: string;
   pool: string | null;
+  /** How many people other than its author must approve a change. */
+  approvals: number;
+  planPool: string | null;
   dependsOn: string[];
 }
 

@@ -4,7 +4,7 @@ import { SETTINGS, type Setting, type SettingsOptions } from '../../model/instan
 import { type OperationKind, traitsOf } from '../../model/operation-kinds.js';
 import { asking } from '../asking.js';
 import { withTempeh } from '../connect.js';
-import { auditedCommand, labelChanges, many } from '../flags.js';
+import { auditedCommand, labelChanges, many, wholeNumber } from '../flags.js';
 import { isHeldBack, renderStatus } from '../render/instance.js';
 import { ask, canAsk, needsConsent, report, say } from '../terminal.js';
 
@@ -17,6 +17,8 @@ function optionsOf([name, setting]: [string, Setting]): Option[] {
       return [new Option(`--${flag}`, setting.help), new Option(`--no-${flag}`, setting.lift)];
     case 'choice':
       return [new Option(`--${flag} <action>`, setting.help).choices(setting.choices)];
+    case 'count':
+      return [new Option(`--${flag} <n>`, setting.help).argParser(wholeNumber)];
     case 'addresses':
       return [new Option(`--${flag} <address|${setting.none}>`, `${setting.help}; give all of them`).argParser(many)];
     default:

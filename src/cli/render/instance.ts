@@ -78,7 +78,9 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
         status.expiresAt + (isHeldBack(status) ? ', overdue: lifting its protection destroys it' : ''),
     ],
     ['Timeout', status.timeout !== formatDuration(DEFAULT_TIMEOUT_MS) && status.timeout],
+    ['Approvals', status.approvals > 0 && `${status.approvals} for each change, besides its author`],
     ['Pool', status.pool],
+    ['Plan pool', status.planPool],
     ['On drift', status.onDrift !== 'report' && status.onDrift],
     ['On doubt', status.onDoubt !== 'wait' && status.onDoubt],
     // For failing checks it is this very command.

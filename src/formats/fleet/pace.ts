@@ -1,12 +1,7 @@
 import { type PaceOptions, paceOf } from '../../model/fleet/pace.js';
 import type { Tree } from '../files/tree.js';
-import { at, flag, listOf, mapOf, oneOf, type Reader, text, unknownKey, wrong } from './row.js';
+import { at, count, flag, listOf, mapOf, oneOf, type Reader, text, unknownKey } from './row.js';
 import type { Place } from './source.js';
-
-const count: Reader<number> = (tree, place) => {
-  if (!/^\d{1,9}$/.test(text(tree, place))) throw wrong(place, 'a whole number');
-  return Number(text(tree, place));
-};
 
 /** The keys of a manifest's `rollout`. */
 export const PACE_KEYS = {

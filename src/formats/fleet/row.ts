@@ -47,6 +47,11 @@ export const flag: Reader<boolean> = (tree, place) => {
   return value;
 };
 
+export const count: Reader<number> = (tree, place) => {
+  if (!/^\d{1,9}$/.test(text(tree, place))) throw wrong(place, 'a whole number');
+  return Number(text(tree, place));
+};
+
 const checked =
   (check: (value: string) => unknown): Reader<string> =>
   (tree, place) => {
@@ -115,6 +120,12 @@ function linkIn(tree: Tree): boolean {
 function readerOf(setting: Setting): Reader<unknown> {
   if (setting.type === 'flag') return flag;
   if (setting.type === 'choice') return oneOf(...setting.choices);
+  if (setting.type === 'count') {
+    return (tree, place) => {
+      if (count(tree, place) > setting.most) throw wrong(place, `a whole number from 0 to ${setting.most}`);
+      return count(tree, place);
+    };
+  }
   if (setting.type === 'addresses') {
     const list = listOf(checked((address) => checkAddressOf(setting, address)));
     return orNull((tree, place) => list(tree, place).map(({ value }) => value));

@@ -29,6 +29,8 @@ const READY: InstanceStatus = {
   onDrift: 'report',
   timeout: '6h',
   pool: null,
+  approvals: 0,
+  planPool: null,
   dependsOn: [],
 };
 

@@ -118,6 +118,7 @@ describe('the JSON Schema', () => {
     'labels: { a/b: 1, gone: null }, env: { A: true }, secrets: { a: "file:x" }, providers: { aws.eu: { a: b } }',
     'inputs: { a: [{ b: { $output: net.id } }], c: null }',
     'protectExcept: [null_resource.archive, module.build]',
+    'approvals: 2, planPool: read-only',
   ];
   const bad = [
     'colour: red',
@@ -133,6 +134,10 @@ describe('the JSON Schema', () => {
     'dependsOn: { a: b }',
     'providers: { aws: 1 }',
     'pool: a/b',
+    'approvals: 11',
+    'approvals: -1',
+    'approvals: true',
+    'planPool: a/b',
     'version: ""',
   ];
   const cases = [
