@@ -60,7 +60,7 @@ export interface AuditNote extends AuditFacts {
 export type AuditEnding = Pick<AuditFacts, 'outcome' | 'result' | 'message'>;
 
 const MESSAGE_LENGTH = 500;
-const REFUSALS: ErrorCode[] = ['refused', 'invalid-input', 'unknown-instance'];
+const REFUSALS: ErrorCode[] = ['refused', 'invalid-input', 'unknown-instance', 'forbidden'];
 const COMMANDS: Partial<Record<OperationKind | RunKind, string>> = {
   restore: 'state restore',
   push: 'state push',

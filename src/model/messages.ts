@@ -8,6 +8,8 @@ import type { Listing, PlanRef } from './record.js';
 import type { BlobId } from './spec.js';
 import type { StateRef } from './succession.js';
 
+const MOST_SCOPES = 1000;
+
 /** The argument of the `submit` update. It holds no secret: those are in the encrypted `input`. */
 export interface OperationRequest {
   /** Chosen by the caller. Submitting an id again starts nothing new. */
@@ -37,6 +39,8 @@ export interface OperationRequest {
   host?: string | undefined;
   /** The fleet run that asks. Its consent ends with that run. */
   run?: string | undefined;
+  /** The labels of which the instance must have one set when its turn comes, since its caller may act on no other. */
+  within?: Record<string, string>[] | undefined;
 }
 
 /** A request that waits its turn, or has it. It is carried across runs of the workflow. */
@@ -67,6 +71,7 @@ export function parseRequest(value: unknown): Request {
     settings: settings === undefined ? undefined : parseSettingsChange(settings),
     host: fields.name('host'),
     run: fields.name('run'),
+    within: fields.list('within', MOST_SCOPES)?.map((labels) => parseSettingsChange({ labels }).labels),
   });
   if (traitsOf(request.kind).takes.includes('planId') && !request.planId) fields.missing('planId');
   return request as Request;

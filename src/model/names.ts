@@ -57,6 +57,11 @@ export function matchesLabels(labels: Record<string, string>, wanted: Record<str
   return Object.entries(wanted).every(([key, value]) => labels[key] === value);
 }
 
+/** Whether labels match one of a scope's sets. Without a scope, any do. */
+export function isInScope(labels: Record<string, string>, scope: Record<string, string>[] | undefined): boolean {
+  return scope?.some((wanted) => matchesLabels(labels, wanted)) ?? true;
+}
+
 /** A name as a folder name that stays distinct on a disk that ignores case. */
 export function folderName(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `+${letter.toLowerCase()}`);

@@ -65,5 +65,6 @@ export class RequestQueue {
 function serves(other: Request, request: Request): boolean {
   const isPlain = ({ input, oldState, settings }: Request) => !input && !oldState && !settings;
   const { servedBy = [] } = traitsOf(request.kind);
-  return servedBy.includes(other.kind) && isPlain(other) && isPlain(request) && other.host === request.host;
+  const alike = other.host === request.host && JSON.stringify(other.within) === JSON.stringify(request.within);
+  return servedBy.includes(other.kind) && isPlain(other) && isPlain(request) && alike;
 }

@@ -1,5 +1,6 @@
 import { TempehError } from './errors.js';
 import type { OperationRequest } from './messages.js';
+import { isInScope } from './names.js';
 import { type KindTraits, traitsOf } from './operation-kinds.js';
 import { exemptionsOf, isGuarded } from './protection.js';
 import { ReasonedError } from './reasons.js';
@@ -51,7 +52,8 @@ export function checkAllowed(record: InstanceRecord, request: OperationRequest):
   const { name, checkout, interruption, settings } = record;
   const { creates, onlyPlans, despite = [], needs, ends, engine } = traitsOf(request.kind);
   const looking = onlyPlans && request.preview;
-  if (record.life === 'unborn' && !(creates && request.input)) throw unknownInstance(name);
+  if (record.life === 'unborn' ? !(creates && request.input) : !isInScope(settings.labels, request.within))
+    throw unknownInstance(name);
   // With no state there is nothing to adopt, and nothing that could be out of date.
   if (record.life === 'forgotten' && !despite.includes('forgotten') && !(creates && !record.head)) {
     throw refused(

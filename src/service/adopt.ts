@@ -2,6 +2,7 @@ import { readStateHeader } from '../formats/state/header.js';
 import { lineagesOverlap } from '../formats/state/move.js';
 import { stateOrigin } from '../formats/state/origin.js';
 import { adoptionNotes, oldOwnerWarning } from '../model/adoption.js';
+import { isInScope } from '../model/names.js';
 import type { PinnedSpec } from '../model/pinned-spec.js';
 import type { InstanceRecord, PlanRef } from '../model/record.js';
 import { checkAllowed } from '../model/rules.js';
@@ -32,7 +33,8 @@ export async function adopt(
   };
   // The adoption would be refused too, but only after the plan that places its state.
   const record = placing && (await readRecord(store, name));
-  if (record && !record.running) checkAllowed(record, { id: '', by: '', kind: 'adopt', input: 'given' });
+  if (record && !record.running && !session.requests.repeats)
+    checkAllowed(record, { id: '', by: '', kind: 'adopt', input: 'given' });
   const { result, state, outside, notes } = await (placing
     ? withPreviews(session, signal, async (previews) => run(await place(previews, call, placing)))
     : run({ ...call, outside: [], notes: [] }));
@@ -51,7 +53,7 @@ export async function adopt(
       ...call.notes,
       ...notes,
       ...engineNotes(pinned, state, `run \`tempeh apply ${name} --engine terraform\``),
-      ...twinsOf(records, name, lineage).map(twinNote),
+      ...twinsOf(session, records, name, lineage).map(twinNote),
       ...(fromPulumi ? [] : [oldOwnerWarning(pinned.snapshot.info)]),
     ],
   };
@@ -63,10 +65,10 @@ export function engineNotes({ spec }: PinnedSpec, state: Uint8Array, remedy: str
 }
 
 /** The other instances whose states may hold the same objects. */
-export function twinsOf(live: InstanceRecord[], name: string, lineage: string): string[] {
-  return live.flatMap((other) =>
-    other.name !== name && other.head && lineagesOverlap(other.head.state.lineage, lineage) ? other.name : [],
-  );
+export function twinsOf({ bounds }: Session, live: InstanceRecord[], name: string, lineage: string): string[] {
+  return live
+    .filter((other) => other.name !== name && other.head && lineagesOverlap(other.head.state.lineage, lineage))
+    .map((twin) => (isInScope(twin.settings.labels, bounds?.visible) ? twin.name : 'an instance that you may not see'));
 }
 
 /** Splitting a copy of a state is legitimate, so one adoption warns and does not refuse. */

@@ -28,7 +28,10 @@ async function stop(
   { force, operationId, unlessChanging }: CancelOptions,
 ): Promise<{ cancelled: 'operation' | 'check-out' | null }> {
   const { running } = await requireRecord(session.store, name);
-  const operation = operationId === undefined ? running?.id : checkName(operationId, 'operation id');
+  const meant = operationId === undefined ? running?.id : checkName(operationId, 'operation id');
+  // A repeated call must not stop what has begun since.
+  const operation = (await session.requests.settle('cancel', meant ?? null)) ?? undefined;
+  if (meant && !operation) return { cancelled: null };
   // Straight to the supervisor as well, so that an apply stops even with Temporal or its worker gone.
   const journal = running && running.id === operation && !unlessChanging ? running.supervised?.journal : undefined;
   if (journal) await new Journal(session.store, name, journal).requestStop(force ? 'kill' : 'stop');

@@ -94,7 +94,7 @@ export function localBackend(session: Session): Backend {
 
     outline: async (name) => (await outlines()).outline(store, name),
     outlineLive: async (labels) => (await outlines()).outlineLive(session, labels),
-    outlineManifest: async (manifest) => (await outlines()).outlineManifest(store, manifest),
+    outlineManifest: async (manifest) => (await outlines()).outlineManifest(session, manifest),
     getParsedModule: parsedModules.get,
     putParsedModule: parsedModules.set,
 

@@ -64,7 +64,7 @@ export async function runCall(
   call: OperationCall,
   emit: Emit<OperationEvent>,
   signal?: AbortSignal,
-  forAudit?: string,
+  { forAudit, previewId }: { forAudit?: string | undefined; previewId?: string } = {},
 ): Promise<OperationResult> {
   const watcher: Watcher = {
     onSubmit: (operationId) => emit({ type: 'submitted', operationId }),
@@ -72,11 +72,13 @@ export async function runCall(
     signal,
   };
   const run = async (id?: string) => {
-    const { record, submission } = await prepare(session, call);
+    // What it took to prepare an operation may be gone once that has ended.
+    const ended = id && session.requests.repeats && (await readResult(session.store, call.name, id));
+    const { record, submission }: Prepared = ended ? { submission: { kind: call.kind } } : await prepare(session, call);
     return runOperation(session, call.name, record, { ...submission, id }, watcher);
   };
   return call.preview
-    ? run()
+    ? run(previewId)
     : audited(session, describeOperation(call, forAudit), run, (result, id) => ifJoined(result.id, id));
 }
 
@@ -133,8 +135,13 @@ export async function refreshMany(
   return session.worker.during(() => each(names, refresh, AT_ONCE));
 }
 
+interface Prepared {
+  record?: InstanceRecord | undefined;
+  submission: Submission;
+}
+
 /** Stores what the caller has sent. Fields are taken by name, so that no caller can choose a `host` or a `run`. */
-async function prepare(session: Session, call: OperationCall) {
+async function prepare(session: Session, call: OperationCall): Promise<Prepared> {
   const { name, kind, planId, preview, consent, doubt, state, force, upload } = call;
   if (kind === 'edit') checkEdit(upload?.input.edit);
   const record = await readRecord(session.store, name);

@@ -45,9 +45,10 @@ export async function runOperation(
   submission: Submission,
   watch: Watcher = {},
 ): Promise<OperationResult> {
-  refuseEarly(record, submission);
+  // An earlier attempt may have changed the record, and the workflow knows its own.
+  if (!session.requests.repeats) refuseEarly(record, submission);
   const run = async (host: string | undefined): Promise<OperationResult> => {
-    const own = submission.id ?? newId();
+    const own = submission.id ?? session.requests.newId(`operation ${name}`);
     const result = await session.requests.track({ name, id: own }, async () => {
       const id = await submit(session, name, record, { ...submission, id: own, host }, watch.signal);
       const waiting = (async () => {
@@ -81,13 +82,16 @@ export async function submit(
 ): Promise<string> {
   const { store } = session;
   const { input, state, force, id = newId(), by = session.by, ...fields } = submission;
+  // A workflow remembers only its last few operations.
+  if (session.requests.repeats && (await readResult(store, name, id))) return id;
   const creating = !record?.head && traitsOf(fields.kind).creates;
   const [storedInput, oldState] = await Promise.all([
     input && Object.keys(input).length > 0 ? store.putJsonBlob(input) : undefined,
     state !== undefined || creating ? stateSignal(session, state ?? null) : undefined,
     awaitPool(session, fields, record),
   ]);
-  const request: OperationRequest = { ...fields, id, by, input: storedInput, oldState: state !== undefined };
+  const within = fields.within ?? session.bounds?.within;
+  const request: OperationRequest = { ...fields, id, by, within, input: storedInput, oldState: state !== undefined };
   const reply = await sendUpdate(session, name, 'submit', request, signal);
   const operation = reply?.operation ?? id;
   if (oldState) {

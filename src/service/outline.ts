@@ -7,7 +7,7 @@ import { readRecord } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import type { ManifestHeading, ManifestOutline, Outline, SpecOutline } from './backend.js';
 import { readPinnedSpec } from './reading.js';
-import { requireLive, selectInstances } from './select.js';
+import { requireLive, selectVisible } from './select.js';
 import type { Session } from './session.js';
 
 export async function outline(store: Store, name: string): Promise<Outline | undefined> {
@@ -19,9 +19,10 @@ export async function outlineLive(session: Session, labels: Record<string, strin
   return each(await requireLive(session, labels), (record) => outlineOf(session.store, record));
 }
 
-export async function outlineManifest(store: Store, heading: ManifestHeading): Promise<ManifestOutline> {
+export async function outlineManifest(session: Session, heading: ManifestHeading): Promise<ManifestOutline> {
+  const { store } = session;
   const { name, origin, instances, takeOver } = heading;
-  const { records } = await selectInstances(store);
+  const { records } = await selectVisible(session);
   const byName = new Map(records.map((record) => [record.name, record]));
   const listed = instances.flatMap((instance) => byName.get(instance) ?? []);
   const id = name ?? (takeOver ? undefined : inheritedId(listed)) ?? store.digest(Buffer.from(origin));

@@ -5,7 +5,7 @@ import type { InstanceRecord } from '../model/record.js';
 import type { Store } from '../store/store.js';
 import { readEach } from './indexed.js';
 import { openVersion, secretsOfUnfinished, unfinishedPlan } from './reading.js';
-import { selectInstances, warnOfDamaged } from './select.js';
+import { selectVisible, warnOfDamaged } from './select.js';
 import type { Session } from './session.js';
 import type { SearchHit, SearchOptions } from './types.js';
 
@@ -29,7 +29,7 @@ export async function search(session: Session, text: string, { type, labels }: S
   if (wanted === '' && !type)
     throw invalid("Give some text to search for: a part of a resource's id, name, address or type.");
   const { store } = session;
-  const { records, damaged } = await selectInstances(store, { labels, live: true });
+  const { records, damaged } = await selectVisible(session, { labels, live: true });
   warnOfDamaged(session, damaged);
 
   const matches = (entry: SearchEntry) =>

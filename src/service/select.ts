@@ -1,5 +1,5 @@
 import { invalid } from '../model/errors.js';
-import { checkLabel, matchesLabels, quoted } from '../model/names.js';
+import { checkLabel, isInScope, matchesLabels, quoted } from '../model/names.js';
 import type { InstanceRecord } from '../model/record.js';
 import { unknownInstance } from '../model/rules.js';
 import { STATUSES, type Status, statusOf } from '../model/status.js';
@@ -39,6 +39,15 @@ export async function selectInstances(store: Store, { labels = {}, status, live 
   return { records, damaged, read };
 }
 
+/** As `selectInstances`, among those that the caller may see. A damaged record has no labels to be seen by. */
+export async function selectVisible({ store, bounds }: Session, selector?: Selector): Promise<Selection> {
+  const selection = await selectInstances(store, selector);
+  const scope = bounds?.visible;
+  if (!scope) return selection;
+  const records = selection.records.filter(({ settings }) => isInScope(settings.labels, scope));
+  return { ...selection, records, damaged: [] };
+}
+
 export function warnOfDamaged({ notice }: Session, damaged: Damaged[]): void {
   for (const { name } of damaged)
     notice(`Warning: ${name} is left out, because its record is damaged. See \`tempeh status ${name}\`.`);
@@ -46,7 +55,7 @@ export function warnOfDamaged({ notice }: Session, damaged: Damaged[]): void {
 
 /** The instances that a command with `--label` acts on. Throws if there is none. */
 export async function requireLive(session: Session, labels: Record<string, string>): Promise<InstanceRecord[]> {
-  const { records, damaged } = await selectInstances(session.store, { labels, live: true });
+  const { records, damaged } = await selectVisible(session, { labels, live: true });
   warnOfDamaged(session, damaged);
   if (records.length === 0) throw invalid('No live instance has those labels. See `tempeh list`.');
   return records;

@@ -1,7 +1,8 @@
+import type { Run } from '../model/fleet/run.js';
 import type { Settings } from '../model/settings.js';
 import { openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
-import { OpenRequests } from './open-requests.js';
+import { type OpenRequests, RequestsInMemory } from './open-requests.js';
 import { type BringWorker, WorkerOnDemand } from './own-worker.js';
 import { type Locator, type StoreHandle, TemporalLink } from './temporal-link.js';
 
@@ -14,11 +15,21 @@ export interface Session {
   by: string;
   /** Why, for the audit trail. */
   reason?: string | undefined;
+  /** Absent with direct access, where the caller has the key. */
+  bounds?: Bounds | undefined;
   notice(text: string): void;
   link: TemporalLink;
   worker: WorkerOnDemand;
   requests: OpenRequests;
   close(): Promise<void>;
+}
+
+/** What the service must heed of a server's caller, whose request the server has allowed as far as it could tell. */
+export interface Bounds {
+  /** The labels of which an instance must have one set, to be seen or to be acted on. Absent where any will do. */
+  visible: Record<string, string>[] | undefined;
+  within: Record<string, string>[] | undefined;
+  mayCancel(run: Run): Promise<boolean>;
 }
 
 export interface SessionOptions extends Pick<Session, 'settings' | 'by' | 'notice'> {
@@ -36,5 +47,5 @@ export function sessionOn(store: Store, { locatorFor, bringWorker, ...caller }: 
   const link = new TemporalLink(locatorFor(store), { ...caller, store });
   const worker = new WorkerOnDemand(link, (target) => bringWorker({ settings, store }, target));
   const close = () => worker.stop().then(() => link.close());
-  return { ...caller, store, link, worker, requests: new OpenRequests(), close };
+  return { ...caller, store, link, worker, requests: new RequestsInMemory(), close };
 }

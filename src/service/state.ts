@@ -1,4 +1,5 @@
 import type { OperationResult } from '../model/messages.js';
+import { readResult } from '../store/operations.js';
 import type { Store } from '../store/store.js';
 import { listVersions } from '../store/versions.js';
 import { audited } from './audit/record.js';
@@ -62,7 +63,9 @@ async function push(
   const temporal = await session.link.temporal();
   // A signal has no reply, and would be acted on by whichever worker came, however late. So ask for one first.
   await sendUpdate(session, name, 'set', { id: `${id}.probe`, settings: {} });
-  const result = await session.requests.track({ name, id }, () => {
+  const result = await session.requests.track({ name, id }, async () => {
+    const ended = session.requests.repeats && (await readResult(session.store, name, id));
+    if (ended) return ended;
     const sent = temporal.signal(name, 'newState', { ...signal, id, force, by: session.by });
     return orWithdraw(
       session,

@@ -15,7 +15,7 @@ import type { Damaged } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { outOfDate } from './fleet/outputs.js';
 import { failingChecksOf } from './reading.js';
-import { requireRecord, selectInstances, warnOfDamaged } from './select.js';
+import { requireRecord, selectVisible, warnOfDamaged } from './select.js';
 import type { Session } from './session.js';
 import type { InstanceStatus, InstanceSummary, ListFilter } from './types.js';
 
@@ -55,7 +55,7 @@ export async function listInstances(session: Session, filter: ListFilter): Promi
 /** Those that a filter takes, whatever its `where` says. `damaged` are those that it takes without knowing more. */
 export async function findInstances(session: Session, { labels = {}, status, needsAttention }: ListFilter) {
   const { store } = session;
-  const { records, damaged, read } = await selectInstances(store, { labels, status });
+  const { records, damaged, read } = await selectVisible(session, { labels, status });
   const byLabel = Object.keys(labels).length > 0;
   if (byLabel) warnOfDamaged(session, damaged);
   const changed = await outOfDate(store, records, read);

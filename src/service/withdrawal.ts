@@ -41,6 +41,9 @@ function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
   return Promise.race([work.catch(() => undefined), sleep(ms, undefined, { ref: false })]);
 }
 
+/** The reason of a signal where the caller's connection is lost. The caller may come back, so nothing is called off. */
+export class Disconnected extends Error {}
+
 /** Runs `work` after a request may have been sent. If that fails, the request is withdrawn, and the error says how that went. */
 export async function orWithdraw<T>(
   session: Session,
@@ -60,6 +63,6 @@ export async function orWithdraw<T>(
 
 /** Returns nothing if the session never made a request. It sends none from now on. */
 export async function withdrawAll(session: Session): Promise<Withdrawn[] | undefined> {
-  const open = session.requests.close();
-  return session.requests.any ? Promise.all(open.map((asked) => withdraw(session, asked))) : undefined;
+  const open = await session.requests.close();
+  return open && Promise.all(open.map((asked) => withdraw(session, asked)));
 }

@@ -188,6 +188,7 @@ export class Driver {
     const id = await submit(session, name, record, {
       ...submission,
       by: run.by,
+      within: run.within,
       run: needsEngine(submission.kind) ? run.id : undefined,
     }).catch((error) => {
       // A pool with no worker holds up its own instances, not the fleet.

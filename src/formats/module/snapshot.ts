@@ -137,7 +137,7 @@ async function candidatesFor(caller: Location, start: string): Promise<Location[
 }
 
 /** Of a file's mode only the owner's execute bit counts, as in git: the rest follows from each checkout's umask. */
-function digestOf(entries: ArchiveEntry[]): string {
+export function digestOf(entries: ArchiveEntry[]): string {
   const hash = createHash('sha256');
   for (const { path, mode, content, link } of entries)
     hash.update(JSON.stringify([path, mode & 0o100, link ?? content?.length])).update(content ?? '');

@@ -25,8 +25,8 @@ export function runOfOperation(operation: string): string | undefined {
 }
 
 /** A worker of release 0.1.0 would ignore a run's guards, so such a run has a format that it refuses. */
-export function formatOf({ verify, onFailure, reviewed, undoes, kind, waves }: Omit<Run, 'format'>): number {
-  return verify || onFailure || reviewed || undoes || (kind === 'up' && waves.length > 0) ? 2 : 1;
+export function formatOf({ verify, onFailure, reviewed, undoes, within, kind, waves }: Omit<Run, 'format'>): number {
+  return verify || within || onFailure || reviewed || undoes || (kind === 'up' && waves.length > 0) ? 2 : 1;
 }
 
 /** What a run made of an instance, and what it was before. `unknown` says why that cannot be told. */
@@ -106,6 +106,8 @@ export interface Run {
   dryRun: boolean;
   /** Approved in advance. */
   consent: boolean;
+  /** As in a request to an instance. */
+  within?: Record<string, string>[] | undefined;
   /** The command that brought the only worker for it. */
   owner?: { host: string; pid: number } | undefined;
 }

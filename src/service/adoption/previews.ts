@@ -81,6 +81,8 @@ export class Previews {
         if (event.type === 'submitted') trace.operation = event.operationId;
       },
       this.signal,
+      // Its result is removed, so a later attempt must not wait for this one's.
+      { previewId: newId() },
     );
 
     const ref = result.plan as PlanRef;

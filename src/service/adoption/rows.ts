@@ -159,7 +159,8 @@ class RowAdoption {
     const { session, signal } = this;
     const call = { kind: 'adopt', name, state, upload, settings } as const;
     const from = 'instance' in source ? source.instance : 'state' in source ? source.fromModule : undefined;
-    const ref = (await runCall(session, call, async () => undefined, signal, from && `from ${from}`)).plan as PlanRef;
+    const ref = (await runCall(session, call, async () => undefined, signal, { forAudit: from && `from ${from}` }))
+      .plan as PlanRef;
     const { store } = session;
     const [plan, pinned] = await Promise.all([readPlan(store, ref.blob), readPinnedSpec(store, ref.deployment)]);
     return { ref, plan, pinned };
@@ -176,7 +177,11 @@ class RowAdoption {
     if ('unread' in source) throw invalid(source.unread);
     if ('instance' in source) {
       const donor = await readDonor(store, source.instance, this.call.dryRun ?? false);
-      this.#refuseTwins(name, donor.name, twinsOf(this.live, donor.name, readStateHeader(donor.state).lineage));
+      this.#refuseTwins(
+        name,
+        donor.name,
+        twinsOf(this.session, this.live, donor.name, readStateHeader(donor.state).lineage),
+      );
       return inherit(store, { name, state: donor.state, upload, settings }, donor);
     }
 
@@ -190,7 +195,10 @@ class RowAdoption {
       const rivals = [...this.#lineages].filter(
         ([other, theirs]) => other !== name && lineagesOverlap(theirs, lineage),
       );
-      this.#refuseTwins(name, file, [...twinsOf(this.live, name, lineage), ...rivals.map(([other]) => other)]);
+      this.#refuseTwins(name, file, [
+        ...twinsOf(this.session, this.live, name, lineage),
+        ...rivals.map(([other]) => other),
+      ]);
     }
     return { name, state, upload, settings };
   }

@@ -27,7 +27,7 @@ export async function audited<T>(
   work: (id: string) => Promise<T>,
   endingOf: (result: T, id: string) => (AuditEnding & AuditFacts) | undefined = () => SUCCEEDED,
 ): Promise<T> {
-  const { id = newId() } = request;
+  const { id = session.requests.newId(`${request.action} ${request.instance}`) } = request;
   await (request.urgent ? noteIfAble : note)(session, { ...request, id });
   const result = await noteFailure(session, { ...request, id }, () => work(id));
   const ending = endingOf(result, id);
@@ -38,7 +38,8 @@ export async function audited<T>(
 /** Notes a read that gives secrets out, before its caller has them. */
 export async function revealing<T>(session: Session, request: Audited, read: () => Promise<T>): Promise<T> {
   const secrets = await noteFailure(session, request, read);
-  await noteIfAble(session, { ...request, ...SUCCEEDED });
+  // A server's caller has no other way to them, so the trail is whole.
+  await (session.bounds ? note : noteIfAble)(session, { ...request, ...SUCCEEDED });
   return secrets;
 }
 

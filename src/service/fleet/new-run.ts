@@ -46,6 +46,7 @@ export async function newRun(session: Session, call: RunCall, id: string): Promi
     id,
     by: session.by,
     reason: session.reason,
+    within: session.bounds?.within,
     at: new Date().toISOString(),
     digest: store.digest(Buffer.from(JSON.stringify([kind, asked, waves, maxFailures, guards, request.changed]))),
     concurrency,

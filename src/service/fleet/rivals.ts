@@ -23,7 +23,12 @@ export async function makeWay(session: Session, run: Run): Promise<Run | undefin
     if (other.dryRun || !(shared || isSameRequest)) continue;
     const abandoned = other.owner && !isAlive(other.owner.pid);
     if (await abandonIfLost(session, folder)) continue;
-    if (abandoned || progress?.cancelled || !(other.consent || progress?.approved)) {
+    const givesWay = abandoned || progress?.cancelled || !(other.consent || progress?.approved);
+    if (session.bounds && !(await session.bounds.mayCancel(other))) {
+      const message = `A run that reaches beyond your access is under way, and also has ${shared?.name}. Nothing was changed. Try again once it has ended.`;
+      throw new TempehError('refused', message);
+    }
+    if (givesWay) {
       session.notice(`This replaces the unfinished run ${other.id}. Waiting for what that has begun.`);
       await signalRun(session, other.id, 'cancel');
       await follow(session, folder, {});

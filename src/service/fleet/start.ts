@@ -5,9 +5,9 @@ import { RunFolder } from '../../store/run-folder.js';
 import { audited } from '../audit/record.js';
 import { describeRun } from '../audit/requests.js';
 import type { RunCall, RunQuestion } from '../backend.js';
-import { newId } from '../ids.js';
 import type { Session } from '../session.js';
 import type { Emit } from '../stream.js';
+import { Disconnected } from '../withdrawal.js';
 import { newRun } from './new-run.js';
 import { runReport } from './report.js';
 import { makeWay } from './rivals.js';
@@ -22,12 +22,22 @@ export function startRun(
   emit: Emit<RunEvent | RunQuestion>,
   signal?: AbortSignal,
 ): Promise<RunReport> {
-  const id = newId();
+  const id = session.requests.newId('run');
   const work = () => startOrJoin(session, id, call, emit, signal);
   if (call.dryRun && call.saveAs === undefined) return work();
   return audited(session, { ...describeRun(call), id, run: id }, work, (report) =>
     report.id === id ? undefined : { outcome: 'accepted', result: 'joined', message: `It joined run ${report.id}.` },
   );
+}
+
+/** The run that a call has started or joined. */
+interface Taken {
+  id: string;
+  joined: boolean;
+  /** Its only worker is the caller's. */
+  owned: boolean;
+  /** It goes on with no approval. */
+  consent: boolean;
 }
 
 async function startOrJoin(
@@ -37,35 +47,50 @@ async function startOrJoin(
   emit: Emit<RunEvent | RunQuestion>,
   signal?: AbortSignal,
 ): Promise<RunReport> {
-  const { store } = session;
+  const { store, requests } = session;
   const { detach, consent, dryRun, awaitApproval } = call;
-  const asked = await newRun(session, call, id);
+  const earlier = await requests.settled<Taken>('run');
+  const begun = earlier && (await new RunFolder(store, earlier.id).progress());
+  const asked = begun ? undefined : await newRun(session, call, id);
 
   return session.worker.during(async (host) => {
     await session.link.requireSameStore();
-    const run: Run = { ...asked, owner: host ? { host, pid: process.pid } : undefined };
-    const joined = dryRun ? undefined : await makeWay(session, run);
-    const folder = new RunFolder(store, (joined ?? run).id);
+    const run = asked && { ...asked, owner: host ? { host, pid: process.pid } : undefined };
+    const other = run && !earlier && !dryRun ? await makeWay(session, run) : undefined;
     signal?.throwIfAborted();
+    const mine = { id: other?.id ?? id, joined: Boolean(other), owned: Boolean(host), consent: consent && !dryRun };
+    const taken = await requests.settle<Taken>('run', mine);
+    const folder = new RunFolder(store, taken.id);
     try {
-      if (!joined) await launch(session, folder, run);
+      if (run && !taken.joined) await launch(session, folder, run);
       await follow(session, folder, {
         onEvent: call.events ? emit : undefined,
         onQuestion: consent || awaitApproval ? undefined : emit,
         detach: detach && (awaitApproval ? 'once planned' : 'once approved'),
-        joined: Boolean(joined),
+        joined: taken.joined,
         signal,
       });
     } catch (error) {
-      // Nobody is left to approve it or to be its worker, or no worker has ever taken it.
-      const progress = await folder.progress().catch(() => undefined);
-      const unapproved = !joined && (!consent || dryRun) && !progress?.approved;
-      if (!progress && !joined) await callOff(session, folder, run, error);
-      else if ((host && !joined) || unapproved) await controlRun(session, folder.id, 'cancel').catch(() => undefined);
+      if (!(signal?.reason instanceof Disconnected)) await leave(session, taken, error);
       throw error;
     }
     return runReport(store, folder.id);
   });
+}
+
+/** For a caller who has left a call of `startRun` that another process may be serving. */
+export async function leaveRun(session: Session): Promise<void> {
+  const taken = await session.requests.settled<Taken>('run');
+  if (taken && !(await new RunFolder(session.store, taken.id).result())) await leave(session, taken, 'Stopped.');
+}
+
+/** Ends a run if nobody is left to approve it or to be its worker, or if no worker has ever taken it. */
+async function leave(session: Session, { id, joined, owned, consent }: Taken, cause: unknown): Promise<void> {
+  if (joined) return;
+  const folder = new RunFolder(session.store, id);
+  const progress = await folder.progress().catch(() => undefined);
+  if (!progress) await callOff(session, folder, cause);
+  else if (owned || !(consent || progress.approved)) await controlRun(session, id, 'cancel').catch(() => undefined);
 }
 
 async function launch(session: Session, folder: RunFolder, run: Run): Promise<void> {
@@ -79,7 +104,8 @@ async function launch(session: Session, folder: RunFolder, run: Run): Promise<vo
 }
 
 /** Either the store or Temporal can keep a run from starting later. If neither answers, the caller must hear that. */
-async function callOff(session: Session, folder: RunFolder, { id }: Run, cause: unknown): Promise<void> {
+async function callOff(session: Session, folder: RunFolder, cause: unknown): Promise<void> {
+  const { id } = folder;
   const tries = await Promise.allSettled([folder.end('cancelled'), signalRun(session, id, 'cancel')]);
   if (tries.some(({ status }) => status === 'fulfilled')) return;
   throw new TempehError(
