@@ -32,3 +32,43 @@ export const isAtLeast = (role: Role, least: Role): boolean => ROLES.indexOf(rol
 export const isScoped = ({ labels }: Grant): boolean => Object.keys(labels).length > 0;
 
 export const covers = (grant: Grant, labels: Record<string, string>): boolean => matchesLabels(labels, grant.labels);
+
+export interface TokenOptions {
+  /** Its identity in the audit trail. No two live tokens share one. */
+  name: string;
+  role: Role;
+  /** It covers only the instances that have all of these. */
+  labels?: Record<string, string> | undefined;
+  /** The only pools that it may send work to. */
+  pools?: string[] | undefined;
+  /** A duration. `90d` by default. */
+  expires?: string | undefined;
+}
+
+/** All about a token but its secret. */
+export interface TokenSummary {
+  name: string;
+  role: Role;
+  labels: Record<string, string>;
+  pools: string[] | null;
+  status: 'live' | 'expired';
+  createdBy: string;
+  createdAt: string;
+  expiresAt: string;
+}
+
+export interface NewToken extends TokenSummary {
+  /** It is not stored, so it cannot be shown again. */
+  token: string;
+}
+
+export const hasExpired = ({ expiresAt }: Pick<Caller, 'expiresAt'>): boolean =>
+  expiresAt !== null && !(Date.parse(expiresAt) > Date.now());
+
+/** As in `operator on env=dev in pool eu`. */
+export function describeGrant({ role, labels, pools }: Grant): string {
+  const scope = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+  return [role, ...(scope.length > 0 ? ['on', ...scope] : []), ...(pools ? ['in pool', pools.join(' or ')] : [])].join(
+    ' ',
+  );
+}

@@ -11,13 +11,14 @@ import { LINKS } from './key-links.js';
 import { keys, lastSegment } from './layout.js';
 import { requireAllRecords } from './records.js';
 import { blobKey, MARKER, type Store, TRASH } from './store.js';
+import { TOKENS } from './tokens.js';
 
 const DEFAULT_RETENTION = '30d';
 /** Long enough for whoever took up a blob while it was being trashed to have stored a reference to it. */
 const TRASH_MS = 24 * 3_600_000;
 const BLOBS = 'blobs/';
-/** Records are read through the index. The audit trail is kept whole, and refers to no blob. */
-const NO_ROOTS = [BLOBS, TRASH, LINKS, MARKER, keys.records, AUDIT];
+/** Records are read through the index. The audit trail and tokens are kept whole, and refer to no blob. */
+const NO_ROOTS = [BLOBS, TRASH, LINKS, MARKER, keys.records, AUDIT, TOKENS];
 /** Each of these is listed and dealt with by itself, so that no step holds every key of the store. */
 const PART = /^(?:instances|fleet)\/[^/]+\//;
 
