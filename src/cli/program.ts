@@ -11,6 +11,7 @@ import { addMigrateCommands } from './commands/migrate.js';
 import { addScheduleCommands } from './commands/schedule.js';
 import { addServeCommands } from './commands/serve.js';
 import { addStateCommands } from './commands/state.js';
+import { addTeamCommands } from './commands/team.js';
 import { many } from './flags.js';
 import { forTerminal } from './terminal.js';
 
@@ -44,6 +45,7 @@ export function buildProgram(): Command {
   addAuditCommand(program);
   addStateCommands(program);
   addMigrateCommands(program.commandsGroup('Move in and out:'));
+  addTeamCommands(program.commandsGroup('Work in a team:'));
   addServeCommands(program.commandsGroup('Run Tempeh:'));
   addMaintainCommands(program);
   markRepeatable(program);

@@ -1,4 +1,5 @@
 import { hostname, userInfo } from 'node:os';
+import type { Identity } from '../model/access.js';
 import type { AuditEntry, AuditQuery } from '../model/audit.js';
 import { invalid } from '../model/errors.js';
 import type { Withdrawn } from '../model/fate.js';
@@ -31,6 +32,7 @@ import { ModuleCopies } from './modules.js';
 import { Schedules } from './schedules.js';
 import { readInput } from './spec.js';
 import { locatorFor } from './temporal-target.js';
+import { Tokens } from './tokens.js';
 
 export interface ConnectOptions {
   /** Where the `TEMPEH_*` and `TEMPORAL_*` settings are read. `process.env` by default. */
@@ -78,6 +80,16 @@ export class Client {
   /** Drift checks on a schedule. */
   get schedules(): Schedules {
     return new Schedules(this.connection);
+  }
+
+  /** Tokens for `tempeh serve`. */
+  get tokens(): Tokens {
+    return new Tokens(this.connection);
+  }
+
+  /** Who this client acts as, and what it may do. */
+  whoami(): Promise<Identity> {
+    return this.connection.backend.whoami();
   }
 
   instance<M extends ModuleTypes = AnyModule>(name: string): Instance<M> {

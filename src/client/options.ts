@@ -134,6 +134,14 @@ const OPTIONS = {
     ...REASON,
   },
   'schedules.remove': REASON,
+  'tokens.create': {
+    role: later,
+    labels: object,
+    pools: texts,
+    expires: z.string('a duration such as "90d"'),
+    ...REASON,
+  },
+  'tokens.revoke': REASON,
   audit: { instance: text, since: text, by: text },
   up: {
     file: text,

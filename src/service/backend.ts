@@ -1,3 +1,4 @@
+import type { Identity, NewToken, TokenOptions, TokenSummary } from '../model/access.js';
 import type { AuditEntry, AuditQuery } from '../model/audit.js';
 import type { Edition } from '../model/edition.js';
 import type { Withdrawn } from '../model/fate.js';
@@ -126,6 +127,12 @@ export interface Backend {
   /** It gives what the store has while Temporal is down. */
   listSchedules(): Promise<T.Schedule[]>;
   removeSchedule(id: string): Promise<void>;
+
+  /** Store only, as are the three below. It is refused while a live token has the name. */
+  createToken(options: TokenOptions): Promise<NewToken>;
+  listTokens(): Promise<TokenSummary[]>;
+  revokeToken(name: string): Promise<void>;
+  whoami(): Promise<Identity>;
 
   gc(options: GcOptions): Promise<GcReport>;
   rotateKey(options: RotateOptions): Promise<Rotation>;

@@ -20,6 +20,7 @@ const runs = () => import('./fleet/run.js');
 const runWatching = () => import('./fleet/watch.js');
 const earlier = () => import('./audit/earlier.js');
 const schedules = () => import('./schedules.js');
+const tokens = () => import('./tokens.js');
 
 /** The `Backend` in the caller's own process. */
 export function localBackend(session: Session): Backend {
@@ -120,6 +121,16 @@ export function localBackend(session: Session): Backend {
       audited(session, { action: 'schedule remove', detail: id }, async () =>
         (await schedules()).removeSchedule(session, id),
       ),
+
+    createToken: async (options) => (await tokens()).createToken(session, options),
+    listTokens: async () => (await tokens()).listTokens(session),
+    revokeToken: async (name) => (await tokens()).revokeToken(session, name),
+    whoami: async () => ({
+      name: session.by,
+      kind: 'direct',
+      grants: [{ role: 'admin', labels: {} }],
+      expiresAt: null,
+    }),
 
     async gc(options) {
       const collect = async () => (await import('../store/gc.js')).collectGarbage(store, options);
