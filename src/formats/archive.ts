@@ -34,7 +34,7 @@ export function packArchive(entries: ArchiveEntry[]): Uint8Array {
 }
 
 /** The entries' contents share memory with `bytes`. */
-export function unpackArchive(bytes: Uint8Array): ArchiveEntry[] {
+export function unpackArchive(bytes: Uint8Array, longestIndex = Infinity): ArchiveEntry[] {
   const all = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   if (all.length < HEADER_BYTES + DIGEST_BYTES || !all.subarray(0, MAGIC.length).equals(MAGIC)) throw damaged();
   const version = all.readUInt8(MAGIC.length);
@@ -48,6 +48,7 @@ export function unpackArchive(bytes: Uint8Array): ArchiveEntry[] {
   if (!createHash('sha256').update(body).digest().equals(all.subarray(-DIGEST_BYTES))) throw damaged();
 
   let offset = HEADER_BYTES + body.readUInt32BE(MAGIC.length + 1);
+  if (offset - HEADER_BYTES > longestIndex) throw damaged();
   const entries = parseIndex(textOf(body.subarray(HEADER_BYTES, offset))).map(({ size, ...entry }): ArchiveEntry => {
     if (size === undefined) return entry;
     offset += size;

@@ -5,3 +5,5 @@ const UTF8 = new TextDecoder('utf-8', { ignoreBOM: true });
 export function textOf(bytes: Uint8Array | undefined): string {
   return UTF8.decode(bytes);
 }
+
+export const toBase64 = (bytes: Uint8Array | string): string => Buffer.from(bytes).toString('base64');

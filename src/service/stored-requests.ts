@@ -1,11 +1,14 @@
 import { invalid } from '../model/errors.js';
-import type { Asked } from '../model/fate.js';
+import type { Asked, Withdrawn } from '../model/fate.js';
 import { each } from '../store/each.js';
 import { readResult } from '../store/operations.js';
 import type { Receipt } from '../store/receipts.js';
 import type { Store } from '../store/store.js';
+import { leaveRun } from './fleet/start.js';
 import { newId } from './ids.js';
 import { type OpenRequests, stopped } from './open-requests.js';
+import type { Session } from './session.js';
+import { withdrawAll } from './withdrawal.js';
 
 interface Call {
   /** A digest of all that was asked. */
@@ -68,4 +71,12 @@ export class StoredRequests implements OpenRequests {
     if (await this.receipt.get('closed')) throw stopped();
     return written;
   }
+}
+
+/** Takes back all that a call has asked for and that has yet to take effect, whichever server has the call. */
+export async function withdrawCall(caller: Session, receipt: Receipt): Promise<Withdrawn[] | undefined> {
+  const session = { ...caller, requests: StoredRequests.of(caller.store, receipt) };
+  const withdrawn = await withdrawAll(session);
+  await leaveRun(session);
+  return withdrawn;
 }

@@ -12,6 +12,16 @@ export interface TemporalTarget {
 /** Temporal's own, where an address has none. */
 const DEFAULT_PORT = 7233;
 
+/** Whether a client has to prove anything, as far as its own settings tell. */
+export function hasAuthentication({ connection: { apiKey, metadata = {}, tls } }: TemporalTarget): boolean {
+  const hasHeader = Object.keys(metadata).some((name) => name.toLowerCase() === 'authorization');
+  return Boolean(apiKey) || hasHeader || (typeof tls === 'object' && Boolean(tls?.clientCertPair));
+}
+
+export const OPEN_TEMPORAL =
+  'Temporal is reached with no API key and no client certificate. Whoever can reach it, a module included, can then ' +
+  'run and destroy instances that need no approvals. A team should turn its authentication on.';
+
 /** The proxy's host and port. Neither of Temporal's clients assumes a port. */
 export function proxyAddressOf({ origin }: HttpProxy): string {
   const { hostname, port } = new URL(origin);

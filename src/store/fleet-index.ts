@@ -34,12 +34,17 @@ interface Source<T> {
 export async function throughIndex<T>(store: Store, kind: string, source: Source<T>): Promise<Map<string, T>> {
   const { stamps, whole, read, lasts = () => true, atOnce, readOnly } = source;
   const folder = `${FOLDER}${kind}/`;
-  const parts = stamps.size < WORTH_IT_FROM ? new Map<string, Entry<T>[]>() : await readParts<T>(store, folder);
   const entries = new Map<string, Entry<T>>();
   const holds = ([name, stamp]: Entry<T>) => (stamps.has(name) ? stamps.get(name) === stamp : !whole);
-  for (const part of parts.values()) for (const entry of part) if (holds(entry)) entries.set(entry[0], entry);
+  const takeIn = (known: Iterable<Entry<T>>) => {
+    for (const entry of known) if (holds(entry)) entries.set(entry[0], entry);
+    return [...stamps].filter(([name]) => !entries.has(name));
+  };
+  let unknown = takeIn((store.index?.entries.get(kind)?.values() ?? []) as Iterable<Entry<T>>);
+  const worthIt = Math.max(WORTH_IT_FROM, stamps.size / STALE_ONE_IN);
+  const parts = unknown.length < worthIt ? new Map<string, Entry<T>[]>() : await readParts<T>(store, folder);
+  if (parts.size > 0) unknown = takeIn([...parts.values()].flat());
 
-  const unknown = [...stamps].filter(([name]) => !entries.has(name));
   const fresh = await each(
     unknown,
     async ([name, stamp]): Promise<Entry<T>> => [name, stamp, await read(name)],
@@ -47,8 +52,10 @@ export async function throughIndex<T>(store: Store, kind: string, source: Source
   );
   const values = new Map([...entries.values(), ...fresh].map(([name, , value]) => [name, value]));
   const lasting = fresh.filter(([, , value]) => lasts(value));
-  if (!readOnly && lasting.length >= Math.max(WORTH_IT_FROM, stamps.size / STALE_ONE_IN))
-    await writeParts(store, folder, parts, [...entries.values(), ...lasting]).catch(unlessKnown);
+  for (const entry of lasting) entries.set(entry[0], entry);
+  store.index?.entries.set(kind, entries);
+  if (!readOnly && lasting.length >= worthIt)
+    await writeParts(store, folder, parts, [...entries.values()]).catch(unlessKnown);
   return new Map([...stamps.keys()].map((name) => [name, values.get(name) as T]));
 }
 

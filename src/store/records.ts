@@ -31,11 +31,23 @@ export interface Damaged {
   error: TempehError;
 }
 
+interface ScanOptions {
+  only?: Map<string, BlobEntry>;
+  readOnly?: true;
+}
+
+/** Callers may share one, so none may change it. */
+interface Scan {
+  records: InstanceRecord[];
+  damaged: Damaged[];
+}
+
 /** Every instance by name, or those of `only`. One whose record is damaged does not keep the others from being read. */
-export async function scanRecords(
-  store: Store,
-  { only, readOnly }: { only?: Map<string, BlobEntry>; readOnly?: true } = {},
-): Promise<{ records: InstanceRecord[]; damaged: Damaged[] }> {
+export function scanRecords(store: Store, options?: ScanOptions): Promise<Scan> {
+  return store.index && !options ? store.index.shareScan(() => scan(store)) : scan(store, options);
+}
+
+async function scan(store: Store, { only, readOnly }: ScanOptions = {}): Promise<Scan> {
   const listed = only ?? (await listRecords(store));
   const byName = await throughIndex(store, `records-${RECORD_FORMAT}`, {
     stamps: new Map([...listed].map(([name, entry]) => [name, stampOf(entry)])),

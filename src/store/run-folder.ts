@@ -22,6 +22,8 @@ const INDEX = 'fleet-index/';
 /** In the folder of a run that can serve as a review, so that gc can tell one by its keys. */
 export const REVIEW_MARK = 'review';
 
+export const unknownRun = (id: string): TempehError => invalid(`There is no run ${id}. See \`tempeh rollout list\`.`);
+
 export type RunHeading = Pick<Run, 'id' | 'kind' | 'by' | 'at' | 'reason' | 'savedAs'> & {
   instances: number;
   dryRun?: boolean;
@@ -155,7 +157,7 @@ export class RunFolder {
 
   async run(): Promise<Run> {
     const run = await this.store.getJson<Run>(`${this.#root}run`);
-    if (!run) throw invalid(`There is no run ${this.id}. See \`tempeh rollout list\`.`);
+    if (!run) throw unknownRun(this.id);
     if (run.format > RUN_FORMAT) throw new TempehError('damaged', `Run ${this.id} has a newer format. Upgrade Tempeh.`);
     return run;
   }

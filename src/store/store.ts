@@ -1,3 +1,4 @@
+import { IndexMemory } from './index-memory.js';
 import { createHmac } from 'node:crypto';
 import { invalid, TempehError } from '../model/errors.js';
 import { isBlobId } from '../model/names.js';
@@ -47,6 +48,8 @@ export class Store {
   readonly remote: boolean;
   /** The encrypted bytes beneath. */
   readonly blobs: Blobs;
+  /** Only in a process that lists the fleet often. */
+  index: IndexMemory | undefined;
   readonly #access: StoreAccess;
   readonly #keys: Keyring;
   /** Creates that threw and so may have landed. Sending the same encrypted bytes again is how a retry finds out. */
@@ -144,6 +147,10 @@ export class Store {
 
   async getJsonBlob<T>(id: BlobId): Promise<T> {
     return decodeJson<T>(blobKey(id), await this.getBlob(id));
+  }
+
+  keepIndex(): void {
+    this.index ??= new IndexMemory();
   }
 
   /** Learns the keys of a peer that has opened this store. */

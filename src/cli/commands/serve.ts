@@ -1,3 +1,4 @@
+import type { ServerOptions } from '../../server/index.js';
 import type { Command } from 'commander';
 import { command, wholeNumber } from '../flags.js';
 import { nounOf } from '../render/words.js';
@@ -26,6 +27,16 @@ export function addServeCommands(program: Command): void {
     .option('--pool <name>', 'run only the instances tied to this pool')
     .action(async (flags: { concurrency?: number; pool?: string }) => {
       await serve(await (await import('../../worker/index.js')).startWorker(flags));
+    });
+  program
+    .command('serve')
+    .description('let a team in over HTTP, with roles in place of the key')
+    .option('--listen <host:port>', 'where to listen (default: 127.0.0.1:8420)')
+    .option('--access <file>', 'who may sign in, and which CI jobs may act')
+    .option('--public-url <url>', 'the address at which callers reach it, behind TLS')
+    .option('--allow-unsandboxed', 'take modules from everyone, even while a worker has no sandbox')
+    .action(async (flags: ServerOptions) => {
+      await serve(await (await import('../../server/index.js')).startServer(flags));
     });
   command(program, 'doctor', 'check the engine, Temporal, workers, store, key and disk').action(
     async (flags: { json?: boolean }) => {

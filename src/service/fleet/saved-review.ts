@@ -9,14 +9,16 @@ import type { RunRequest } from '../backend.js';
 
 const AGAIN = 'Make a new one with `tempeh up --dry-run --save-as KEY`.';
 
+export const noSuchReview = (given: string): TempehError =>
+  invalid(`There is no review ${given} in this store. Nothing was changed. ${AGAIN}`);
+
 /** The review that a key or a run's id names, with the instances that it planned. Throws unless it can serve. */
 export async function requireReview(store: Store, given: string, request: RunRequest) {
   const id = (await runOfReview(store, checkName(given, 'review key'))) ?? given;
   const folder = new RunFolder(store, id);
   const refuse = (why: string) =>
     new TempehError('refused', `The review ${given} ${why}. Nothing was changed. ${AGAIN}`);
-  if (!(await folder.exists()))
-    throw invalid(`There is no review ${given} in this store. Nothing was changed. ${AGAIN}`);
+  if (!(await folder.exists())) throw noSuchReview(given);
 
   const [run, result, isReview] = await Promise.all([folder.run(), folder.result(), folder.isReview()]);
   if (!isReview) throw refuse('is no dry run of `tempeh up` that can be applied');
