@@ -62,6 +62,20 @@ export interface NewToken extends TokenSummary {
   token: string;
 }
 
+/** A sign-in that has neither ended nor expired. */
+export interface SessionSummary extends Pick<Caller, 'name' | 'kind'> {
+  /** As the issuer gave them at the sign-in. Only a person has any. */
+  groups: string[];
+  createdAt: string;
+  expiresAt: string;
+}
+
+/** A session's credential, and whom it lets in. */
+export interface SignIn {
+  token: string;
+  identity: Caller;
+}
+
 export const hasExpired = ({ expiresAt }: Pick<Caller, 'expiresAt'>): boolean =>
   expiresAt !== null && !(Date.parse(expiresAt) > Date.now());
 
@@ -72,3 +86,6 @@ export function describeGrant({ role, labels, pools }: Grant): string {
     ' ',
   );
 }
+
+/** By its form alone. Tempeh's own credentials have no dot. */
+export const isJwt = (credential: string): boolean => /^[\w-]+\.[\w-]+\.[\w-]*$/.test(credential);

@@ -2,7 +2,7 @@ import type { Dispatcher } from 'undici';
 import { TempehError } from '../model/errors.js';
 import { authorizationOf, type HttpProxy, httpProxyVariables, proxyFor } from '../model/http-proxy.js';
 
-type Answer = Pick<Response, 'ok' | 'status' | 'body'>;
+type Answer = Pick<Response, 'ok' | 'status' | 'body' | 'headers' | 'text'>;
 
 /** Requests that follow the proxy variables, as Node's own `fetch` does not. Close it after use. */
 export interface Fetcher {

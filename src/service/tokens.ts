@@ -40,10 +40,14 @@ export async function revokeToken(session: Session, name: string): Promise<void>
   });
 }
 
-/** Someone may paste a token where its name belongs, and an error must not repeat it. */
-function checkTokenName(name: unknown): string {
-  if (typeof name === 'string' && /tempeh_(token|session)_/.test(name))
-    throw invalid("That is a token, not a token's name. `tempeh token list` shows the names.");
+/** Someone may paste a token where a name belongs, and neither an error nor the audit trail may repeat it. */
+export function refuseCredential(name: string, command: 'token' | 'session'): void {
+  if (/tempeh_(token|session)_/.test(name))
+    throw invalid(`That is a token, not a name. \`tempeh ${command} list\` shows the names.`);
+}
+
+function checkTokenName(name: string): string {
+  refuseCredential(name, 'token');
   return checkName(name, 'token name');
 }
 

@@ -7,6 +7,7 @@ import { lastSegment } from './layout.js';
 import { WORKERS } from './presence.js';
 import { REVIEWS } from './reviews.js';
 import { REVIEW_MARK } from './run-folder.js';
+import { isSpentSession } from './sessions.js';
 import type { Store } from './store.js';
 
 /** Keys that go together. The last goes last, since it is what lets a run that was cut off find the rest again. */
@@ -34,7 +35,7 @@ export async function findExpired(
     if (folder) folders.get(folder)?.push(entry) ?? folders.set(folder, [entry]);
     else if ((entry.key.startsWith('cache/') || entry.key.startsWith(WORKERS)) && isOld(entry)) {
       expired.push({ kind: 'cacheEntries', entries: [entry] });
-    } else if (entry.key.startsWith(REVIEWS) && isOld(entry) && !canServe(entry)) {
+    } else if ((entry.key.startsWith(REVIEWS) && isOld(entry) && !canServe(entry)) || isSpentSession(entry.key)) {
       expired.push({ kind: 'cacheEntries', entries: [entry] });
     }
   }

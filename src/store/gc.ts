@@ -10,6 +10,7 @@ import { IdFilter } from './id-filter.js';
 import { LINKS } from './key-links.js';
 import { keys, lastSegment } from './layout.js';
 import { requireAllRecords } from './records.js';
+import { SESSIONS } from './sessions.js';
 import { blobKey, MARKER, type Store, TRASH } from './store.js';
 import { TOKENS } from './tokens.js';
 
@@ -21,6 +22,8 @@ const BLOBS = 'blobs/';
 const NO_ROOTS = [BLOBS, TRASH, LINKS, MARKER, keys.records, AUDIT, TOKENS];
 /** Each of these is listed and dealt with by itself, so that no step holds every key of the store. */
 const PART = /^(?:instances|fleet)\/[^/]+\//;
+
+const isDisposable = ({ key }: BlobEntry) => key.startsWith('cache/') || key.startsWith(SESSIONS);
 
 export interface GcOptions {
   /** Nothing younger than this goes. `30d` by default. */
@@ -61,7 +64,7 @@ export async function collectGarbage(store: Store, { retention, dryRun = false }
   const markPart = async (part: string | undefined) => {
     const entries = await entriesOf(part);
     const going = new Set((await findExpired(store, entries, records, cutoffMs)).flatMap((one) => one.entries));
-    await needed.mark(entries.filter((entry) => !going.has(entry) && !entry.key.startsWith('cache/')));
+    await needed.mark(entries.filter((entry) => !going.has(entry) && !isDisposable(entry)));
     return going.size > 0 ? [part] : [];
   };
   const withExpired = [...(await each(parts, markPart, STATES_AT_ONCE)), await markPart(undefined)].flat();

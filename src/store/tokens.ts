@@ -1,7 +1,7 @@
-import { createHash, randomBytes } from 'node:crypto';
 import { type Grant, hasExpired } from '../model/access.js';
 import { unlessDamaged } from '../model/errors.js';
 import { isName } from '../model/names.js';
+import { hashOf, newCredential, placeOf } from './credentials.js';
 import { each } from './each.js';
 import { lastSegment, numbered } from './layout.js';
 import type { Store } from './store.js';
@@ -10,10 +10,6 @@ import type { Store } from './store.js';
 // so of rivals for a name one wins, and a key rotation cannot bring a revoked token back.
 
 export const TOKENS = 'tokens/';
-
-const PREFIX = 'tempeh_token_';
-/** The secret, and then where its revision is. */
-const FORM = /^tempeh_token_[\w-]{43}([\w-]{4,100})$/;
 
 export interface TokenId {
   name: string;
@@ -34,11 +30,6 @@ type Revision = StoredToken | { revokedBy: string; at: string };
 const keyOf = ({ name, revision }: TokenId) => numbered(`${TOKENS}${name}/`, revision);
 const tokenIn = (revision: Revision | undefined) => (revision && 'hash' in revision ? revision : undefined);
 
-/** 256 random bits, in 43 characters. */
-export const newSecret = (): string => randomBytes(32).toString('base64url');
-export const hashOf = (credential: string): string => createHash('sha256').update(credential).digest('hex');
-export const isToken = (credential: string): boolean => credential.startsWith(PREFIX);
-
 /** Nothing if a live token has the name. */
 export async function addToken(
   store: Store,
@@ -50,7 +41,7 @@ export async function addToken(
     const holder = last > 0 && tokenIn(await store.getJson<Revision>(keyOf({ name, revision: last })));
     if (holder && !hasExpired(holder)) return undefined;
     const revision = last + 1;
-    const token = PREFIX + newSecret() + Buffer.from(`${revision}/${name}`).toString('base64url');
+    const token = newCredential(store, 'token', `${revision}/${name}`);
     const stored = { ...facts, revision, hash: hashOf(token) };
     if (await store.createJson(keyOf(stored), stored)) return { token, stored };
   }
@@ -69,8 +60,7 @@ export async function removeToken(store: Store, name: string, by: string): Promi
 
 /** The token that a caller has presented, unless it is wrong or revoked. It may have expired. */
 export async function findToken(store: Store, token: string): Promise<StoredToken | undefined> {
-  const place = Buffer.from(FORM.exec(token)?.[1] ?? '', 'base64url').toString();
-  const [, revision, name] = /^(\d{1,9})\/(.+)$/.exec(place) ?? [];
+  const [, revision, name] = /^(\d{1,9})\/(.+)$/.exec(placeOf(store, 'token', token) ?? '') ?? [];
   if (!isName(name)) return undefined;
   const stored = await readToken(store, { name, revision: Number(revision) });
   return stored?.hash === hashOf(token) ? stored : undefined;

@@ -1,44 +1,72 @@
 import { type Caller, hasExpired } from '../../model/access.js';
-import { TempehError } from '../../model/errors.js';
+import { allGrants } from '../../model/access-rules.js';
+import { openFetcher } from '../../service/fetch.js';
 import type { Store } from '../../store/store.js';
-import { findToken, hashOf, readTokens } from '../../store/tokens.js';
-import { Recent } from './recent.js';
-
-/** How long a revocation may go unseen. */
-const FRESH_MS = 1000;
+import { readTokens } from '../../store/tokens.js';
+import { type AccessFile, openAccessFile } from './access-file.js';
+import { Callers } from './callers.js';
+import { Failures } from './failures.js';
+import { Issuers } from './issuers.js';
+import { People } from './people.js';
+import { FRESH_MS, Recent } from './recent.js';
+import { SignIns } from './sign-ins.js';
 
 export interface IdentityOptions {
   store: Store;
   accessFile?: string | undefined;
+  /** Has the client secret and the proxy variables. `process.env` by default. */
+  env?: NodeJS.ProcessEnv | undefined;
   log(text: string): void;
 }
 
 /** Who is asking. */
 export interface Identities {
-  /** Throws `unauthenticated`, or `unavailable` if it cannot tell. It is cheap to repeat. */
-  authenticate(credential: string): Promise<Caller>;
+  /**
+   * Throws `unauthenticated`, or `unavailable` if it cannot tell. It is cheap to repeat. A refusal counts against
+   * `address`, and past the limit is a `TooManyFailures`.
+   */
+  authenticate(credential: string, address?: string): Promise<Caller>;
   /** The label keys that any grant selects by. */
   selectingLabels(): Promise<Set<string>>;
+  /** The access file's `url`, an origin. */
+  publicUrl(): Promise<string | undefined>;
+  /** For the routes that sign callers in and out. */
+  signing: { access: AccessFile; people: People; signIns: SignIns; wrongTokens: Failures; failedSignIns: Failures };
+  close(): Promise<void>;
 }
 
-export async function openIdentity({ store }: IdentityOptions): Promise<Identities> {
-  const callers = new Recent<Caller>(FRESH_MS);
+/** Throws if the access file is broken. No issuer is contacted until a caller needs it. */
+export async function openIdentity({
+  store,
+  accessFile,
+  env = process.env,
+  log,
+}: IdentityOptions): Promise<Identities> {
+  const access = await openAccessFile(accessFile, env, log);
+  const fetcher = await openFetcher(env);
+  const issuers = new Issuers(fetcher, log);
+  const callers = new Callers(store, access, issuers);
+  const wrongTokens = new Failures('refused tokens', log);
   const labels = new Recent<Set<string>>(FRESH_MS);
-  const lookUp = async (credential: string): Promise<Caller> => {
-    const token = await findToken(store, credential);
-    if (token) return { name: token.name, kind: 'token', grants: [token.grant], expiresAt: token.expiresAt };
-    throw new TempehError('unauthenticated', 'The token is wrong, or has been revoked. Ask an administrator for one.');
+  const readLabels = async () => {
+    const ofTokens = (await readTokens(store)).filter((token) => !hasExpired(token)).map(({ grant }) => grant);
+    // The grants of a broken file come back when it is mended, so their labels stay guarded.
+    return new Set([...ofTokens, ...allGrants(await access.lastSound())].flatMap((grant) => Object.keys(grant.labels)));
   };
   return {
-    async authenticate(credential) {
-      const caller = await callers.get(hashOf(credential), () => lookUp(credential));
-      if (!hasExpired(caller)) return caller;
-      throw new TempehError('unauthenticated', 'The token has expired. Ask an administrator for a new one.');
+    authenticate(credential, address) {
+      const attempt = () => callers.authenticate(credential);
+      return address === undefined ? attempt() : wrongTokens.counting(address, attempt);
     },
-    selectingLabels: () =>
-      labels.get('', async () => {
-        const live = (await readTokens(store)).filter((token) => !hasExpired(token));
-        return new Set(live.flatMap(({ grant }) => Object.keys(grant.labels)));
-      }),
+    selectingLabels: () => labels.get('', readLabels),
+    publicUrl: async () => (await access.lastSound()).url,
+    signing: {
+      access,
+      people: new People(issuers, env),
+      signIns: new SignIns(store, access, callers, log),
+      wrongTokens,
+      failedSignIns: new Failures('failed sign-ins', log),
+    },
+    close: () => fetcher.close(),
   };
 }

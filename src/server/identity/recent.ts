@@ -1,3 +1,6 @@
+/** How long a revocation, a sign-out or a change of the access file may go unseen. */
+export const FRESH_MS = 1000;
+
 /** Remembers each answer for a moment, and shares one that is on its way. A failure is not remembered. */
 export class Recent<T> {
   readonly #entries = new Map<string, { askedAt: number; answer: Promise<T> }>();

@@ -1,0 +1,28 @@
+import type { SessionSummary } from '../model/access.js';
+import { each } from '../model/each.js';
+import { invalid } from '../model/errors.js';
+import { quoted } from '../model/names.js';
+import { endSession, readSessions } from '../store/sessions.js';
+import { audited } from './audit/record.js';
+import type { Session } from './session.js';
+import { refuseCredential } from './tokens.js';
+
+export async function listSessions({ store }: Session): Promise<SessionSummary[]> {
+  const sessions = (await readSessions(store)).filter(({ challenge }) => !challenge);
+  return sessions.map(({ holder, createdAt, expiresAt }) => {
+    const groups = holder.kind === 'person' ? holder.groups : [];
+    return { name: holder.name, kind: holder.kind, groups, createdAt, expiresAt };
+  });
+}
+
+export async function endSessions(session: Session, name: string): Promise<{ ended: number }> {
+  refuseCredential(name, 'session');
+  const { store } = session;
+  return audited(session, { action: 'session end', detail: name.slice(0, 200), urgent: true }, async () => {
+    const theirs = (await readSessions(store)).filter(({ holder }) => holder.name === name);
+    if (theirs.length === 0)
+      throw invalid(`${quoted(name)} has no session. Give the whole name, as \`tempeh session list\` shows it.`);
+    await each(theirs, (one) => endSession(store, one));
+    return { ended: theirs.length };
+  });
+}
