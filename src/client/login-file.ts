@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { isJwt } from '../model/access.js';
 import { errnoOf, invalid, TempehError } from '../model/errors.js';
 import { readSettings } from '../model/settings.js';
 import { isConfidential, parsePlainUrl } from '../model/web-address.js';
+import { authApi } from './auth-api.js';
 
 export interface Login {
   /** It has no slash at its end. */
@@ -13,13 +15,17 @@ export interface Login {
 
 export const loginFileOf = (env: NodeJS.ProcessEnv): string => join(readSettings(env).home, 'login.json');
 
-/** The server to go through, or nothing for direct access. A saved login goes only to the URL that it came from. */
+/**
+ * The server to go through, or nothing for direct access. A saved login goes only to the URL that it came from.
+ * A CI job's own token may expire in minutes, so it is traded here for a session.
+ */
 export async function serverOf(env: NodeJS.ProcessEnv): Promise<Login | undefined> {
   const [given, token] = [env.TEMPEH_URL?.trim(), env.TEMPEH_TOKEN?.trim()];
   if (!given && !token) return readLogin(env);
   if (!given)
     throw invalid("TEMPEH_TOKEN is set, but TEMPEH_URL is not. Set it to the server's address, or unset the token.");
   const url = checkServerUrl(given, 'TEMPEH_URL');
+  if (token && isJwt(token)) return { url, token: (await authApi(url, env).withToken(token)).token };
   if (token) return { url, token: checkTokenText(token, 'TEMPEH_TOKEN') };
   const login = await readLogin(env);
   if (login?.url === url) return login;

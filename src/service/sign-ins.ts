@@ -3,13 +3,17 @@ import { each } from '../model/each.js';
 import { invalid } from '../model/errors.js';
 import { quoted } from '../model/names.js';
 import { endSession, readSessions } from '../store/sessions.js';
+import { readToken } from '../store/tokens.js';
 import { audited } from './audit/record.js';
 import type { Session } from './session.js';
 import { refuseCredential } from './tokens.js';
 
 export async function listSessions({ store }: Session): Promise<SessionSummary[]> {
-  const sessions = (await readSessions(store)).filter(({ challenge }) => !challenge);
-  return sessions.map(({ holder, createdAt, expiresAt }) => {
+  const live = await each(await readSessions(store), async (one) => {
+    const { challenge, holder } = one;
+    return challenge || (holder.kind === 'token' && !(await readToken(store, holder.token))) ? [] : [one];
+  });
+  return live.flat().map(({ holder, createdAt, expiresAt }) => {
     const groups = holder.kind === 'person' ? holder.groups : [];
     return { name: holder.name, kind: holder.kind, groups, createdAt, expiresAt };
   });

@@ -11,8 +11,6 @@ import type { AccessFile } from './access-file.js';
 import type { Callers } from './callers.js';
 import { peopleOf } from './people.js';
 
-/** Of a session that a pasted token opens. */
-const TOKEN_SESSION_MS = 12 * 3_600_000;
 /** The CLI is waiting for its code, and trades it at once. Servers' clocks may differ a little. */
 const CODE_MS = 2 * 60_000;
 /** Which run of a job it was, and who set it off, on GitHub and GitLab. Its subject tells neither. */
@@ -28,12 +26,10 @@ export class SignIns {
   ) {}
 
   /** A job's session outlasts its token. Any other ends with the token, and no session opens another. */
-  async withToken(credential: string): Promise<SignIn> {
+  async withToken(credential: string, longestMs = Infinity): Promise<SignIn> {
     const { holder, expiresAt, sessionMs, isSession } = await this.callers.prove(credential);
     if (isSession) throw invalid('That is a session, which cannot open another. Give a token, or sign in again.');
-    const expiresMs = sessionMs
-      ? Date.now() + sessionMs
-      : Math.min(Date.parse(expiresAt), Date.now() + TOKEN_SESSION_MS);
+    const expiresMs = sessionMs ? Date.now() + sessionMs : Math.min(Date.parse(expiresAt), Date.now() + longestMs);
     return this.#open(holder, expiresMs);
   }
 
