@@ -22,9 +22,9 @@ export type {
 } from './client/instance.js';
 export type { StateEditOptions } from './client/instance-state.js';
 export type { Schedules } from './client/schedules.js';
-export type { Tokens } from './client/tokens.js';
+export type { Sessions, Tokens } from './client/tokens.js';
 export type { ApplyResult } from './client/types.js';
-export type { Grant, Identity, NewToken, Role, TokenOptions, TokenSummary } from './model/access.js';
+export type { Grant, Identity, NewToken, Role, SessionSummary, TokenOptions, TokenSummary } from './model/access.js';
 export type { AuditEntry, AuditQuery } from './model/audit.js';
 export type { Change, Drift } from './model/changes.js';
 export { type ErrorCode, TempehError } from './model/errors.js';

@@ -32,7 +32,7 @@ import { ModuleCopies } from './modules.js';
 import { Schedules } from './schedules.js';
 import { readInput } from './spec.js';
 import { locatorFor } from './temporal-target.js';
-import { Tokens } from './tokens.js';
+import { Sessions, Tokens } from './tokens.js';
 
 export interface ConnectOptions {
   /** Where the `TEMPEH_*` and `TEMPORAL_*` settings are read. `process.env` by default. */
@@ -85,6 +85,11 @@ export class Client {
   /** Tokens for `tempeh serve`. */
   get tokens(): Tokens {
     return new Tokens(this.connection);
+  }
+
+  /** Who is signed in to `tempeh serve`. */
+  get sessions(): Sessions {
+    return new Sessions(this.connection);
   }
 
   /** Who this client acts as, and what it may do. */

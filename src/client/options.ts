@@ -142,6 +142,7 @@ const OPTIONS = {
     ...REASON,
   },
   'tokens.revoke': REASON,
+  'sessions.end': REASON,
   audit: { instance: text, since: text, by: text },
   up: {
     file: text,

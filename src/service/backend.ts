@@ -1,4 +1,4 @@
-import type { Identity, NewToken, TokenOptions, TokenSummary } from '../model/access.js';
+import type { Identity, NewToken, SessionSummary, TokenOptions, TokenSummary } from '../model/access.js';
 import type { AuditEntry, AuditQuery } from '../model/audit.js';
 import type { Edition } from '../model/edition.js';
 import type { Withdrawn } from '../model/fate.js';
@@ -128,10 +128,13 @@ export interface Backend {
   listSchedules(): Promise<T.Schedule[]>;
   removeSchedule(id: string): Promise<void>;
 
-  /** Store only, as are the three below. It is refused while a live token has the name. */
+  /** Store only, as are the five below. It is refused while a live token has the name. */
   createToken(options: TokenOptions): Promise<NewToken>;
   listTokens(): Promise<TokenSummary[]>;
   revokeToken(name: string): Promise<void>;
+  listSessions(): Promise<SessionSummary[]>;
+  /** Ends every session under a caller's name. */
+  endSessions(name: string): Promise<{ ended: number }>;
   whoami(): Promise<Identity>;
 
   gc(options: GcOptions): Promise<GcReport>;

@@ -21,6 +21,7 @@ const runWatching = () => import('./fleet/watch.js');
 const earlier = () => import('./audit/earlier.js');
 const schedules = () => import('./schedules.js');
 const tokens = () => import('./tokens.js');
+const signIns = () => import('./sign-ins.js');
 
 /** The `Backend` in the caller's own process. */
 export function localBackend(session: Session): Backend {
@@ -125,6 +126,8 @@ export function localBackend(session: Session): Backend {
     createToken: async (options) => (await tokens()).createToken(session, options),
     listTokens: async () => (await tokens()).listTokens(session),
     revokeToken: async (name) => (await tokens()).revokeToken(session, name),
+    listSessions: async () => (await signIns()).listSessions(session),
+    endSessions: async (name) => (await signIns()).endSessions(session, name),
     whoami: async () => ({
       name: session.by,
       kind: 'direct',

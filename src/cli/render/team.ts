@@ -1,4 +1,4 @@
-import { describeGrant, type Identity, type TokenSummary } from '../../model/access.js';
+import { describeGrant, type Identity, type SessionSummary, type TokenSummary } from '../../model/access.js';
 import { table } from '../terminal.js';
 
 const KINDS = {
@@ -16,6 +16,12 @@ export function renderTokens(tokens: TokenSummary[]): string {
   if (tokens.length === 0) return 'No tokens. Make one with `tempeh token create NAME --role ROLE`.';
   const rows = tokens.map((one) => [one.name, grantOf(one), one.status, timeOf(one.expiresAt), one.createdBy]);
   return table([['NAME', 'GRANT', 'STATUS', 'EXPIRES', 'CREATED BY'], ...rows]);
+}
+
+export function renderSessions(sessions: SessionSummary[]): string {
+  if (sessions.length === 0) return 'Nobody is signed in.';
+  const rows = sessions.map((one) => [one.name, timeOf(one.createdAt), timeOf(one.expiresAt), one.groups.join(', ')]);
+  return table([['NAME', 'SINCE', 'EXPIRES', 'GROUPS'], ...rows]);
 }
 
 export function renderIdentity({ name, kind, grants, expiresAt }: Identity): string {
