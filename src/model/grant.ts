@@ -15,6 +15,8 @@ export function checkGrant(given: {
       `${role === undefined ? 'A role is needed' : `${quoted(role)} is no role`}. Use one of ${ROLES.join(', ')}.`,
     );
   }
+  // A Map has no entries of its own, and would read as no scope at all.
+  if (Symbol.iterator in labels) throw invalid('labels must be a plain object, as in { team: "payments" }.');
   const scope = Object.entries(labels);
   if (scope.length > LIMITS.labels) throw invalid(`A grant selects by at most ${LIMITS.labels} labels.`);
   // Elsewhere a null removes its label. Here that would widen the grant.
