@@ -1,9 +1,11 @@
-import { Client, type ConnectOptions, openSession } from './client/client.js';
+import { Client, type ConnectOptions, noticeOf, openSession } from './client/client.js';
 import type { Connection } from './client/connection.js';
+import { type Login, serverOf } from './client/login-file.js';
 import type { CheckOptions } from './client/options.js';
 import type { Check } from './model/check.js';
 import { invalid } from './model/errors.js';
 import type { EngineName } from './model/spec.js';
+import type { Backend } from './service/backend.js';
 
 export type { AdoptOptions } from './client/adopt.js';
 export type { ConnectOptions } from './client/client.js';
@@ -56,7 +58,7 @@ export type {
 
 /** The library's entry point. Everything that the CLI does, it does through this. */
 export class Tempeh extends Client {
-  /** Opens the store. Temporal is reached when an operation first needs it. */
+  /** Goes through the server that `TEMPEH_URL` or a login names, or else opens the store. */
   static async connect(options: ConnectOptions = {}): Promise<Tempeh> {
     return Tempeh.open(options, { checkOptions: await Tempeh.loadOptionChecks(), secretsInResults: true });
   }
@@ -71,20 +73,10 @@ export class Tempeh extends Client {
     { checkOptions = () => undefined, secretsInResults = false }: Partial<Connection> = {},
   ): Promise<Tempeh> {
     checkOptions('connect', options);
-    const [{ localBackend }, session] = await Promise.all([
-      import('./service/local-backend.js'),
-      openSession(options, async (owner, target) => {
-        // The server may fail to start while the worker loads. The worker reports that.
-        target.catch(() => undefined);
-        return (await import('./worker/own-worker.js')).startOwnWorker(owner, target);
-      }),
-    ]);
-    return new Tempeh({
-      backend: localBackend(session),
-      env: options.env ?? process.env,
-      checkOptions,
-      secretsInResults,
-    });
+    const { env = process.env } = options;
+    const server = await serverOf(env);
+    const backend = await (server ? throughServer(server, env, noticeOf(options)) : directly(options));
+    return new Tempeh({ backend, env, checkOptions, secretsInResults });
   }
 
   /** @internal */
@@ -112,6 +104,29 @@ export class Tempeh extends Client {
   /** Checks the engine, Temporal, workers, store, key and disk. It reports what is wrong rather than throwing. */
   static async doctor(options: ConnectOptions = {}): Promise<Check[]> {
     (await Tempeh.loadOptionChecks())('doctor', options);
-    return (await import('./worker/doctor.js')).runChecks(options.env ?? process.env);
+    const { env = process.env } = options;
+    const ofServer = await (await import('./client/http/doctor.js')).checkServer(env, () => Tempeh.open(options));
+    return ofServer ?? (await import('./worker/doctor.js')).runChecks(env);
   }
+}
+
+async function throughServer(login: Login, env: NodeJS.ProcessEnv, notice: (text: string) => void): Promise<Backend> {
+  const [{ httpBackend }, { ServerLink }] = await Promise.all([
+    import('./client/http/backend.js'),
+    import('./client/http/server.js'),
+  ]);
+  return httpBackend(new ServerLink(login, env, notice));
+}
+
+/** Temporal is reached when an operation first needs it. */
+async function directly(options: ConnectOptions): Promise<Backend> {
+  const [{ localBackend }, session] = await Promise.all([
+    import('./service/local-backend.js'),
+    openSession(options, async (owner, target) => {
+      // The server may fail to start while the worker loads. The worker reports that.
+      target.catch(() => undefined);
+      return (await import('./worker/own-worker.js')).startOwnWorker(owner, target);
+    }),
+  ]);
+  return localBackend(session);
 }

@@ -44,13 +44,16 @@ export interface ConnectOptions {
 export type RefreshManyOptions = Credentials &
   Pick<RefreshOptions, 'targets' | 'reason'> & { labels: Record<string, string> };
 
+export const noticeOf = ({ onNotice }: ConnectOptions): ((text: string) => void) =>
+  onNotice ?? ((text) => void process.stderr.write(`${printable(text)}\n`));
+
 /** Opens the store that the environment names, for a Backend in this process. */
 export async function openSession(
   { env = process.env, onNotice }: ConnectOptions,
   bringWorker: BringWorker,
 ): Promise<Session> {
   const settings = readSettings(env);
-  const notice = onNotice ?? ((text: string) => void process.stderr.write(`${printable(text)}\n`));
+  const notice = noticeOf({ onNotice });
   const by = (env.TEMPEH_USER || `${userName()}@${hostname()}`).replace(/\p{Cc}/gu, ' ').slice(0, 200);
   return (await import('../service/session.js')).openSession({
     ...{ settings, by, notice, bringWorker },

@@ -229,11 +229,19 @@ export class Instance<M extends ModuleTypes = AnyModule> {
     const version = outcome.stateVersion;
     let found = version ? await this.#outputs({ version, showSecrets: false }) : {};
     if (version && this.#to.secretsInResults && Object.values(found).some(({ sensitive }) => sensitive))
-      found = await this.#outputs({ version, showSecrets: true }, `the result of operation ${outcome.operationId}`);
+      found = (await this.#secretOutputs(version, outcome.operationId)) ?? found;
     const outputs = {};
     for (const [key, { value, sensitive }] of Object.entries(found))
       Object.defineProperty(outputs, key, { value, enumerable: !sensitive });
     return { ...outcome, outputs, plan, partial };
+  }
+
+  /** Nothing for a server's caller who may not see them. The apply has succeeded all the same. */
+  async #secretOutputs(version: number, operationId: string): Promise<Record<string, OutputValue> | undefined> {
+    if (!(await this.#to.backend.whoami()).grants.some(({ role }) => role === 'admin')) return undefined;
+    return this.#outputs({ version, showSecrets: true }, `the result of operation ${operationId}`).catch((error) =>
+      error.code === 'forbidden' ? undefined : Promise.reject(error),
+    );
   }
 
   async #outputs(

@@ -1,6 +1,6 @@
 /** One line of `tempeh doctor`. */
 export interface Check {
-  name: 'engine' | 'temporal' | 'workers' | 'store' | 'key' | 'disk';
+  name: 'engine' | 'temporal' | 'workers' | 'store' | 'key' | 'disk' | 'server';
   status: 'ok' | 'warning' | 'failed';
   message: string;
 }

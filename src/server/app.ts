@@ -21,7 +21,7 @@ const HEADERS = {
 };
 
 /** The routes over HTTP. None is reached but through its rule. */
-export async function buildApp(server: Server, routes: Route[], publicUrl: () => URL | undefined) {
+export async function buildApp(server: Server, routes: Route[], publicUrl: () => Promise<string | undefined>) {
   const arrivals = new WeakMap<FastifyRequest, Arrival>();
   const explain = (request: FastifyRequest, error: unknown): TempehError => {
     const credential = arrivals.get(request)?.credential;
@@ -29,7 +29,7 @@ export async function buildApp(server: Server, routes: Route[], publicUrl: () =>
     const known = forCaller(error, request.routeOptions.bodyLimit);
     if (known) return Object.assign(known, { message: scrub(known.message) });
     server.log('error', 'A request failed', { route: request.routeOptions.url, cause: scrub(messageOf(error)) });
-    return new TempehError('internal', "The server failed at this request. Its log says why. Please report it.");
+    return new TempehError('internal', 'The server failed at this request. Its log says why. Please report it.');
   };
 
   const app = fastify({
@@ -53,7 +53,7 @@ export async function buildApp(server: Server, routes: Route[], publicUrl: () =>
     // A load balancer asks under a name of its own.
     if (request.routeOptions.url === '/healthz') return;
     reply.raw.once('close', () => logRequest(server, request, reply, arrivals.get(request)));
-    refuseOtherSites(request, publicUrl());
+    refuseOtherSites(request, await publicUrl());
   });
   await app.register(swagger, openApiOptions(createRequire(import.meta.url)('../../package.json').version));
 
@@ -61,7 +61,13 @@ export async function buildApp(server: Server, routes: Route[], publicUrl: () =>
   /** All of this comes before the body is read. */
   const admit = async (route: GuardedRoute, request: FastifyRequest, reply: FastifyReply) => {
     const credential = credentialOf(request, route.basic ?? false);
-    const arrival = { server, route, request, credential, caller: await server.identities.authenticate(credential) };
+    const arrival = {
+      server,
+      route,
+      request,
+      credential,
+      caller: await server.identities.authenticate(credential, request.ip),
+    };
     arrivals.set(request, arrival);
     const { bodyLimit } = request.routeOptions;
     const bytes = request.headers['transfer-encoding'] ? bodyLimit : Number(request.headers['content-length'] ?? 0);

@@ -27,9 +27,7 @@ import { forbidden } from './errors.js';
  * pass that no instance has. A route on `visible` gives only what its caller may see, or asks the gate itself.
  */
 export type Rule =
-  | 'anyone'
-  | 'signed in'
-  | { action: Action; on: 'instance' | 'instance or new' | 'run' | 'visible' | 'store' };
+  'anyone' | 'signed in' | { action: Action; on: 'instance' | 'instance or new' | 'run' | 'visible' | 'store' };
 
 /** What a request would do with one instance, where it runs the module's code or sets something. */
 export interface Work {

@@ -50,20 +50,23 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
   );
   try {
     session.store.keepIndex();
-    const identities = await openIdentity({ store: session.store, accessFile: options.access, log: warn });
+    const identities = await openIdentity({ store: session.store, accessFile: options.access, env, log: warn });
     const server: Server = { session, identities, allowUnsandboxed, log };
-    const app = await buildApp(server, ROUTES, () => publicUrl);
+    const app = await buildApp(server, ROUTES, async () => publicUrl ?? (await identities.publicUrl()));
     const closed = new Promise<void>((resolve) => app.server.once('close', resolve));
     await bringWorker(session, closed, warn);
     await warnOfRisks(server, warn);
     await app.listen(listen).catch((error) => {
       const cause = errnoOf(error) ?? messageOf(error);
-      throw new TempehError('unavailable', `The server cannot listen on ${listen.host}:${listen.port} (${cause}). Choose another address with --listen.`);
+      throw new TempehError(
+        'unavailable',
+        `The server cannot listen on ${listen.host}:${listen.port} (${cause}). Choose another address with --listen.`,
+      );
     });
     const { address, family, port } = app.server.address() as AddressInfo;
     const url = `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
     log('info', 'Server started', { url });
-    const done = closed.then(() => session.close());
+    const done = closed.then(() => Promise.all([session.close(), identities.close()])).then(() => undefined);
     return { url, done, stop: () => app.close().then(() => done) };
   } catch (error) {
     await session.close();
@@ -98,8 +101,8 @@ function parseListen(text: string): { host: string; port: number } {
   throw invalid(`${quoted(text)} is no address to listen on. Give HOST:PORT, such as ${DEFAULT_LISTEN}.`);
 }
 
-function parsePublicUrl(text: string): URL {
+function parsePublicUrl(text: string): string {
   const url = parsePlainUrl(text);
-  if (url?.pathname === '/') return url;
+  if (url?.pathname === '/') return url.origin;
   throw invalid('--public-url must be an address such as https://tempeh.example.com, with no path.');
 }

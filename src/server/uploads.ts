@@ -1,9 +1,9 @@
 import { checkEnv, readEngineVersion } from '../client/spec.js';
 import { parseProviders } from '../formats/files/providers.js';
+import { LOCK_FILE } from '../formats/lock-file.js';
 import { digestOf } from '../formats/module/snapshot.js';
 import { isLocalSource } from '../formats/module/source.js';
 import { uploadedEntries } from '../formats/module/uploaded.js';
-import { LOCK_FILE } from '../formats/lock-file.js';
 import { pinsFromLock } from '../formats/pins.js';
 import { checkAddress } from '../model/address.js';
 import { invalid } from '../model/errors.js';

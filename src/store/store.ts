@@ -1,10 +1,10 @@
-import { IndexMemory } from './index-memory.js';
 import { createHmac } from 'node:crypto';
 import { invalid, TempehError } from '../model/errors.js';
 import { isBlobId } from '../model/names.js';
 import type { BlobId } from '../model/spec.js';
 import type { BlobEntry, Blobs } from './blobs.js';
 import { decrypt, encrypt, keyIdOf } from './cipher.js';
+import { IndexMemory } from './index-memory.js';
 import { decodeJson, encodeJson } from './json.js';
 import { followLinks } from './key-links.js';
 import { Keyring, parseKeys, readKeyFile } from './keys.js';

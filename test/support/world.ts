@@ -63,12 +63,9 @@ export function runCli(args: string[], env: NodeJS.ProcessEnv, options: { input?
   });
 }
 
-/** Starts `tempeh worker` as a process, and waits until it polls. */
-export async function spawnWorker(env: NodeJS.ProcessEnv, args: string[] = []) {
-  const child = spawn(process.execPath, [...NODE_FLAGS, CLI, 'worker', ...args], {
-    env,
-    stdio: ['ignore', 'ignore', 'pipe'],
-  });
+/** Starts a command that stays, and waits until its log has `ready`. */
+export async function spawnDaemon(args: string[], env: NodeJS.ProcessEnv, ready: string) {
+  const child = spawn(process.execPath, [...NODE_FLAGS, CLI, ...args], { env, stdio: ['ignore', 'ignore', 'pipe'] });
   let log = '';
   child.stderr.on('data', (chunk) => {
     log += chunk;
@@ -79,11 +76,16 @@ export async function spawnWorker(env: NodeJS.ProcessEnv, args: string[] = []) {
     return exited;
   };
   cleanups.push(() => kill());
-  await until('the worker has started', () => {
-    if (child.exitCode !== null) throw new Error(`The worker exited: ${log}`);
-    return log.includes('Worker started');
+  await until(`\`tempeh ${args[0]}\` has started`, () => {
+    if (child.exitCode !== null) throw new Error(`\`tempeh ${args[0]}\` exited: ${log}`);
+    return log.includes(ready);
   });
   return { pid: child.pid as number, log: () => log, exited, kill };
+}
+
+/** Starts `tempeh worker` as a process, and waits until it polls. */
+export function spawnWorker(env: NodeJS.ProcessEnv, args: string[] = []) {
+  return spawnDaemon(['worker', ...args], env, 'Worker started');
 }
 
 interface WorldOptions {

@@ -1,5 +1,5 @@
-import type { ServerOptions } from '../../server/index.js';
 import type { Command } from 'commander';
+import type { ServerOptions } from '../../server/index.js';
 import { command, wholeNumber } from '../flags.js';
 import { nounOf } from '../render/words.js';
 import { print, report, say, table } from '../terminal.js';

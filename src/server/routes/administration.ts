@@ -93,4 +93,25 @@ export const administrationRoutes = [
     body: onlyReason,
     handle: ({ backend, params }) => backend.revokeToken(params.name),
   }),
+  route({
+    method: 'GET',
+    path: '/api/v1/sessions',
+    summary: 'List who is signed in',
+    returns: '`{items, next}`, with the items of `tempeh session list --json`',
+    rule,
+    query: strict(paging),
+    handle: async ({ backend, query }) =>
+      pageOf(await backend.listSessions(), (one) => `${one.name} ${one.createdAt}`, query),
+  }),
+  route({
+    method: 'POST',
+    path: '/api/v1/sessions/end',
+    summary: "End every session under a caller's name",
+    returns: '`{ended}`',
+    rule,
+    audit: 'session end',
+    repeat: 'answer',
+    body: strict({ name: text, reason }),
+    handle: ({ backend, body }) => backend.endSessions(body.name),
+  }),
 ];

@@ -9,7 +9,7 @@ import { SERVER_LIMITS } from '../limits.js';
 import { relayOperation } from '../relay.js';
 import { type Route, route } from '../route.js';
 import { requireSandbox } from '../sandboxing.js';
-import { base64, bytesOf, count, flag, name, names, reason, strict, text, texts } from '../schemas/common.js';
+import { base64, bytesOf, count, flag, mapOf, name, names, reason, strict, text, texts } from '../schemas/common.js';
 import { adoptedInput, files, input, templates } from '../schemas/input.js';
 import { settings } from '../schemas/settings.js';
 import { authorizeRows } from '../steps.js';
@@ -21,6 +21,7 @@ const fromModule = text.optional();
 const row = z.union([
   strict({
     ...{ name, needs: names, input, templates: templates.optional(), settings: settings.optional() },
+    secrets: mapOf(text).optional(),
     lacks: message.optional(),
     source: z.union([
       strict({ state: base64, file: text, fromModule }),

@@ -82,7 +82,8 @@ export const controlRoutes = [
       await operateAll(gate, body.labels);
       if (bringsCode(body.upload?.input ?? {})) await requireSandbox(server, gate);
     },
-    handle: ({ backend, body }) => backend.refreshMany(body.labels, readUpload(body.upload) ?? { input: {}, files: {} }),
+    handle: ({ backend, body }) =>
+      backend.refreshMany(body.labels, readUpload(body.upload) ?? { input: {}, files: {} }),
   }),
   route({
     ...once,

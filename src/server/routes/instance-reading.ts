@@ -3,6 +3,7 @@ import { remoteState } from '../../formats/state/remote.js';
 import { TempehError } from '../../model/errors.js';
 import { toBase64 } from '../../model/text.js';
 import { requireRecord } from '../../service/select.js';
+import { readResult } from '../../store/operations.js';
 import { pageOf, paging } from '../paging.js';
 import { JsonText, route } from '../route.js';
 import { count, name, onlyReason, queryFlag, queryNumber, reason, strict, text } from '../schemas/common.js';
@@ -97,8 +98,15 @@ export const instanceReadingRoutes = [
     path: `${INSTANCE}/operations/:id`,
     summary: 'Wait for an operation to end',
     returns: 'Its report, or `{failure}`',
-    async handle({ backend, params, signal }) {
-      return backend.awaitOperation(params.name, params.id, signal);
+    rule: { action: 'read', on: 'instance or new' },
+    // An instance's first operation may not have made it yet, or may fail to. Then only its author sees how it ends.
+    authorize: async ({ gate, params }) =>
+      gate.may({ action: 'operate', on: 'any' }) || gate.instance(params.name, 'read'),
+    async handle({ backend, gate, params: { name: instance, id }, signal }) {
+      const ended = await backend.awaitOperation(instance, id, signal);
+      const isOwn = (await readResult(gate.store, instance, id))?.asked?.by === gate.caller.name;
+      if (!isOwn) await gate.instance(instance, 'read');
+      return ended;
     },
   }),
   route({

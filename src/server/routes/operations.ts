@@ -57,7 +57,12 @@ const COMMANDS: Record<string, Command> = {
     summary: 'Plan, and with consent apply',
     takes: [...OWN_STATE, 'settings', 'consent'],
   },
-  approve: { kind: 'approve', action: 'operate', summary: 'Approve the pending plan', takes: ['planId', 'returnState'] },
+  approve: {
+    kind: 'approve',
+    action: 'operate',
+    summary: 'Approve the pending plan',
+    takes: ['planId', 'returnState'],
+  },
   reject: { kind: 'reject', action: 'operate', summary: 'Reject the pending plan', takes: ['planId'] },
   refresh: { kind: 'refresh', action: 'operate', summary: 'Refresh, and report drift', takes: OWN_STATE },
   destroy: {
@@ -80,7 +85,13 @@ const COMMANDS: Record<string, Command> = {
   },
   forget: { kind: 'forget', action: 'administer', summary: 'Stop managing the instance', takes: [] },
   checkout: { kind: 'checkout', action: 'administer', summary: 'Check the state out', takes: [], audit: 'export' },
-  edit: { kind: 'edit', action: 'administer', summary: 'Edit the state', takes: ['edit', 'preview'], audit: 'state edit' },
+  edit: {
+    kind: 'edit',
+    action: 'administer',
+    summary: 'Edit the state',
+    takes: ['edit', 'preview'],
+    audit: 'state edit',
+  },
 };
 
 function operationRoute(command: string, { kind, action, summary, takes, audit = command }: Command): Route {

@@ -65,7 +65,9 @@ function startRoute(kind: RunKind, dryRun: boolean): Route {
   return route({
     method: 'POST',
     path: `/api/v1/${kind}${dryRun ? '/dry-run' : ''}`,
-    summary: dryRun ? `Preview \`${actionOf(kind)}\`` : `Start \`${actionOf(kind)}\`, or join the same one, and follow it`,
+    summary: dryRun
+      ? `Preview \`${actionOf(kind)}\``
+      : `Start \`${actionOf(kind)}\`, or join the same one, and follow it`,
     returns: "The run's report, after its events",
     rule: { action: work.action, on: 'visible' },
     audit: actionOf(kind),

@@ -35,7 +35,7 @@ const moduleInfo = strict({
   nestedProviderBlocks: mapOf(text).optional(),
   outside: texts.optional(),
   ignored: texts.optional(),
-  cautions: z.array(strict({ summary: long, detail: long })).optional(),
+  cautions: z.array(strict({ summary: long, detail: long, where: text.optional() })).optional(),
 });
 
 const snapshot = strict({
@@ -73,7 +73,9 @@ const options = strict({
 
 export const input = strict({ spec, moduleVersion: text, options, note: text }).partial();
 export const adoptedInput = input.extend({
-  adopted: strict({ call: identifier, pins: text.describe('A key of `files`'), inputs }).partial().optional(),
+  adopted: strict({ call: identifier, pins: text.describe('A key of `files`'), inputs })
+    .partial()
+    .optional(),
 });
 
 export const files = mapOf(base64).describe('Archives of module copies, under keys of your choice');

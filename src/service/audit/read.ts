@@ -1,8 +1,8 @@
-import { lastSegment } from '../../store/layout.js';
 import { type AuditEntry, type AuditNote, type AuditQuery, entryOf, parseSince } from '../../model/audit.js';
 import { unlessDamaged } from '../../model/errors.js';
 import { listRequests } from '../../store/audit.js';
 import { each } from '../../store/each.js';
+import { lastSegment } from '../../store/layout.js';
 import { requireRecord } from '../select.js';
 import type { Session } from '../session.js';
 import { takeInEarlier } from './earlier.js';
