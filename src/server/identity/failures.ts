@@ -1,19 +1,10 @@
 import { TempehError } from '../../model/errors.js';
+import { HttpError } from '../errors.js';
 
-export const MOST_FAILURES = 30;
+const MOST_FAILURES = 30;
 const WINDOW_MS = 60_000;
 /** Past this many, the oldest is forgotten. */
 const MOST_ADDRESSES = 10_000;
-
-/** HTTP's 429. */
-export class TooManyFailures extends TempehError {
-  constructor(
-    message: string,
-    readonly retryAfterSeconds: number,
-  ) {
-    super('unauthenticated', message);
-  }
-}
 
 /** Counts each address's failures, a minute at a time. */
 export class Failures {
@@ -53,14 +44,12 @@ export class Failures {
     return window && performance.now() - window.since < WINDOW_MS ? window : undefined;
   }
 
-  #refusal(address: string, cause = ''): TooManyFailures | undefined {
+  #refusal(address: string, cause = ''): HttpError | undefined {
     const window = this.#current(address);
     if (!window || window.count < MOST_FAILURES) return undefined;
     const seconds = Math.ceil((window.since + WINDOW_MS - performance.now()) / 1000);
-    return new TooManyFailures(
-      `${cause}This address has had ${MOST_FAILURES} ${this.what} in a minute. Wait ${seconds}s.`,
-      seconds,
-    );
+    const message = `${cause}This address has had ${MOST_FAILURES} ${this.what} in a minute. Wait ${seconds}s.`;
+    return new HttpError(429, 'unauthenticated', message, seconds);
   }
 
   #count(address: string): { count: number } {

@@ -1,5 +1,6 @@
 import { type Caller, hasExpired } from '../../model/access.js';
 import { allGrants } from '../../model/access-rules.js';
+import { invalid } from '../../model/errors.js';
 import { openFetcher } from '../../service/fetch.js';
 import type { Store } from '../../store/store.js';
 import { readTokens } from '../../store/tokens.js';
@@ -14,6 +15,8 @@ import { SignIns } from './sign-ins.js';
 export interface IdentityOptions {
   store: Store;
   accessFile?: string | undefined;
+  /** For where the access file has no `url`. */
+  publicUrl?: string | undefined;
   /** Has the client secret and the proxy variables. `process.env` by default. */
   env?: NodeJS.ProcessEnv | undefined;
   log(text: string): void;
@@ -23,12 +26,12 @@ export interface IdentityOptions {
 export interface Identities {
   /**
    * Throws `unauthenticated`, or `unavailable` if it cannot tell. It is cheap to repeat. A refusal counts against
-   * `address`, and past the limit is a `TooManyFailures`.
+   * `address`, and past the limit has the status 429.
    */
   authenticate(credential: string, address?: string): Promise<Caller>;
   /** The label keys that any grant selects by. */
   selectingLabels(): Promise<Set<string>>;
-  /** The access file's `url`, an origin. */
+  /** The origin at which callers reach the server. It follows the access file. */
   publicUrl(): Promise<string | undefined>;
   /** For the routes that sign callers in and out. */
   signing: { access: AccessFile; people: People; signIns: SignIns; wrongTokens: Failures; failedSignIns: Failures };
@@ -36,13 +39,12 @@ export interface Identities {
 }
 
 /** Throws if the access file is broken. No issuer is contacted until a caller needs it. */
-export async function openIdentity({
-  store,
-  accessFile,
-  env = process.env,
-  log,
-}: IdentityOptions): Promise<Identities> {
+export async function openIdentity(options: IdentityOptions): Promise<Identities> {
+  const { store, accessFile, publicUrl, env = process.env, log } = options;
   const access = await openAccessFile(accessFile, env, log);
+  const { url: named } = await access.lastSound();
+  if (named && publicUrl && named !== publicUrl)
+    throw invalid(`--public-url is ${publicUrl}, but the url in ${accessFile} is ${named}. Keep one.`);
   const fetcher = await openFetcher(env);
   const issuers = new Issuers(fetcher, log);
   const callers = new Callers(store, access, issuers);
@@ -59,7 +61,7 @@ export async function openIdentity({
       return address === undefined ? attempt() : wrongTokens.counting(address, attempt);
     },
     selectingLabels: () => labels.get('', readLabels),
-    publicUrl: async () => (await access.lastSound()).url,
+    publicUrl: async () => (await access.lastSound()).url ?? publicUrl,
     signing: {
       access,
       people: new People(issuers, env),
