@@ -6,6 +6,7 @@ import { sendError } from './answer.js';
 import { checkShape } from './body.js';
 import { credentialOf } from './credential.js';
 import { forCaller, HttpError, tooLarge } from './errors.js';
+import { addressOf } from './identity/address.js';
 import { SERVER_LIMITS } from './limits.js';
 import { Load } from './load.js';
 import { describeRoute, openApiOptions } from './openapi.js';
@@ -21,7 +22,8 @@ const HEADERS = {
 };
 
 /** The routes over HTTP. None is reached but through its rule. */
-export async function buildApp(server: Server, routes: Route[], publicUrl: () => Promise<string | undefined>) {
+export async function buildApp(server: Server, routes: Route[]) {
+  const { publicUrl } = server.identities;
   const arrivals = new WeakMap<FastifyRequest, Arrival>();
   const explain = (request: FastifyRequest, error: unknown): TempehError => {
     const credential = arrivals.get(request)?.credential;
@@ -60,13 +62,13 @@ export async function buildApp(server: Server, routes: Route[], publicUrl: () =>
   const load = new Load();
   /** All of this comes before the body is read. */
   const admit = async (route: GuardedRoute, request: FastifyRequest, reply: FastifyReply) => {
-    const credential = credentialOf(request, route.basic ?? false);
+    const credential = credentialOf(request, route.basic ?? false, await publicUrl());
     const arrival = {
       server,
       route,
       request,
       credential,
-      caller: await server.identities.authenticate(credential, request.ip),
+      caller: await server.identities.authenticate(credential, addressOf(request)),
     };
     arrivals.set(request, arrival);
     const { bodyLimit } = request.routeOptions;

@@ -50,9 +50,15 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
   );
   try {
     session.store.keepIndex();
-    const identities = await openIdentity({ store: session.store, accessFile: options.access, env, log: warn });
+    const identities = await openIdentity({
+      store: session.store,
+      accessFile: options.access,
+      publicUrl,
+      env,
+      log: warn,
+    });
     const server: Server = { session, identities, allowUnsandboxed, log };
-    const app = await buildApp(server, ROUTES, async () => publicUrl ?? (await identities.publicUrl()));
+    const app = await buildApp(server, ROUTES);
     const closed = new Promise<void>((resolve) => app.server.once('close', resolve));
     await bringWorker(session, closed, warn);
     await warnOfRisks(server, warn);

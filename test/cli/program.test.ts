@@ -44,6 +44,6 @@ test('every command takes --reason, unless it changes nothing and reveals nothin
       ];
     });
   expect(pathsOf(buildProgram(), []).sort().join(', ')).toBe(
-    'audit, doctor, history, list, logs, rollout list, rollout status, rollout watch, schedule list, search, state graph, state show, status, types',
+    'audit, doctor, history, list, login, logout, logs, rollout list, rollout status, rollout watch, schedule list, search, session list, state graph, state show, status, token list, types, whoami',
   );
 });

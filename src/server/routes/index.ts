@@ -1,5 +1,6 @@
 import { withdrawCall } from '../../service/stored-requests.js';
 import { Receipt } from '../../store/receipts.js';
+import { identityRoutes } from '../identity/routes.js';
 import { openRoute, type Route, route } from '../route.js';
 import { strict, text } from '../schemas/common.js';
 import { administrationRoutes } from './administration.js';
@@ -58,6 +59,7 @@ const ownRoutes = [
 
 export const ROUTES: Route[] = [
   ...ownRoutes,
+  ...identityRoutes,
   ...fleetReadingRoutes,
   ...instanceReadingRoutes,
   ...operationRoutes,
