@@ -32,6 +32,7 @@ export type { Change, Drift } from './model/changes.js';
 export { type ErrorCode, TempehError } from './model/errors.js';
 export type { SettingsOptions } from './model/instance-settings.js';
 export type { SpecSummary } from './model/inventory.js';
+export type { Approvals } from './model/record.js';
 export type { ScheduleOptions } from './model/schedule.js';
 export type { StateEditChange } from './model/state-edit.js';
 export type { Status } from './model/status.js';

@@ -30,7 +30,10 @@ async function keyedEdits(store: Store, { edits }: OperationResult): Promise<str
 }
 
 /** A fleet run plans and then approves for each instance. The approval goes by the name of the run's command. */
-async function asStep(store: Store, { id, kind, outcome }: OperationResult): Promise<Partial<Omit<AuditNote, 'id'>>> {
+async function asStep(
+  store: Store,
+  { id, kind, outcome, plan }: OperationResult,
+): Promise<Partial<Omit<AuditNote, 'id'>>> {
   const [run, label] = id.split('.');
   const folder = label !== undefined && isName(run) ? new RunFolder(store, run) : undefined;
   const heading = await folder?.heading();
@@ -39,5 +42,5 @@ async function asStep(store: Store, { id, kind, outcome }: OperationResult): Pro
   if (kind === 'reject') return facts;
   if (kind !== 'approve' && outcome === 'awaiting-approval') return { ...facts, action: 'plan' };
   const action = actionOf(label === UNDO ? 'undo' : heading.kind);
-  return { ...facts, action, approvedBy: await folder.approvers() };
+  return { ...facts, action, approvedBy: plan?.approvedBy ?? (await folder.approvers()) };
 }

@@ -1,9 +1,10 @@
 import { plainState } from '../formats/state/saved.js';
 import type { AuditNote } from '../model/audit.js';
 import type { Standing } from '../model/consent.js';
+import { specDifferences } from '../model/differences.js';
 import { invalid, TempehError } from '../model/errors.js';
-import type { OperationResult, StateSignal, Stop } from '../model/messages.js';
-import type { PinnedSpec } from '../model/pinned-spec.js';
+import type { OperationResult, SealedMessage, StateSignal, Stop } from '../model/messages.js';
+import { type OperationInput, type PinnedSpec, resolveSpec } from '../model/pinned-spec.js';
 import { type InstanceRecord, isSuperseded, newRecord, type StateVersion } from '../model/record.js';
 import { Secrets } from '../model/secrets.js';
 import type { BlobId } from '../model/spec.js';
@@ -12,9 +13,10 @@ import { keepPlan } from '../service/audit/plans.js';
 import { addNote } from '../store/audit.js';
 import { Journal } from '../store/journal.js';
 import { LogWriter } from '../store/log.js';
-import { claim, readResult, writeResult } from '../store/operations.js';
+import { claim, isWithdrawn, readResult, writeResult } from '../store/operations.js';
 import { linkDependant, liveDependants, readRecord, writeRecord } from '../store/records.js';
 import { RunFolder } from '../store/run-folder.js';
+import { restoreSeal, useSeal } from '../store/sealed.js';
 import type { Store } from '../store/store.js';
 import { addVersion, listVersions, readVersion } from '../store/versions.js';
 import { auditResult } from './audit.js';
@@ -115,6 +117,26 @@ export function bookkeepingActivities(store: Store, facts: WorkerFacts, { onResu
         run !== undefined && new RunFolder(store, run).isOver(),
       ]);
       return { dependants, runEnded, withdrawn: (await claim(store, name, id, 'workflow', 'gate')) !== 'workflow' };
+    },
+
+    async useSeal({ message, storeId, delivery }: { message: SealedMessage; storeId: string; delivery: string }) {
+      checkStore(message.instance, storeId);
+      return useSeal(store, message, delivery);
+    },
+
+    restoreSeal: (message: SealedMessage) => restoreSeal(store, message),
+
+    isWithdrawn: ({ name, id }: { name: string; id: string }) => isWithdrawn(store, name, id),
+
+    /** Whether an input asks for anything but what is stored. To repeat the stored credentials does not. */
+    async amends({ name, input, deployment }: { name: string; input: BlobId; deployment: BlobId | undefined }) {
+      const { spec, moduleVersion, resolved, adopted, options = {} } = await store.getJsonBlob<OperationInput>(input);
+      const { upgrade, imports = [], replace = [] } = options;
+      if (moduleVersion !== undefined || resolved || adopted || upgrade || spec?.module) return true;
+      if (imports.length + replace.length > 0) return true;
+      if (!spec || !deployment) return spec !== undefined;
+      const stored = (await store.getJsonBlob<PinnedSpec>(deployment)).spec;
+      return specDifferences(stored, resolveSpec(name, stored, spec, true)).length > 0;
     },
 
     /** A signal's own word on its state is not taken: all is read from the bytes. */

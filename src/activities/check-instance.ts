@@ -38,7 +38,7 @@ export async function checkInstance(session: Session, request: CheckRequest, sig
     if (reason) return skipped(reason);
   }
 
-  const id = await submit(session, name, undefined, { kind: 'check', id: sweep, by: `schedule ${schedule}` });
+  const id = await submit(session, name, record, { kind: 'check', id: sweep, by: `schedule ${schedule}` });
   const result = await awaitCheck(session, name, id, timeoutMs, signal);
   if (!result) {
     if (id === sweep) return giveUp(session, request, signal);

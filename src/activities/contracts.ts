@@ -64,6 +64,10 @@ export interface PlanRequest {
   settings?: string[] | undefined;
   /** The addresses that protection leaves out. */
   exemptions?: string[] | undefined;
+  /** Say how its spec differs from the stored one, since that needs consent too. */
+  compares?: boolean | undefined;
+  /** It is made in the plan pool, and applied with other credentials. */
+  apart?: boolean | undefined;
   /** It has consent already, so an apply is likely to follow. */
   eager?: boolean | undefined;
   /** The plan is to heal this drift, found since the state `applied`. */

@@ -2,6 +2,7 @@ import { Context } from '@temporalio/activity';
 import { workflowIdOf } from '../model/names.js';
 import type { ArgsOf, InstanceSignals } from '../model/protocol.js';
 import type { StateRef } from '../model/succession.js';
+import { answerOf } from '../store/sealed.js';
 import type { Store } from '../store/store.js';
 import type { ChainId, JournalSource, Pulled, Sent } from './contracts.js';
 import { readJournalOutcome } from './journal-outcome.js';
@@ -21,12 +22,11 @@ export async function pullFromJournal(store: Store, id: ChainId, source: Journal
 
 export async function sendNewState(store: Store, id: ChainId, state: StateRef | null): Promise<Sent> {
   // The same on a retry, so that the workflow takes it for the same signal.
-  const signal = store.digest(Buffer.from(`${id.operation} ${id.chain} ${state?.digest}`));
-  const payload: ArgsOf<InstanceSignals, 'newState'>[0] = {
-    id: signal,
-    operation: id.operation,
-    ...(state ? { state } : { empty: true }),
-  };
+  const nonce = store.digest(Buffer.from(id.chain)).slice(0, 16);
+  const payload = answerOf(store, id.instance, id.operation, nonce, state) satisfies ArgsOf<
+    InstanceSignals,
+    'newState'
+  >[0];
   await Context.current().client.workflow.getHandle(workflowIdOf(id.instance)).signal('newState', payload);
-  return { signal };
+  return { signal: payload.id };
 }

@@ -12,10 +12,14 @@ import { plannedAddresses, sensitiveAttributes } from '../formats/plan/steps.js'
 import { sameState } from '../formats/state/diff.js';
 import { toUser } from '../model/address.js';
 import { countChanges, type PlannedStep, type PlanView, verbsOf, type Warning } from '../model/changes.js';
+import { describeDifference } from '../model/differences.js';
 import { readdress } from '../model/doubt.js';
+import { invalid } from '../model/errors.js';
+import { firstFew } from '../model/lists.js';
 import type { PinnedSpec, PlanModifiers, SavedPlan } from '../model/pinned-spec.js';
 import { coveringExemptions } from '../model/protection.js';
 import type { BlobId } from '../model/spec.js';
+import { pinnedDifferences } from '../service/pinned-differences.js';
 import type { Planned, PlanRequest } from './contracts.js';
 import type { Prepared } from './stages.js';
 import { storeState } from './store-state.js';
@@ -28,6 +32,8 @@ const EVERY_CHANGE = { changesTimesObjects: 500 * 500, changesTimesBytes: 512 * 
 
 const SAVES_RARELY =
   'so the state is saved every 20 seconds rather than after each change. A crash would leave more in doubt.';
+
+const MOST_DIFFERENCES = 100;
 
 /** What the engine planned. */
 export interface MadePlan {
@@ -47,6 +53,7 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
   const { store, planFile, workdir } = workspace;
   const { secrets } = workspace.view;
   const { json, view, steps, options, owed, warnings } = made;
+  if (request.apart && !request.preview) refuseStoredCredentials(prepared);
   const file = await readFile(planFile);
   const refreshed = view.changed || destroy ? undefined : refreshedState(file);
   const prior = options.keepPrior ? refreshedState(file) : undefined;
@@ -60,7 +67,10 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
     keepWrittenFiles(prepared),
     options.footprint && storeFootprint(prepared, json),
   ]);
-  const { base } = prepared.request;
+  const { base, history } = prepared.request;
+  const differences = request.compares ? await pinnedDifferences(store, history.deployment, deployment) : [];
+  const restated =
+    history.deployment && differences.length > 0 && firstFew(differences.map(describeDifference), MOST_DIFFERENCES);
   const engine = { name: context.engine.name, version: context.engine.version, platform: PLATFORM };
   const blob = await store.putJsonBlob({
     deployment,
@@ -80,7 +90,11 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
     secrets: secrets.values(),
     showsActions: true,
     owed: owed.length > 0 ? owed : undefined,
-    notes: [...prepared.notes, ...(rarely ? [`${rarely}, ${SAVES_RARELY}`] : [])],
+    notes: [
+      ...prepared.notes,
+      ...(restated ? [secrets.scrub(`Applying it stores a spec that differs in: ${restated}.`)] : []),
+      ...(rarely ? [`${rarely}, ${SAVES_RARELY}`] : []),
+    ],
     ...forRun,
     prior: prior && (await store.putBlob(prior)),
     warnings: warnings.length > 0 ? warnings : undefined,
@@ -101,6 +115,7 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
     counts: countChanges(verbs),
     first: verbs.slice(0, 8).map(({ action, address }) => secrets.scrub(`${action} ${address}`).slice(0, 150)),
     changed: view.changed,
+    restates: differences.length > 0 || undefined,
     resumes: request.resume !== undefined,
     owes: owed.length > 0 || undefined,
     exemptedBy: coveringExemptions(
@@ -108,6 +123,17 @@ export async function savePlan(prepared: Prepared, request: PlanRequest, made: M
       request.exemptions ?? [],
     ),
   };
+}
+
+/** An engine without ephemeral variables keeps provider settings in the plan, and would apply it with this pool's. */
+function refuseStoredCredentials({ context: { engine }, pinned: { spec }, request }: Prepared): void {
+  const read = Object.values(spec.providers).flatMap((json) => [...json.matchAll(/"\$env"\s*:\s*"([^"]*)"/g)]);
+  const variable = read.map(([, name = '']) => name).find((name) => !Object.hasOwn(spec.env, name));
+  if (engine.supportsEphemeral || variable === undefined) return;
+  throw invalid(
+    `${request.instance} has a plan pool, and ${engine.name} ${engine.version} would carry that pool's ${variable} into the ` +
+      'apply. Use OpenTofu 1.11 or Terraform 1.10 or later, or let the provider read its variables itself, without "$env".',
+  );
 }
 
 async function storeFootprint({ workspace: { store, view } }: Prepared, json: Uint8Array) {

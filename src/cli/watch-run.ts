@@ -22,6 +22,7 @@ export interface OwnRun {
 export interface WatchFlags {
   json?: boolean;
   markdown?: boolean;
+  dryRun?: boolean;
   detailedExitcode?: boolean;
   own?: OwnRun;
 }
@@ -46,6 +47,7 @@ export function watchingRun(
       if (event.type === 'review') {
         if (own?.showsPlans) await showPlans(event.review, (name) => tempeh.run(id).plan(name), show);
         show(`\n${renderReview(event.review)}`);
+        if (event.review.approvals?.missing && !flags.dryRun) say(`\nEach approver runs: tempeh rollout approve ${id}`);
       }
       const line = progress.describe(event);
       if (line !== undefined) say(line);

@@ -24,6 +24,7 @@ export function noteOfResult(instance: string, result: OperationResult, endedMs:
     by: asked.by,
     planId: asked.planId ?? plan?.id,
     plannedBy: asked.plannedBy,
+    approvedBy: plan?.approvedBy,
     detail: asked.settings?.join(', '),
     stateVersion: changed ? result.stateVersion : undefined,
     ...endingOf(result),

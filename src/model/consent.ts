@@ -1,3 +1,4 @@
+import { lackOfApprovals } from './approvals.js';
 import { TempehError } from './errors.js';
 import { changeSettings } from './instance-settings.js';
 import type { OperationRequest, Request } from './messages.js';
@@ -26,7 +27,7 @@ export interface LastMoment extends Standing {
   began: boolean;
   /** It would make again what is in doubt, because of `--on-doubt retry`. */
   retrying: boolean;
-  /** The pool of the worker that has its workdir. */
+  /** The pool of the worker that has its workdir, unless that is only to plan. */
   pool: string | undefined;
   now: number;
 }
@@ -63,8 +64,8 @@ export function lapseOf(moment: LastMoment): TempehError | undefined {
   return plan && pool && pool !== wanted ? lapsed(`it has been moved to the pool ${wanted}. Run it again`) : undefined;
 }
 
-/** Why a plan needs an approval by its id. Protection in force binds a plan that would lift it, too. */
+/** Why a plan needs an approval by its id, or more of them. A guard in force binds a plan that would lift it, too. */
 export function holdOn(record: InstanceRecord, plan: PlanRef, consent: Consent): string | undefined {
-  if (consent === 'approval') return undefined;
-  return needsOwnApproval(record, plan, Boolean(record.settings.protect || plan.settings?.protect));
+  const protect = consent !== 'approval' && Boolean(record.settings.protect || plan.settings?.protect);
+  return needsOwnApproval(record, plan, protect) ?? lackOfApprovals(record, plan, consent);
 }

@@ -4,11 +4,14 @@ import { parseSettingsChange, type SettingsChange } from './instance-settings.js
 import { LIMITS } from './limits.js';
 import { type ByKind, type KindField, type OperationKind, REQUESTED_KINDS, traitsOf } from './operation-kinds.js';
 import type { Reason } from './reasons.js';
-import type { Listing, PlanRef } from './record.js';
+import type { Approvals, Listing, PlanRef } from './record.js';
 import type { BlobId } from './spec.js';
 import type { StateRef } from './succession.js';
 
 const MOST_SCOPES = 1000;
+
+/** More than any instance can need. */
+export const MOST_APPROVERS = 50;
 
 /** The argument of the `submit` update. It holds no secret: those are in the encrypted `input`. */
 export interface OperationRequest {
@@ -39,6 +42,8 @@ export interface OperationRequest {
   host?: string | undefined;
   /** The fleet run that asks. Its consent ends with that run. */
   run?: string | undefined;
+  /** On a run's `approve`: those who approved the round that showed this plan. */
+  approvedBy?: string[] | undefined;
   /** The labels of which the instance must have one set when its turn comes, since its caller may act on no other. */
   within?: Record<string, string>[] | undefined;
 }
@@ -48,6 +53,8 @@ export type Request<K extends OperationKind = OperationKind> = ByKind<
   OperationRequest & {
     /** Nobody watches it: a schedule or an expiry started it. */
     unattended?: boolean | undefined;
+    /** It was found sealed in the store. */
+    sealed?: true | undefined;
   },
   K
 >;
@@ -71,6 +78,7 @@ export function parseRequest(value: unknown): Request {
     settings: settings === undefined ? undefined : parseSettingsChange(settings),
     host: fields.name('host'),
     run: fields.name('run'),
+    approvedBy: fields.list('approvedBy', MOST_APPROVERS)?.map(String),
     within: fields.list('within', MOST_SCOPES)?.map((labels) => parseSettingsChange({ labels }).labels),
   });
   if (traitsOf(request.kind).takes.includes('planId') && !request.planId) fields.missing('planId');
@@ -204,7 +212,18 @@ export interface Receipt {
   reason?: string | undefined;
   /** The state that it carried, which stays in the store even when it is refused. */
   blob?: BlobId | undefined;
+  /** It was refused for want of a seal, which leaves its id free. */
+  unsealed?: true | undefined;
 }
+
+/** An update or a signal to an instance's workflow, exactly as it is sent. */
+export interface SealedMessage {
+  instance: string;
+  type: 'submit' | 'set' | 'cancel' | SignalName;
+  body: unknown;
+}
+
+export type SealFault = 'unsealed' | 'altered' | 'used';
 
 export interface Failure {
   code: ErrorCode;
@@ -231,6 +250,8 @@ export interface OperationResult {
   /** Why it was skipped, or why its plan awaits an approval. */
   reason?: string | undefined;
   plan?: PlanRef | undefined;
+  /** Where its plan awaits approval, and its instance needs approvals. */
+  approvals?: Approvals | undefined;
   /** The state or the inputs differ from before. */
   changed: boolean;
   stateVersion?: number | undefined;

@@ -1,11 +1,13 @@
+import { approvalsOf, describeMissing } from './approvals.js';
 import { describeCounts } from './changes.js';
 import type { Run, RunProgress, RunResult } from './fleet/run.js';
-import { describeListing, type InstanceRecord } from './record.js';
+import { type Approvals, describeListing, type InstanceRecord } from './record.js';
 
 export type NoticeEvent =
   | 'drift-found'
   | 'drift-gone'
   | 'awaiting-approval'
+  | 'partly-approved'
   | 'failed'
   | 'interrupted'
   | 'expiring'
@@ -26,6 +28,8 @@ export interface Notice {
   text: string;
   addresses?: string[];
   planId?: string;
+  /** Where a plan or a run awaits several people, or anyone but its author. */
+  approvals?: Approvals;
   schedule?: string;
   run?: { id: string; kind: string; status: string };
 }
@@ -42,9 +46,16 @@ export function noticesBetween(before: InstanceRecord, after: InstanceRecord, at
     tell('drift-found', `${name} has drifted: ${describeListing(drift)}.`, { addresses: drift.first });
   }
   if (before.drift && !drift && after.life === 'live') tell('drift-gone', `${name} no longer drifts.`);
-  if (pending && !pending.run && (pending.id !== before.pending?.id || before.pending.run)) {
-    const text = `${name} has a plan that awaits approval (${describeCounts(pending.counts)}).`;
-    tell('awaiting-approval', `${text} Run: tempeh approve ${name} ${pending.id}`, { planId: pending.id });
+  if (pending && !pending.run) {
+    const approvals = approvalsOf(after, pending);
+    const text = `${name} has a plan that awaits ${awaited(approvals)} (${describeCounts(pending.counts)}).`;
+    const ask = (event: NoticeEvent) =>
+      tell(event, `${text} Run: tempeh approve ${name} ${pending.id}`, {
+        planId: pending.id,
+        ...(approvals && { approvals }),
+      });
+    if (pending.id !== before.pending?.id || before.pending.run) ask('awaiting-approval');
+    else if ((pending.approvedBy?.length ?? 0) > (before.pending.approvedBy?.length ?? 0)) ask('partly-approved');
   }
   if (interruption && interruption.journal !== before.interruption?.journal) {
     const addresses = interruption.doubt.first;
@@ -60,6 +71,8 @@ export function noticesBetween(before: InstanceRecord, after: InstanceRecord, at
   }
   return notices;
 }
+
+const awaited = (approvals: Approvals | undefined) => (approvals?.missing ? describeMissing(approvals) : 'approval');
 
 export function sweepNotice({ schedule, sweep }: { schedule: string; sweep: string }, at: string): Notice {
   const text = `A sweep of the schedule ${schedule} failed, or met a damaged record. Run: tempeh schedule list`;
@@ -80,6 +93,7 @@ export function runNotice(
   { phase, round }: RunProgress,
   result: RunResult | undefined,
   at: string,
+  approvals?: Approvals,
 ): Notice {
   const status = result?.ending ?? phase;
   const [event, words]: [RunNoticeEvent, string] = result
@@ -88,8 +102,17 @@ export function runNotice(
       ? ['run-rolling-back', `has too many failures, and is rolling back. Run: tempeh rollout watch ${id}`]
       : [
           'run-awaiting-approval',
-          `awaits approval. See \`tempeh rollout status ${id}\`, then run: tempeh rollout approve ${id}`,
+          `awaits ${awaited(approvals)}. See \`tempeh rollout status ${id}\`, then run: tempeh rollout approve ${id}`,
         ];
   const text = `The ${kind} run ${id} ${words}`;
-  return { id: `${id}.${round}.${event}`, event, instance: '', labels: {}, at, text, run: { id, kind, status } };
+  return {
+    id: `${id}.${round}.${event}`,
+    event,
+    instance: '',
+    labels: {},
+    at,
+    text,
+    run: { id, kind, status },
+    ...(approvals && { approvals }),
+  };
 }

@@ -51,12 +51,12 @@ export interface WorkflowStatus {
   nextStep: string | null;
 }
 
-/** Of `rollout`. */
+/** Of `rollout`. Where an instance needs approvals, `approve` only makes it count those in the store, and the rest need a seal. */
 export interface RunSignals {
   approve(round: number): void;
-  pause(): void;
-  resume(): void;
-  cancel(): void;
+  pause(seal?: string): void;
+  resume(seal?: string): void;
+  cancel(seal?: string): void;
 }
 
 export interface RunQueries {

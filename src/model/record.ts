@@ -40,9 +40,25 @@ export interface PlanRef {
   heals?: boolean | undefined;
   /** The exemptions from protection that cover all that it deletes and replaces. */
   exemptedBy?: string[] | undefined;
+  /** It awaits approval even if it changes no resource, as when it stores another spec or other settings. */
+  restates?: true | undefined;
+  /** Those other than its author who have approved it, where its instance needs approvals. */
+  approvedBy?: string[] | undefined;
   by: string;
   at: string;
 }
+
+/** Where a plan, or a round of a fleet run, stands with the approvals that it needs. */
+export interface Approvals {
+  /** Its author, who never counts. */
+  askedBy: string;
+  approvedBy: string[];
+  needed: number;
+  /** How many more it waits for. */
+  missing: number;
+}
+
+export const isWorthKeeping = ({ changed, restates }: PlanRef): boolean => changed || Boolean(restates);
 
 /** What made a state version. */
 export interface Origin {

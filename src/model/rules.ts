@@ -1,10 +1,13 @@
+import { checkApprovable } from './approvals.js';
 import { TempehError } from './errors.js';
+import type { SettingsChange } from './instance-settings.js';
 import type { OperationRequest } from './messages.js';
 import { isInScope } from './names.js';
 import { type KindTraits, traitsOf } from './operation-kinds.js';
+import { checkPools } from './pools.js';
 import { exemptionsOf, isGuarded } from './protection.js';
 import { ReasonedError } from './reasons.js';
-import type { HealHistory, InstanceRecord, PlanRef } from './record.js';
+import { type HealHistory, type InstanceRecord, isWorthKeeping, type PlanRef } from './record.js';
 import type { EditAction } from './state-edit.js';
 
 const refused = (message: string) => new TempehError('refused', message);
@@ -50,7 +53,7 @@ export function approvedBy(record: InstanceRecord | undefined, { kind }: Pick<Op
 /** Throws unless the instance, as it is now, may run the operation. The workflow asks as each one starts. */
 export function checkAllowed(record: InstanceRecord, request: OperationRequest): void {
   const { name, checkout, interruption, settings } = record;
-  const { creates, onlyPlans, despite = [], needs, ends, engine } = traitsOf(request.kind);
+  const { creates, onlyPlans, despite = [], needs, ends } = traitsOf(request.kind);
   const looking = onlyPlans && request.preview;
   if (record.life === 'unborn' ? !(creates && request.input) : !isInScope(settings.labels, request.within))
     throw unknownInstance(name);
@@ -72,24 +75,20 @@ export function checkAllowed(record: InstanceRecord, request: OperationRequest):
   const lack = needs && UNMET[needs](record, request);
   if (lack) throw lack;
   if (settings.protect && (ends === 'leaving its resources' || destroys(record, request))) throw isProtected(name);
-  const pool = poolOf(record, request);
-  if (pool && request.host && engine) {
-    throw refused(`${name} is tied to the pool ${pool}, so it runs only on \`tempeh worker --pool ${pool}\`.`);
-  }
+  checkApprovable(record, request);
+  checkPools(record, request);
 }
 
 /** The settings of a plan or apply wait for consent, unless the instance has nothing yet that they could harm. */
-export function defersSettings({ life }: InstanceRecord, { kind }: OperationRequest): boolean {
-  return Boolean(traitsOf(kind).defersSettings) && life !== 'unborn' && life !== 'new';
+export function defersSettings(record: InstanceRecord | undefined, { kind }: Pick<OperationRequest, 'kind'>): boolean {
+  const { life = 'unborn', settings } = record ?? {};
+  const isFresh = (life === 'unborn' || life === 'new') && !settings?.approvals && !settings?.planPool;
+  return Boolean(traitsOf(kind).defersSettings) && !isFresh;
 }
 
-/** The pool that an operation runs in, which may be one that it has yet to move the instance to. */
-export function poolOf(
-  record: InstanceRecord | undefined,
-  { kind, settings }: Pick<OperationRequest, 'kind' | 'settings'>,
-): string | undefined {
-  const asked = (settings ?? approvedBy(record, { kind })?.settings)?.pool;
-  return asked === undefined ? record?.settings.pool : (asked ?? undefined);
+/** How many approvals an apply that brings `change` needs. */
+export function approvalsFor(record: InstanceRecord | undefined, change: SettingsChange | undefined): number {
+  return (defersSettings(record, { kind: 'apply' }) ? record?.settings : change)?.approvals ?? 0;
 }
 
 export function destroys(record: InstanceRecord, { kind, doubt }: OperationRequest): boolean {
@@ -101,7 +100,7 @@ export function destroys(record: InstanceRecord, { kind, doubt }: OperationReque
 function stalePlan({ name, pending, lastPlan }: InstanceRecord, { planId }: OperationRequest): TempehError {
   const stale = (why: string) =>
     new ReasonedError('refused', `Plan ${planId} of ${name} does not await approval: ${why}`, 'stale-plan');
-  if (lastPlan && lastPlan.id === planId && !lastPlan.changed)
+  if (lastPlan && lastPlan.id === planId && !isWorthKeeping(lastPlan))
     return stale('it changes nothing, so there is nothing to do.');
   const why =
     'it was applied, rejected, replaced by a newer plan or overtaken by a new state version, or it never existed';

@@ -34,7 +34,9 @@ export function statusOf(record: InstanceRecord): Status {
 /** What a person should do about the instance, if anything. */
 export function nextStep(record: InstanceRecord): string | undefined {
   const { name } = record;
-  switch (statusOf(record)) {
+  const status = statusOf(record);
+  // To recover again would only replace the plan that is gathering its approvals.
+  switch (status === 'interrupted' && record.pending && record.settings.approvals ? 'awaiting-approval' : status) {
     case 'interrupted':
       return `tempeh recover ${name}`;
     case 'checked-out':

@@ -10,7 +10,16 @@ import {
 } from './instance-settings.js';
 import type { Failure, Request } from './messages.js';
 import { isScheduled, traitsOf } from './operation-kinds.js';
-import type { HealHistory, InstanceRecord, Interruption, Listing, PlanRef, Running, StateVersion } from './record.js';
+import {
+  type HealHistory,
+  type InstanceRecord,
+  type Interruption,
+  isWorthKeeping,
+  type Listing,
+  type PlanRef,
+  type Running,
+  type StateVersion,
+} from './record.js';
 import type { BlobId } from './spec.js';
 import type { StateRef } from './succession.js';
 
@@ -82,7 +91,7 @@ export const planned =
 /** A plan that awaits approval is part of the record, not a waiting handler, so it can wait for months. */
 export const planKept =
   (plan: PlanRef): Transition =>
-  (record) => ({ pending: plan.changed ? plan : undefined, life: lifeOncePlanned(record) });
+  (record) => ({ pending: isWorthKeeping(plan) ? plan : undefined, life: lifeOncePlanned(record) });
 
 export const planRejected: Transition = () => ({ pending: undefined });
 

@@ -51,7 +51,8 @@ export async function operate(
   const run = async () => {
     const result = await runCall(session, call, emit, signal);
     const report = await reportOf(store, name, result, call);
-    if (call.ask && report.awaitsApproval && result.plan && report.plan)
+    // Where others must approve it, its author has nothing to answer.
+    if (call.ask && !result.approvals && report.awaitsApproval && result.plan && report.plan)
       await emit({ type: 'asks', planId: result.plan.id, plan: report.plan });
     return report;
   };

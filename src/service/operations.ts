@@ -4,16 +4,18 @@ import { describeFate } from '../model/fate.js';
 import type { OperationRequest, OperationResult, StateSignal } from '../model/messages.js';
 import { needsEngine, traitsOf } from '../model/operation-kinds.js';
 import type { OperationInput } from '../model/pinned-spec.js';
+import { planPoolOf, poolOf } from '../model/pools.js';
 import type { InstanceUpdates, ReplyOf } from '../model/protocol.js';
 import { ReasonedError } from '../model/reasons.js';
 import type { InstanceRecord } from '../model/record.js';
-import { checkAllowed, poolOf } from '../model/rules.js';
+import { checkAllowed } from '../model/rules.js';
 import { LogReader } from '../store/log.js';
 import { claim, isWithdrawn, readResult } from '../store/operations.js';
 import { readRecord } from '../store/records.js';
 import { newId } from './ids.js';
 import { readPlan } from './reading.js';
 import { errorOf } from './results.js';
+import { sealIfNeeded } from './sealing.js';
 import type { Session } from './session.js';
 import type { Emit } from './stream.js';
 import type { UpdateRequest } from './temporal.js';
@@ -88,14 +90,15 @@ export async function submit(
   const [storedInput, oldState] = await Promise.all([
     input && Object.keys(input).length > 0 ? store.putJsonBlob(input) : undefined,
     state !== undefined || creating ? stateSignal(session, state ?? null) : undefined,
-    awaitPool(session, fields, record),
+    awaitPool(session, { ...fields, input: input && Object.keys(input).length > 0 ? 'given' : undefined }, record),
   ]);
   const within = fields.within ?? session.bounds?.within;
   const request: OperationRequest = { ...fields, id, by, within, input: storedInput, oldState: state !== undefined };
-  const reply = await sendUpdate(session, name, 'submit', request, signal);
+  const reply = await sendUpdate(session, name, 'submit', request, signal, { record });
   const operation = reply?.operation ?? id;
   if (oldState) {
     const payload = { ...oldState, id: store.digest(Buffer.from(`old ${id}`)), operation, force, by };
+    await sealIfNeeded(store, record, { instance: name, type: 'oldState', body: payload }, fields.settings);
     await orWithdraw(session, { name, id }, (await session.link.temporal()).signal(name, 'oldState', payload));
   }
   return operation;
@@ -120,13 +123,20 @@ export async function sendUpdate<N extends keyof InstanceUpdates>(
   update: N,
   request: UpdateRequest<N>,
   signal?: AbortSignal,
+  known?: { record: InstanceRecord | undefined },
 ): Promise<ReplyOf<InstanceUpdates, N> | undefined> {
   const temporal = await session.link.temporal();
   const { NoAnswer } = await import('./temporal.js');
+  const body = { ...request, storeId: session.store.id };
+  const record = known ? known.record : await unlessDamaged(readRecord(session.store, name));
+  await sealIfNeeded(session.store, record, { instance: name, type: update, body });
   signal?.throwIfAborted();
   try {
-    return await temporal.update(name, update, { ...request, storeId: session.store.id }, signal);
+    return await temporal.update(name, update, body, signal);
   } catch (error) {
+    // A seal is spent once its operation has ended, and a caller that asks again wants that result.
+    const isRefused = error instanceof TempehError && error.code === 'refused';
+    if (isRefused && update === 'submit' && (await readResult(session.store, name, request.id))) return undefined;
     if (!(error instanceof NoAnswer)) throw error;
     const holder = await claim(session.store, name, request.id, 'caller').catch(async (storeError) => {
       const withdrawn = await withdraw(session, { name, id: request.id, immediate: update !== 'submit' });
@@ -161,11 +171,11 @@ export class NoWorker extends TempehError {
 /** Any worker accepts an operation, but only one of its pool can run it. */
 async function awaitPool(
   session: Session,
-  { kind, host, settings }: Pick<Submission, 'kind' | 'host' | 'settings'>,
+  request: Omit<OperationRequest, 'id' | 'by'>,
   record: InstanceRecord | undefined,
 ): Promise<void> {
-  const pool = poolOf(record, { kind, settings });
-  if (!pool || host || !needsEngine(kind)) return;
+  const pool = planPoolOf(record, request) ?? poolOf(record, request);
+  if (!pool || request.host || !needsEngine(request.kind)) return;
   const [temporal, { WORKER_WAIT_MS }] = await Promise.all([session.link.temporal(), import('./temporal.js')]);
   for (const deadline = Date.now() + WORKER_WAIT_MS; Date.now() < deadline; await sleep(250)) {
     if ((await temporal.workers()).some((worker) => worker.pool === pool)) return;

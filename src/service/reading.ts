@@ -1,4 +1,5 @@
 import type { DiagnosticView } from '../formats/failure.js';
+import { approvalsOf } from '../model/approvals.js';
 import type { PlanView } from '../model/changes.js';
 import { invalid, unlessDamaged } from '../model/errors.js';
 import { firstFew } from '../model/lists.js';
@@ -30,8 +31,9 @@ export async function readPlan(store: Store, blob: BlobId): Promise<Plan> {
 }
 
 export async function pendingPlan(store: Store, name: string): Promise<Plan | null> {
-  const { pending } = await requireRecord(store, name);
-  return pending ? readPlan(store, pending.blob) : null;
+  const record = await requireRecord(store, name);
+  const approvals = approvalsOf(record, record.pending);
+  return record.pending ? { ...(await readPlan(store, record.pending.blob)), ...(approvals && { approvals }) } : null;
 }
 
 /** A state version by its number, or the latest. */

@@ -1,5 +1,6 @@
 import type { OperationResult } from '../model/messages.js';
 import { readResult } from '../store/operations.js';
+import { seal } from '../store/sealed.js';
 import type { Store } from '../store/store.js';
 import { listVersions } from '../store/versions.js';
 import { audited } from './audit/record.js';
@@ -66,7 +67,10 @@ async function push(
   const result = await session.requests.track({ name, id }, async () => {
     const ended = session.requests.repeats && (await readResult(session.store, name, id));
     if (ended) return ended;
-    const sent = temporal.signal(name, 'newState', { ...signal, id, force, by: session.by });
+    const body = { ...signal, id, force, by: session.by };
+    // Always, since its sender would never hear that it was refused for want of a seal.
+    await seal(session.store, { instance: name, type: 'newState', body });
+    const sent = temporal.signal(name, 'newState', body);
     return orWithdraw(
       session,
       { name, id },

@@ -1,3 +1,4 @@
+import { approvalsOf } from '../model/approvals.js';
 import { type Drift, describeCounts } from '../model/changes.js';
 import type { DoubtReport } from '../model/doubt.js';
 import { NewerFormat, TempehError, unlessDamaged } from '../model/errors.js';
@@ -92,6 +93,7 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
   const addresses = [...[...own].map((address) => mask.scrubKeys(address)), ...earlier.map(({ address }) => address)];
   const listed = [interruption?.doubt, unseenDoubts(record)].flatMap((listing) => listing?.first ?? []);
   const { warnings } = pendingSaved ?? {};
+  const approvals = approvalsOf(record, pending);
   const standing = await new QuickFiles(store, name).standing();
   const quick = servesRecord(standing, record) ? standing : undefined;
   // A check that saves a state has outdated its own note by that.
@@ -122,6 +124,7 @@ async function readStatus(store: Store, record: InstanceRecord): Promise<Instanc
           at: pending.at,
           summary: describeCounts(pending.counts),
           ...(warnings && { warnings }),
+          ...(approvals && { approvals }),
         }
       : null,
     interruption: interruption

@@ -3,6 +3,7 @@ import type { Difference } from '../model/differences.js';
 import type { Doubt } from '../model/doubt.js';
 import type { ErrorCode } from '../model/errors.js';
 import type { ShownValue, SpecSummary } from '../model/inventory.js';
+import type { Approvals } from '../model/record.js';
 import type { StateEditChange } from '../model/state-edit.js';
 import type { Status } from '../model/status.js';
 import type { SweepResult } from '../model/sweep.js';
@@ -95,6 +96,8 @@ export interface Plan {
   /** The engine's own. */
   warnings: Warning[];
   text: string;
+  /** Only while it awaits approval, and its instance needs approvals. It may do so without changing a resource. */
+  approvals?: Approvals;
 }
 
 export type LogEvent =
@@ -109,6 +112,8 @@ export interface Outcome {
   stateVersion: number | null;
   /** Only for a caller that passed `state`. It holds secrets. */
   state?: Uint8Array;
+  /** Only where its plan was not applied, and still awaits other people. */
+  approvals?: Approvals;
 }
 
 export interface RefreshResult extends Outcome {
@@ -200,7 +205,14 @@ export interface InstanceStatus extends InstanceSummary {
   operation: { id: string; kind: string; by: string; since: string; waitingFor: string | null } | null;
   /** The module's `check` blocks that failed at the last apply or refresh. */
   failingChecks: FailingCheck[];
-  pendingPlan: { id: string; by: string; at: string; summary: string; warnings?: Warning[] } | null;
+  pendingPlan: {
+    id: string;
+    by: string;
+    at: string;
+    summary: string;
+    warnings?: Warning[];
+    approvals?: Approvals;
+  } | null;
   interruption: { at: string; reason: string; doubts: Doubt[]; lateReport: boolean } | null;
   failure: { at: string; message: string } | null;
   lastGoodCheck: string | null;

@@ -108,10 +108,11 @@ export async function writeRecord(store: Store, record: InstanceRecord): Promise
   return true;
 }
 
-/** A workflow task that is run again may reach other content for one revision. It must not hide a journal. */
+/** A workflow task that is run again may reach other content for one revision. It must not hide a journal or a guard. */
 function mayReplace(stored: InstanceRecord, record: InstanceRecord): boolean {
   const journal = stored.running?.supervised?.journal;
-  return stored.writer === record.writer && (!journal || journal === record.running?.supervised?.journal);
+  const asGuarded = (record.settings.approvals ?? 0) >= (stored.settings.approvals ?? 0);
+  return stored.writer === record.writer && asGuarded && (!journal || journal === record.running?.supervised?.journal);
 }
 
 export async function linkDependant(store: Store, dependant: string, upstreams: string[]): Promise<void> {

@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { tally } from '../model/approvals.js';
 import { actionOf } from '../model/audit.js';
 import { invalid, TempehError, unlessDamaged } from '../model/errors.js';
 import {
@@ -10,10 +12,12 @@ import {
   type Summary,
   UNDO,
 } from '../model/fleet/run.js';
-import { checkName } from '../model/names.js';
+import { checkName, isName } from '../model/names.js';
+import type { Approvals } from '../model/record.js';
 import { addNote } from './audit.js';
 import { each } from './each.js';
 import { lastSegment, numbered } from './layout.js';
+import { useOnce } from './sealed.js';
 import type { Store } from './store.js';
 
 /** One small key a run, so that listing runs does not list their instances. */
@@ -137,8 +141,42 @@ export class RunFolder {
     return this.store.getJson<RunHeading>(INDEX + this.id);
   }
 
-  async addApprover(by: string): Promise<void> {
-    await this.store.createJson(`${this.#root}approvers/${this.store.digest(Buffer.from(by))}`, by);
+  /** It counts for `round` only if that has been put up for approval, so that nobody approves what is yet to be shown. */
+  async addApprover(by: string, round: number): Promise<void> {
+    const key = this.store.digest(Buffer.from(by));
+    await this.store.createJson(`${this.#root}approvers/${key}`, by);
+    if (await this.summaries.get(String(round))) await this.documents(`approvals/${round}`).add(key, by);
+  }
+
+  /** A run's own rollback has none. */
+  async approversOf(round: number): Promise<string[]> {
+    const approvals = this.documents<string>(`approvals/${round}`);
+    await approvals.load();
+    return [...approvals.known.values()].sort();
+  }
+
+  /** Where a round stands, if it changes an instance that needs approvals. */
+  async approvalsOf(round: number, { by }: Pick<Run, 'by'>): Promise<Approvals | undefined> {
+    const needed = (await this.summaries.get(String(round)))?.approvals?.needed;
+    return needed
+      ? tally(
+          by,
+          (await this.approversOf(round)).filter((other) => other !== by),
+          needed,
+        )
+      : undefined;
+  }
+
+  /** Returns what a `pause`, `resume` or `cancel` signal carries to show that it came from a holder of the store's key. */
+  async seal(signal: string): Promise<string> {
+    const token = randomUUID();
+    await this.store.createJson(`${this.#root}signals/${token}`, signal);
+    return token;
+  }
+
+  async useSeal(signal: string, token: unknown, delivery: string): Promise<boolean> {
+    if (!isName(token) || (await this.store.getJson(`${this.#root}signals/${token}`)) !== signal) return false;
+    return useOnce(this.store, `${this.#root}used/${token}`, delivery);
   }
 
   /** Those who have approved any of its rounds. */

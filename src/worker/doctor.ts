@@ -149,7 +149,7 @@ async function findGaps(store: Store, seen: WorkerIdentity[]): Promise<Check[]> 
     selectInstances(store, { live: true }),
   ]);
   const strangers = present.map(({ host }) => host).filter((host) => !seen.some((worker) => worker.host === host));
-  const wanted = new Set(records.map(({ settings }) => settings.pool ?? DEFAULT_POOL));
+  const wanted = new Set(records.flatMap(({ settings: { pool = DEFAULT_POOL, planPool = pool } }) => [pool, planPool]));
   const unserved = [...wanted].filter((pool) => !seen.some((worker) => worker.pool === pool));
   return [
     ...damaged.map(({ error }) => warning('store', error.message)),

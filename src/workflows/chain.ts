@@ -2,8 +2,8 @@ import { ActivityFailure, CancellationScope, proxyActivities, TimeoutFailure } f
 import type { ChainId, HostActivities, PoolActivities } from '../activities/index.js';
 import { TempehError } from '../model/errors.js';
 import { DEFAULT_POOL, hostQueue, poolQueue } from '../model/names.js';
+import { planPoolOf, poolOf } from '../model/pools.js';
 import type { PlanRef } from '../model/record.js';
-import { poolOf } from '../model/rules.js';
 import { isHostLost } from './failures.js';
 import type { Operation } from './operation.js';
 import { followerHeartbeat, NO_LIMIT, onHost } from './proxies.js';
@@ -19,11 +19,13 @@ export interface Chain {
   host: HostActivities;
   /** The same host, for the activities that follow a journal. */
   follower: HostActivities;
+  /** The host is of the instance's plan pool, where nothing is applied. */
+  onlyPlans: boolean;
 }
 
 /**
  * Runs `work` on a host with capacity, and gives the host back. If the host is lost, it starts again on another.
- * So `work` must let no host's loss escape once it has begun a change.
+ * So `work` must let no host's loss escape once it has begun a change. `plan` is a saved one that it is to apply.
  */
 export async function onSomeHost<T>(op: Operation, work: (chain: Chain) => Promise<T>, plan?: PlanRef): Promise<T> {
   const { leaseMs } = op.instance.worker;
@@ -31,14 +33,16 @@ export async function onSomeHost<T>(op: Operation, work: (chain: Chain) => Promi
     const id = { instance: op.instance.name, operation: op.id, chain: op.nextId() };
     let host: string | undefined;
     let lost = false;
+    const planPool = plan || op.began ? undefined : planPoolOf(op.instance.record, op.request);
     try {
       op.instance.show('waiting for a worker with capacity');
-      host = await op.unlessStopped(() => admit(op, id, plan));
+      host = await op.unlessStopped(() => admit(op, id, plan, planPool));
       op.instance.show(`on worker ${host}`);
       return await work({
         id,
         host: onHost(host, leaseMs),
         follower: onHost(host, leaseMs, followerHeartbeat(leaseMs)),
+        onlyPlans: planPool !== undefined,
       });
     } catch (error) {
       lost = isHostLost(error);
@@ -57,12 +61,18 @@ function release(op: Operation, id: ChainId, host: string, lost: boolean): void 
   op.releases.push(released.catch(() => undefined));
 }
 
-async function admit(op: Operation, id: ChainId, plan: PlanRef | undefined): Promise<string> {
+async function admit(
+  op: Operation,
+  id: ChainId,
+  plan: PlanRef | undefined,
+  planPool: string | undefined,
+): Promise<string> {
   const { request, instance } = op;
   const { leaseMs } = instance.worker;
   // Once it has begun, its own settings are in the record.
-  const pool = (op.began ? instance.record.settings.pool : poolOf(instance.record, request)) ?? DEFAULT_POOL;
-  op.admitTo(pool);
+  const pool =
+    planPool ?? (op.began ? instance.record.settings.pool : poolOf(instance.record, request)) ?? DEFAULT_POOL;
+  op.admitTo(planPool ? undefined : pool);
   const from = (taskQueue: string, scheduleToStartTimeout?: number) =>
     proxyActivities<PoolActivities>({
       taskQueue,

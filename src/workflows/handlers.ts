@@ -1,6 +1,7 @@
 // What an instance's workflow does with each message.
 
 import type { BeginRequest } from '../activities/index.js';
+import { needsApprovals } from '../model/approvals.js';
 import { withdrawal } from '../model/consent.js';
 import { changeSettings, describeChange } from '../model/instance-settings.js';
 import type { CancelReply, CancelRequest, Request, SetRequest, SignalName } from '../model/messages.js';
@@ -12,12 +13,13 @@ import { nextStep, statusOf } from '../model/status.js';
 import { judgeSuccession } from '../model/succession.js';
 import { checkOutEnded, configured } from '../model/transitions.js';
 import { checksLastMoment } from './patches.js';
+import { store } from './proxies.js';
 import type { Turns } from './turns.js';
 
 /** Decides what a state's signal is for. One that may yet be awaited stays in the mailbox. */
 export function receiveState(turns: Turns, name: SignalName, payload: unknown): Promise<unknown> {
   const { mailbox, instance } = turns;
-  return mailbox.receive(name, payload, (offer) => {
+  return mailbox.receive(instance, name, payload, (offer) => {
     if (offer.operation !== undefined) {
       if (turns.resultOf(offer.operation)) turns.closeSignalsFor(offer.operation);
     } else if (name === 'newState') {
@@ -29,8 +31,8 @@ export function receiveState(turns: Turns, name: SignalName, payload: unknown): 
   });
 }
 
-export async function submit(turns: Turns, request: Request): Promise<{ operation: string }> {
-  return { operation: await turns.submit({ ...request, unattended: isScheduled(request.kind) }) };
+export async function submit(turns: Turns, request: Request, sealed?: true): Promise<{ operation: string }> {
+  return { operation: await turns.submit({ ...request, unattended: isScheduled(request.kind), sealed }) };
 }
 
 async function claimFor({ instance, current }: Turns, id: string, audit: BeginRequest['audit']): Promise<void> {
@@ -69,8 +71,13 @@ export async function cancel(
   return { checkout: true };
 }
 
-/** It needs no store to take hold, unlike `cancel`, and leaves alone whatever has begun to take effect. */
+/**
+ * It leaves alone whatever has begun to take effect. Unlike `cancel` it needs no store to take hold, except where the
+ * instance needs approvals.
+ */
 export async function withdraw(turns: Turns, id: string): Promise<void> {
+  const { name, record } = turns.instance;
+  if (needsApprovals(record) && !(await store.isWithdrawn({ name, id }).catch(() => false))) return;
   const { instance, current } = turns;
   const { running } = instance.record;
   const over =

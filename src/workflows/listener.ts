@@ -2,21 +2,25 @@ import {
   ApplicationFailure,
   allHandlersFinished,
   condition,
+  currentUpdateInfo,
   defineQuery,
   defineSignal,
   defineUpdate,
   setHandler,
 } from '@temporalio/workflow';
+import { needsApprovals } from '../model/approvals.js';
 import { TempehError } from '../model/errors.js';
 import type { ArgsOf, InstanceQueries, InstanceSignals, InstanceUpdates, ReplyOf } from '../model/protocol.js';
 import { asRejection } from './failures.js';
+import { store } from './proxies.js';
+import { useSeal } from './seals.js';
 import type { Turns } from './turns.js';
 
 interface Update<Request, Reply> {
   parse(value: unknown): Request;
   /** It is not run in a replay, so it may refuse what an earlier release took. */
   validate?(request: Request): void;
-  handle(turns: Turns, request: Request): Promise<Reply>;
+  handle(turns: Turns, request: Request, sealed: true | undefined): Promise<Reply>;
 }
 
 /** Sets the handlers of an instance's messages, which may arrive before its record is loaded. */
@@ -57,12 +61,17 @@ export class Listener {
     { parse, validate, handle }: Update<Request, ReplyOf<InstanceUpdates, Name>>,
   ): void {
     const handler = async (value: unknown) => {
+      const [message, key] = [{ type: name, body: value }, `update ${currentUpdateInfo()?.id}`];
+      let sealed: true | undefined;
       try {
         const [request, turns] = [parse(value), await this.#loaded];
         checkStore(turns, request.storeId);
-        return await handle(turns, request);
+        if (needsApprovals(turns.instance.record)) sealed = await useSeal(turns.instance, message, key);
+        return await handle(turns, request, sealed);
       } catch (error) {
-        const isGivingWay = this.#turns?.instance.overtaken && !this.#turns.current;
+        const { instance, current } = this.#turns ?? {};
+        const isGivingWay = instance?.overtaken && !current;
+        if (isGivingWay && sealed) await store.restoreSeal({ ...message, instance: instance.name });
         // Not one of the error codes, so the client sends it again, and the next run takes it.
         throw isGivingWay ? ApplicationFailure.retryable('Send it again.', 'Overtaken') : asRejection(error);
       }

@@ -1,10 +1,13 @@
 import { uuid4 } from '@temporalio/workflow';
+import { needsApprovals } from '../model/approvals.js';
 import { parseStateSignal, type Receipt, type SignalName } from '../model/messages.js';
 import { isName } from '../model/names.js';
 import type { InstanceRecord } from '../model/record.js';
 import { judgeSuccession, type StateRef } from '../model/succession.js';
 import { failureOf } from './failures.js';
+import type { ManagedInstance } from './instance.js';
 import { store } from './proxies.js';
+import { useSeal } from './seals.js';
 
 const RECEIPTS_KEPT = 30;
 const OFFERS_KEPT = 30;
@@ -17,6 +20,8 @@ export interface Offered {
   state: StateRef | null;
   force: boolean;
   by: string;
+  /** It was found sealed in the store. */
+  sealed?: true | undefined;
 }
 
 export interface Mail {
@@ -27,6 +32,7 @@ export interface Mail {
 /** The `oldState` and `newState` signals that no operation has taken yet, and the receipts of the latest. */
 export class Mailbox {
   #arrivals: Promise<unknown> = Promise.resolve();
+  #received = 0;
 
   constructor(readonly mail: Mail = { offers: [], receipts: [] }) {}
 
@@ -36,23 +42,34 @@ export class Mailbox {
   }
 
   /** Checks and stores a signal's state, in order of arrival. It never throws: a bad signal gets a refusal. */
-  receive(signal: SignalName, payload: unknown, then: (offer: Offered) => void): Promise<unknown> {
+  receive(
+    instance: ManagedInstance,
+    signal: SignalName,
+    payload: unknown,
+    then: (offer: Offered) => void,
+  ): Promise<unknown> {
     const given = (payload as { id?: unknown } | null | undefined)?.id;
     const id = isName(given) ? given : uuid4();
+    this.#received += 1;
+    const key = `signal ${this.#received}`;
     this.#arrivals = this.#arrivals.then(async () => {
       // A sender that retries gets its first receipt.
-      if (this.mail.receipts.some((receipt) => receipt.id === id)) return;
+      if (this.mail.receipts.some((receipt) => receipt.id === id && !receipt.unsealed)) return;
+      let sealed: true | undefined;
+      const needsSeal = needsApprovals(instance.record);
       try {
+        if (needsSeal) sealed = await useSeal(instance, { type: signal, body: payload }, key);
         const { operation, force = false, by = 'a signal', state, inline } = parseStateSignal(payload);
         const stored = state || inline !== undefined ? await store.inspectState({ state, inline }) : null;
-        const offer = { id, signal, operation, state: stored, force, by };
+        const offer = { id, signal, operation, state: stored, force, by, sealed };
         this.mail.offers.push(offer);
         this.#receipt(offer, { outcome: 'waiting' });
         const [oldest] = this.mail.offers;
         if (oldest && this.mail.offers.length > OFFERS_KEPT) this.refuse(oldest, 'too many signals are waiting');
         then(offer);
       } catch (error) {
-        this.#receipt({ id, signal }, { outcome: 'refused', reason: failureOf(error).message });
+        const unsealed = (needsSeal && !sealed) || undefined;
+        this.#receipt({ id, signal }, { outcome: 'refused', reason: failureOf(error).message, unsealed });
       }
     });
     return this.#arrivals;

@@ -1,15 +1,18 @@
 import { isCancellation } from '@temporalio/workflow';
 import type { ConfigSource, Planned, PlanRequest, Pulled, Refreshed, Resume, Sent } from '../activities/index.js';
+import { approvalsOf, judgeRestating, lackOfApprovals, needsApprovals, withApprovers } from '../model/approvals.js';
 import { TempehError } from '../model/errors.js';
+import { describeAllSettings } from '../model/fleet/row-differences.js';
 import { describeChange } from '../model/instance-settings.js';
 import { SHARED_POLLS } from '../model/journal.js';
 import { parseCancelRequest, parseRequest, parseSetRequest, refuseIgnoredFields } from '../model/messages.js';
 import { isName } from '../model/names.js';
 import { traitsOf } from '../model/operation-kinds.js';
 import { exemptionsOf } from '../model/protection.js';
-import type { Interruption, Origin, PlanRef, Supervised } from '../model/record.js';
+import { type Interruption, isWorthKeeping, type Origin, type PlanRef, type Supervised } from '../model/record.js';
 import { needsOwnApproval, refuseProtectedEdit } from '../model/rules.js';
 import * as to from '../model/transitions.js';
+import { amends, refuseNewCredentials } from './amendments.js';
 import { type Chain, onSomeHost } from './chain.js';
 import { checkIn } from './check-in.js';
 import { commit } from './commit.js';
@@ -36,6 +39,11 @@ interface Begun {
 interface Held {
   plan: PlanRef;
   reason: string | undefined;
+}
+
+/** A plan that has its consent, and is to be applied. */
+interface Agreed {
+  agreed: PlanRef;
 }
 
 /**
@@ -110,27 +118,29 @@ async function planAndApply(
   if (destroy && (op.base?.blank ?? true)) return clearEmpty(op);
   await op.doing(destroy && !preview ? 'destroying' : 'planning');
 
-  const step = await onSomeHost(op, async (chain) => {
-    const { plan, objection, hazard } = await makePlan(op, chain, { input }, { heal, eager: consent });
-    const reason = hazard ?? objection ?? needsOwnApproval(op.instance.record, plan);
-    const goes = !planOnly && !preview && !reason && (consent || heal || !plan.changed);
-    return goes ? applyPlan(op, chain, plan) : { plan, reason };
+  const step = await applyIfAgreed(op, async (chain) => {
+    const eager = consent && !needsApprovals(op.instance.record);
+    const { plan, objection, hazard, idle } = await makePlan(op, chain, { input }, { heal, eager });
+    if (idle) return { plan, reason: undefined };
+    const { record } = op.instance;
+    const reason = hazard ?? objection ?? needsOwnApproval(record, plan) ?? lackOfApprovals(record, plan, op.consent);
+    const goes = !planOnly && !preview && !reason && (consent || heal || !isWorthKeeping(plan));
+    return goes ? { agreed: plan } : { plan, reason };
   });
   return conclude(op, step);
 }
 
 async function approve(op: Operation): Promise<Conclusion> {
-  const plan = op.instance.record.pending as PlanRef;
-  const reason = op.request.consent ? needsOwnApproval(op.instance.record, plan) : undefined;
-  if (reason) return awaitApproval(op, plan, reason);
+  const { record } = op.instance;
+  const { consent, run, by, approvedBy = [] } = op.request;
+  const pending = record.pending as PlanRef;
+  const plan = needsApprovals(record) ? withApprovers(pending, run ? approvedBy : [by]) : pending;
+  const reason = (consent ? needsOwnApproval(record, plan) : undefined) ?? lackOfApprovals(record, plan, op.consent);
+  // Those who approved a run have not approved this plan by its id.
+  if (reason) return awaitApproval(op, consent ? pending : plan, reason);
   op.startFrom(plan.base, plan.forced);
   await op.doing(plan.destroy ? 'destroying' : 'applying');
-
-  const applyThere = async (chain: Chain) => {
-    await prepare(op, chain, { plan: plan.blob });
-    return applyPlan(op, chain, plan);
-  };
-  return conclude(op, await onSomeHost(op, applyThere, plan));
+  return conclude(op, await applySaved(op, plan));
 }
 
 async function refresh(op: Operation, cause: 'refresh' | 'check'): Promise<Conclusion> {
@@ -138,6 +148,7 @@ async function refresh(op: Operation, cause: 'refresh' | 'check'): Promise<Concl
   const scheduled = cause === 'check';
   if (instance.record.head || request.oldState) await awaitOldState(op);
   if (!op.base || op.base.blank) return noteDrift(op, undefined);
+  if (op.wasGuarded) await refuseNewCredentials(op);
   if (!scheduled) await op.doing('refreshing');
 
   const { found, sent } = await onSomeHost(op, async (chain) => {
@@ -152,6 +163,7 @@ async function refresh(op: Operation, cause: 'refresh' | 'check'): Promise<Concl
     const saves = !(scheduled && (found.vanished || instance.record.pending));
     const isNews =
       found.differs || found.deployment !== instance.record.deployment || op.base !== instance.record.head?.state;
+    if (!op.wasGuarded && needsApprovals(instance.record)) await refuseNewCredentials(op);
     if (!scheduled && isNews) await confirm(op);
     return { found, sent: saves && isNews && (await chain.host.pullState({ ...chain.id, from: 'workdir' })) };
   });
@@ -183,7 +195,10 @@ async function recover(op: Operation): Promise<Conclusion> {
 
   const resume = { plan: run.plan.blob, doubt: doubt.blob, retry: request.doubt === 'retry' };
   if ((run.consent ?? 'approval') === 'approval') op.restOn('approval');
-  const step = await replan(op, resume, request.consent);
+  // To retry, to import and to bring new credentials are decisions that the first approvals did not make.
+  const decides =
+    needsApprovals(instance.record) && ((resume.retry && doubt.count > 0) || (await amends(op, run.plan.deployment)));
+  const step = await replan(op, resume, decides ? undefined : run.plan, request.consent);
   return conclude(op, step);
 }
 
@@ -250,14 +265,19 @@ function prepare(op: Operation, { id, host }: Chain, source: ConfigSource): Prom
   });
 }
 
+/** `idle` says that there is nothing to apply, and that applying it anyway would store what nobody has agreed to. */
 async function makePlan(op: Operation, chain: Chain, source: ConfigSource, request: PlanRequest) {
   await prepare(op, chain, source);
-  const settings = op.deferred && describeChange(op.instance.record.settings, op.deferred);
+  const apart = chain.onlyPlans || undefined;
+  // Whatever is stored is what later runs with the credentials that can write.
+  const compares = (!request.heal && needsApprovals(op.instance.record)) || (apart && op.request.kind === 'apply');
+  const settings =
+    op.deferred && (compares ? describeAllSettings : describeChange)(op.instance.record.settings, op.deferred);
   const exemptions = exemptionsOf(op.instance.record.settings, op.request.settings);
   const planned: Planned = await op.unlessStopped(() =>
-    chain.host.plan({ ...chain.id, ...request, preview: op.request.preview, settings, exemptions }),
+    chain.host.plan({ ...chain.id, ...request, preview: op.request.preview, settings, exemptions, compares, apart }),
   );
-  const plan = op.withCurrentSettings({
+  const made = op.withCurrentSettings({
     ...planned.plan,
     settings: op.deferred,
     heals: request.heal && true,
@@ -266,8 +286,28 @@ async function makePlan(op: Operation, chain: Chain, source: ConfigSource, reque
     by: op.request.by,
     at: now(),
   });
+  const { record } = op.instance;
+  const plan =
+    compares && op.request.kind !== 'adopt' ? judgeRestating(record, made) : { ...made, restates: undefined };
   if (!op.request.preview) op.instance.change(to.planned(plan));
-  return { ...planned, plan };
+  return { ...planned, plan, idle: compares && !isWorthKeeping(plan) && plan.deployment !== record.deployment };
+}
+
+/** Plans on some host, and applies the plan if it is agreed: on that host, unless it is of the plan pool. */
+async function applyIfAgreed(op: Operation, decide: (chain: Chain) => Promise<Agreed | Held>): Promise<Begun | Held> {
+  const step = await onSomeHost(op, async (chain) => {
+    const decided = await decide(chain);
+    return 'agreed' in decided && !chain.onlyPlans ? applyPlan(op, chain, decided.agreed) : decided;
+  });
+  return 'agreed' in step ? applySaved(op, step.agreed) : step;
+}
+
+function applySaved(op: Operation, plan: PlanRef): Promise<Begun | Held> {
+  const applyThere = async (chain: Chain) => {
+    await prepare(op, chain, { plan: plan.blob });
+    return applyPlan(op, chain, plan);
+  };
+  return onSomeHost(op, applyThere, plan);
 }
 
 /** Hands a saved plan to a supervisor, once. From here on, only its journal says what happened. */
@@ -340,7 +380,7 @@ async function finishRun(op: Operation, first: Begun): Promise<Conclusion> {
     op.restOn(op.consent, pulled.needsDecision);
     let step: Begun | Held;
     try {
-      step = await replan(op, { plan: run.plan.blob, doubt: pulled.doubt.blob, retry: true, invoke }, false);
+      step = await replan(op, { plan: run.plan.blob, doubt: pulled.doubt.blob, retry: true, invoke }, run.plan);
     } catch (error) {
       return interrupt(op, run, pulled, { error });
     }
@@ -356,18 +396,25 @@ async function finishRun(op: Operation, first: Begun): Promise<Conclusion> {
   return concludeApply(op, run.plan, pulled);
 }
 
-/** Plans what is left of a run that was cut off, and applies it if the first approval covers it. */
-function replan(op: Operation, resume: Resume, consent?: boolean) {
+/**
+ * Plans what is left of a run that was cut off, and applies it if the first approval covers it. Those who approved
+ * the `first` plan count for this one only then.
+ */
+async function replan(op: Operation, resume: Resume, first: PlanRef | undefined, consent?: boolean) {
   // The input of any other operation is in the plan that it resumes already.
   const input = traitsOf(op.request.kind).continues === 'the interrupted plan' ? op.request.input : undefined;
   const source = { input, resume: resume.plan, doubt: resume.doubt };
-  return onSomeHost(op, async (chain) => {
+  const step = await applyIfAgreed(op, async (chain) => {
     const { plan, objection, hazard } = await makePlan(op, chain, source, { resume });
-    const reason = hazard ?? (objection && (consent ? needsOwnApproval(op.instance.record, plan) : objection));
+    const { record } = op.instance;
+    const reason = hazard ?? (objection && (consent ? needsOwnApproval(record, plan) : objection));
     if (reason) return { plan, reason };
     if (objection) op.restOn('blanket');
-    return applyPlan(op, chain, plan);
+    const agreed = { ...plan, approvedBy: objection ? undefined : first?.approvedBy };
+    const lack = lackOfApprovals(record, agreed, op.consent);
+    return lack ? { plan, reason: lackOfApprovals(record, plan, op.consent) } : { agreed };
   });
+  return 'run' in step ? step : { ...step, plan: { ...step.plan, approvedBy: undefined } };
 }
 
 async function awaitApproval(op: Operation, plan: PlanRef, reason?: string): Promise<Conclusion> {
@@ -378,7 +425,10 @@ async function awaitApproval(op: Operation, plan: PlanRef, reason?: string): Pro
   return keepPlan(op, { ...op.withCurrentSettings(plan), run }, reason);
 }
 
-function keepPlan(op: Operation, plan: PlanRef, reason?: string): Conclusion {
+function keepPlan(op: Operation, held: PlanRef, reason?: string): Conclusion {
+  const approvals = approvalsOf(op.instance.record, held);
+  // The instance may have come to need approvals only since the plan was made.
+  const plan: PlanRef = approvals && reason && !held.changed ? { ...held, restates: true } : held;
   op.instance.change(to.planKept(plan));
-  return plan.changed ? { outcome: 'awaiting-approval', plan, reason } : { plan };
+  return isWorthKeeping(plan) ? { outcome: 'awaiting-approval', plan, reason, approvals } : { plan };
 }

@@ -1,4 +1,5 @@
 import { CancellationScope, isCancellation, sleep, uuid4 } from '@temporalio/workflow';
+import { needsApprovals } from '../model/approvals.js';
 import { consentOf } from '../model/consent.js';
 import { formatDuration } from '../model/duration.js';
 import { TempehError } from '../model/errors.js';
@@ -40,7 +41,9 @@ class RunningOperation {
   consent: Consent;
   /** It is carrying on past a doubt, because the instance is set to retry. */
   retrying = false;
-  /** The pool in which it last got a host. */
+  /** Its instance needed approvals before its own settings had any say. */
+  readonly wasGuarded: boolean;
+  /** The pool in which it last got a host, unless that was only to plan. */
   pool: string | undefined;
   /** It is a check that gave way. */
   preempted = false;
@@ -59,6 +62,7 @@ class RunningOperation {
   ) {
     this.base = instance.record.head?.state ?? null;
     this.consent = consentOf(request);
+    this.wasGuarded = needsApprovals(instance.record);
   }
 
   get id(): string {
@@ -90,7 +94,7 @@ class RunningOperation {
     this.request.settings = withoutOverridden(this.request.settings, later);
   }
 
-  admitTo(pool: string): void {
+  admitTo(pool: string | undefined): void {
     this.pool = pool;
   }
 

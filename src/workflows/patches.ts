@@ -11,4 +11,7 @@ export const reportsFailedSweeps = (): boolean => patched('failed-sweeps');
 
 export const tellsOfRuns = (): boolean => patched('run-notices');
 
+/** Release 0.1.0 took any start's argument, and any signal to a run, at its word. */
+export const checksSeals = (): boolean => patched('seals');
+
 export const sweepsQuickly = (): boolean => patched('quick-checks');

@@ -1,6 +1,7 @@
 // How an operation awaits the `oldState` and `newState` signals.
 
 import { condition } from '@temporalio/workflow';
+import { ownStateRefusal } from '../model/approvals.js';
 import { formatDuration } from '../model/duration.js';
 import { TempehError } from '../model/errors.js';
 import { traitsOf } from '../model/operation-kinds.js';
@@ -44,6 +45,11 @@ export async function awaitOldState(op: Operation, must?: 'must come'): Promise<
     // Two callers may both have set out to create the instance. The second goes on from the first's state.
     if (!required) return;
     throw refusal(name, verdict.reason);
+  }
+  if (verdict.kind === 'accept' && op.wasGuarded && request.kind !== 'restore' && !request.preview) {
+    const error = ownStateRefusal(name, request.kind);
+    mailbox.refuse(offer, error.message);
+    throw error;
   }
   mailbox.accept(offer, verdict.kind === 'accept');
   op.startFrom(verdict.kind === 'same' ? current : offer.state, verdict.kind === 'accept' && verdict.forced);

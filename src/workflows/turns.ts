@@ -1,4 +1,5 @@
 import { allHandlersFinished, condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { needsApprovals } from '../model/approvals.js';
 import { askedOf } from '../model/audit-operation.js';
 import { withdrawal } from '../model/consent.js';
 import { TempehError } from '../model/errors.js';
@@ -15,8 +16,9 @@ import { asRejection, failureOf } from './failures.js';
 import { ManagedInstance, now } from './instance.js';
 import { type Mail, Mailbox, type Offered } from './mailbox.js';
 import { type Conclusion, type Operation, startOperation } from './operation.js';
-import { checksLastMoment } from './patches.js';
+import { checksLastMoment, checksSeals } from './patches.js';
 import { store } from './proxies.js';
+import { isContinuation, notSealed } from './seals.js';
 import { giveWay, takeUp } from './takeover.js';
 import { Withdrawals } from './withdrawals.js';
 
@@ -68,6 +70,11 @@ export class Turns {
   }
 
   static async #load(name: string, carried: Carried | undefined): Promise<Turns> {
+    if (carried && !isContinuation() && checksSeals() && needsApprovals((await store.loadRecord(name)).record))
+      throw new TempehError(
+        'refused',
+        `${name} needs approvals, so its workflow starts only from the store. Give it just {"name": "${name}"}.`,
+      );
     const { record, head, superseded } = carried?.record ? { record: carried.record } : await store.loadRecord(name);
     const instance = new ManagedInstance(record, await store.describeWorker(), new Withdrawals(carried?.fates));
     const turns = new Turns(instance, carried);
@@ -207,8 +214,8 @@ export class Turns {
   }
 
   /** Queues a `newState` that no operation awaits. */
-  queuePush({ id, by }: Offered): void {
-    this.#queue.addLast({ id, kind: 'push', by });
+  queuePush({ id, by, sealed }: Offered): void {
+    this.#queue.addLast({ id, kind: 'push', by, sealed });
   }
 
   /** Answers the signals that came too late for an operation. */
@@ -222,12 +229,20 @@ export class Turns {
     const ending = destroys(instance.record, request) && !request.preview;
     const { dependants } = await instance.begin(request.id, { ending });
     if (instance.withdrawals.fateOf(request.id) === 'withdrawn') throw withdrawal(theOperation(request.kind, name));
+    if (needsApprovals(instance.record)) this.#refuseUnsealed(op);
     const settings = request.settings && changeSettings(instance.record.settings, request.settings, Date.now());
     // A request may add protection for its own plan to meet, but what is in force binds it too.
     checkAllowed(instance.record, request);
     if (dependants.length > 0) throw hasDependants(name, dependants);
     if (defersSettings(instance.record, request)) op.deferSettings();
     else if (settings && !request.preview) instance.change(to.configured(settings));
+  }
+
+  /** What came before the instance needed approvals was taken at its word, and may still be waiting. */
+  #refuseUnsealed({ request, consent }: Operation): void {
+    const refusal = notSealed(this.instance.name);
+    for (const offer of this.mailbox.mail.offers) if (!offer.sealed) this.mailbox.refuse(offer, refusal.message);
+    if (!request.sealed && consent !== 'expiry') throw refusal;
   }
 
   async #finish({ id, kind }: Pick<Request, 'id' | 'kind'>, conclusion: Conclusion, transition?: to.Transition) {

@@ -1,3 +1,4 @@
+import { needsApprovals } from '../../model/approvals.js';
 import { actionOf } from '../../model/audit.js';
 import { unlessDamaged } from '../../model/errors.js';
 import { beyond, describeEffects } from '../../model/fleet/groups.js';
@@ -5,12 +6,13 @@ import { judgeHealth } from '../../model/fleet/health.js';
 import { describeKept, objectionToRollingBack } from '../../model/fleet/rollback.js';
 import type { Step, StepPlan, StepResult } from '../../model/fleet/run.js';
 import { judgePlan, type Verdict } from '../../model/fleet/summary.js';
-import type { OperationResult } from '../../model/messages.js';
+import { MOST_APPROVERS, type OperationResult } from '../../model/messages.js';
 import { reasonOf } from '../../model/reasons.js';
 import { audited } from '../../service/audit/record.js';
 import { sendUpdate } from '../../service/operations.js';
 import { readChecks } from '../../store/checks.js';
 import { readRecord } from '../../store/records.js';
+import { beyondShown } from './as-shown.js';
 import { describePlan } from './describe-plan.js';
 import { type Driver, failed } from './driver.js';
 import { failingNow } from './health.js';
@@ -26,7 +28,8 @@ export async function applyStep(driver: Driver, step: Step, round: number): Prom
   const { folder, run, session } = driver;
   const { store } = session;
   const { name, settings } = step;
-  const approved = ((await folder.plans(round).get(name)) ?? (await folder.plans(0).get(name))) as StepPlan;
+  const shownIn = (await folder.plans(round).get(name)) ? round : 0;
+  const approved = (await folder.plans(shownIn).get(name)) as StepPlan;
 
   for (let attempt = 1; ; attempt += 1) {
     const label = `${round}.${attempt}`;
@@ -41,7 +44,9 @@ export async function applyStep(driver: Driver, step: Step, round: number): Prom
     const moved =
       step.needs.some((need) => driver.outcomeOf(need)?.outcome === 'applied') ||
       approved.input !== (await store.putJsonBlob(input));
-    if (!moved && approved.effects.length === 0 && approved.stores !== 'spec') {
+    // Only a plan can carry approvals.
+    const needsPlan = approved.stores === 'spec' || (approved.stores && needsApprovals(record));
+    if (!moved && approved.effects.length === 0 && !needsPlan) {
       if (approved.stores && settings) {
         const { id, kind, by, reason } = run;
         const facts = {
@@ -52,7 +57,9 @@ export async function applyStep(driver: Driver, step: Step, round: number): Prom
           reason,
           approvedBy: await folder.approvers(),
         };
-        await audited(session, facts, (id) => sendUpdate(session, name, 'set', { id, settings }));
+        await audited(session, facts, (id) =>
+          sendUpdate(session, name, 'set', { id, settings }, undefined, { record }),
+        );
       }
       const failingChecks = (await unlessDamaged(readChecks(store, record?.failingChecks))) ?? [];
       return { outcome: 'unchanged', ...(failingChecks.length > 0 && { failingChecks }) };
@@ -93,7 +100,9 @@ export async function applyStep(driver: Driver, step: Step, round: number): Prom
     const objection = objectionToUndoing(driver, step, approved, fresh);
     if (objection) return awaitPerson(`${AWAITS_PERSON} ${objection}`, planned);
 
-    const result = await driver.operate(name, `${label}.apply`, { kind: 'approve', planId, consent: true });
+    // They count only where the round said that this instance needs them, since only then is its plan held to that round's.
+    const approvedBy = approved.approvals ? (await folder.approversOf(shownIn)).slice(0, MOST_APPROVERS) : undefined;
+    const result = await driver.operate(name, `${label}.apply`, { kind: 'approve', planId, consent: true, approvedBy });
     if (result.outcome === 'awaiting-approval') return awaitPerson(result.reason, result);
     if (reasonOf(result.error) === 'stale-plan' && attempt < MOST_PLANS) continue;
     if (result.error && (await readRecord(store, name))?.pending?.id === planId) await drop();
@@ -115,7 +124,9 @@ async function judge(
   moved: boolean,
 ): Promise<Verdict | 'halt' | StepResult> {
   if (((await driver.halt(true)) ?? 'paused') !== 'paused') return 'halt';
-  const verdict = judgePlan(driver.run, approved, fresh.effects, moved);
+  const verdict = approved.approvals
+    ? await judgeAsShown(driver, step, approved, fresh)
+    : judgePlan(driver.run, approved, fresh.effects, moved);
   if (!driver.review && !step.undo) return verdict;
   // Someone else's operation may have slipped in between the start of its turn and its plan.
   const record = await readRecord(driver.session.store, step.name);
@@ -123,6 +134,15 @@ async function judge(
     ? await driver.review.refusePlan(step.name, record, fresh.plan as string)
     : await turnAway(driver, step, record);
   return refusal ?? verdict;
+}
+
+/** Where others must approve, neither `--yes` nor a plan that only creates excuses what they have not seen. */
+async function judgeAsShown({ run, session }: Driver, step: Step, approved: StepPlan, fresh: StepPlan) {
+  const excess = await beyondShown(session.store, step, approved, fresh);
+  if (!excess) return 'apply';
+  if (run.kind === 'up' && (approved.waitsFor || approved.provisional)) return 'ask';
+  const reason = `${excess} Nothing was applied. Run the command again to have it approved.`;
+  return { outcome: 'plan-changed', reason } satisfies StepResult;
 }
 
 /** `approved` was made before the turn, so its differences are those from the spec that the run left. */

@@ -10,6 +10,7 @@ import { changeSettings } from '../../model/instance-settings.js';
 import type { SavedPlan } from '../../model/pinned-spec.js';
 import { isGuarded } from '../../model/protection.js';
 import type { InstanceRecord, PlanRef } from '../../model/record.js';
+import { approvalsFor } from '../../model/rules.js';
 import { pinnedDifferences } from '../../service/pinned-differences.js';
 import { readPlan } from '../../service/reading.js';
 import { each } from '../../store/each.js';
@@ -23,6 +24,7 @@ export function describeInstance({ settings }: Step, record: InstanceRecord | un
   return {
     effects: [],
     outputs: [],
+    approvals: approvalsFor(record, settings) || undefined,
     differences: settingDifferences(record?.settings ?? { labels: {} }, settings),
     base: { version: record?.head?.version ?? 0, deployment: record?.deployment },
   };
@@ -43,7 +45,7 @@ export async function describePlan(
   const after = changeSettings(before, step.settings ?? {}, Date.now());
   const current = stored && inSpec.length === 0 && !record?.failure && !plan.destroy;
   const sameSettings = isDeepStrictEqual(JSON.parse(JSON.stringify(after)), before);
-  const { differences = [], base } = describeInstance(step, record);
+  const { differences = [], base, approvals } = describeInstance(step, record);
   return {
     plan: plan.blob,
     effects: effectsOf(view),
@@ -52,6 +54,7 @@ export async function describePlan(
     guarded: Boolean((before.protect || after.protect) && isGuarded(before, plan, step.settings)),
     differences: [...inSpec, ...differences, ...view.changes.flatMap(takingIn)],
     warnings: view.warnings,
+    approvals,
     base,
   };
 }

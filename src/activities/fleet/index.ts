@@ -1,4 +1,4 @@
-import type { RunProgress, RunResult } from '../../model/fleet/run.js';
+import { awaitsApproval, type RunProgress, type RunResult } from '../../model/fleet/run.js';
 import { type Notice, runNotice } from '../../model/notices.js';
 import type { Session } from '../../service/session.js';
 import { RunFolder } from '../../store/run-folder.js';
@@ -7,6 +7,7 @@ import { applyWave, checkWave } from './apply-wave.js';
 import { Driver } from './driver.js';
 import { planFleet } from './plan-fleet.js';
 import { rollBack } from './roll-back.js';
+import { admitSignal, checkStart, type RunSignal, type RunStart, requireApproved } from './run-guard.js';
 
 /** The activities of the `rollout` workflow. They submit operations and follow them, and run no engine themselves. */
 export function fleetActivities(session: Session, webhook: boolean) {
@@ -15,10 +16,17 @@ export function fleetActivities(session: Session, webhook: boolean) {
   const work = {
     planFleet: ({ id }: { id: string }) => driving(id, planFleet),
     applyWave: ({ id, round, wave }: { id: string; round: number; wave: number }) =>
-      driving(id, (driver) => applyWave(driver, round, wave)),
+      driving(id, async (driver) => {
+        await requireApproved(driver.folder, driver.run, round);
+        return applyWave(driver, round, wave);
+      }),
     checkWave: ({ id, round, wave }: { id: string; round: number; wave: number }) =>
       driving(id, (driver) => checkWave(driver, round, wave)),
     rollBack: ({ id }: { id: string }) => driving(id, rollBack),
+  };
+  const checks = {
+    admitRunSignal: (signal: RunSignal) => admitSignal(session.store, signal),
+    checkRunStart: (start: RunStart) => checkStart(session.store, start),
   };
   const saves = {
     saveRunProgress: async ({ id, progress }: { id: string; progress: RunProgress }) =>
@@ -30,11 +38,18 @@ export function fleetActivities(session: Session, webhook: boolean) {
       if (!webhook) return undefined;
       const folder = new RunFolder(session.store, id);
       const [run, result] = await Promise.all([folder.run().catch(unlessPassing), folder.result()]);
-      return run && !run.dryRun ? runNotice(run, progress, result, new Date().toISOString()) : undefined;
+      if (!run || run.dryRun) return undefined;
+      const asks = !result && awaitsApproval(progress);
+      const approvals = asks ? await folder.approvalsOf(progress.round, run).catch(unlessPassing) : undefined;
+      return runNotice(run, progress, result, new Date().toISOString(), approvals);
     },
   };
   // Temporal's own passing errors count as internal.
-  return { ...guarded(work, (error) => mayPass(error) || error.code === 'internal'), ...guarded(saves, () => true) };
+  return {
+    ...guarded(work, (error) => mayPass(error) || error.code === 'internal'),
+    ...guarded(checks, mayPass),
+    ...guarded(saves, () => true),
+  };
 }
 
 function unlessPassing(error: unknown): undefined {

@@ -47,9 +47,9 @@ export async function planFleet(driver: Driver): Promise<FleetPlanned> {
   if (halt) return { halt, waves: 0 };
 
   const summary = await summariseWithValues(driver.session.store, run, plans.known);
-  const { waves, restated } = await folder.summaries.add('0', summary);
+  const { waves, restated, approvals } = await folder.summaries.add('0', summary);
   if (!run.dryRun && (await driver.halt(true)) === 'stopped') return { halt: 'stopped', waves: 0 };
-  const asks = !run.consent && waves.length + restated.length > 0;
+  const asks = (!run.consent || approvals !== undefined) && waves.length + restated.length > 0;
   return { dryRun: run.dryRun, asks, waves: Math.max(waves.length, 1) };
 }
 

@@ -3,6 +3,7 @@ import type { PlannedOutputValue } from '../../model/fleet/footprint.js';
 import type { Step } from '../../model/fleet/run.js';
 import { asWhole, type OperationInput, type Resolved, resolveSpec } from '../../model/pinned-spec.js';
 import type { InstanceRecord } from '../../model/record.js';
+import { approvalsFor } from '../../model/rules.js';
 import type { Input, Spec } from '../../model/spec.js';
 import { readPinnedSpec } from '../../service/reading.js';
 import { rollbackInput } from '../../service/rollback.js';
@@ -17,6 +18,17 @@ export async function inputOf(
   step: Step,
   record: InstanceRecord | undefined,
   planned?: Map<string, PlannedOutputValue>,
+): Promise<OperationInput> {
+  const input = await askedInput(driver, step, record, planned);
+  // The plan at its turn is held to the values that its approvers saw.
+  return approvalsFor(record, step.settings) ? { ...input, options: { ...input.options, footprint: true } } : input;
+}
+
+async function askedInput(
+  driver: Driver,
+  step: Step,
+  record: InstanceRecord | undefined,
+  planned: Map<string, PlannedOutputValue> | undefined,
 ): Promise<OperationInput> {
   const { run, review } = driver;
   const { store } = driver.session;

@@ -15,6 +15,7 @@ import {
   withCredentialFlags,
   withPlanFlags,
 } from '../flags.js';
+import { renderApprovals } from '../render/approvals.js';
 import { renderDismissed, renderDoubts, renderRecoveryHint, renderStatus } from '../render/instance.js';
 import { renderApplied, renderRefreshed } from '../render/result.js';
 import { canAsk, needsConsent, print, printJson, report, say } from '../terminal.js';
@@ -40,7 +41,11 @@ export function addChangeCommands(program: Command): void {
     .option(...YES)
     .option('--detach', 'return once a worker has taken it, and do not wait for the end')
     .action(apply);
-  auditedCommand(program, 'approve <name> <plan-id>', 'apply a saved plan').action(approve);
+  auditedCommand(
+    program,
+    'approve <name> <plan-id>',
+    'apply a saved plan, or give it one of the approvals that it needs',
+  ).action(approve);
   auditedCommand(program, 'reject <name> <plan-id>', 'drop a saved plan').action(reject);
   withCredentialFlags(
     auditedCommand(program, 'refresh [name]', 'read the real resources into the state, and report drift'),
@@ -84,9 +89,13 @@ function plan(name: string, flags: Flags & PlanFlags & { preview?: boolean }): P
   return watching(name, flags, async (instance, watch) => {
     const made = await instance.plan({ ...(await planOf(flags)), ...watch, preview: flags.preview });
     if (flags.json) await printJson(made);
+    else if (made.approvals)
+      print(
+        `\nSaved as plan ${made.planId}. ${renderApprovals(made.approvals)} To give one: tempeh approve ${name} ${made.planId}`,
+      );
     else if (made.changed && made.planId)
       print(`\nSaved as plan ${made.planId}. To apply it: tempeh approve ${name} ${made.planId}`);
-    if (flags.detailedExitcode && made.changed) process.exitCode = 2;
+    if (flags.detailedExitcode && (made.changed || made.approvals)) process.exitCode = 2;
   });
 }
 

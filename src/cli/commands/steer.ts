@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { RunReport, Tempeh } from '../../index.js';
+import { describeMissing } from '../../model/approvals.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import { withTempeh } from '../connect.js';
 import { auditedCommand, command } from '../flags.js';
@@ -42,12 +43,10 @@ export function addSteeringCommands(rollout: Command): void {
         if (id === undefined && canAsk()) await confirmFound(await run.status());
         const review = await run.approve({ reason: flags.reason });
         const now = await run.status();
-        await report(
-          flags,
-          now,
-          () =>
-            `${renderReview(review)}\n\n${nameRun(now)} is approved. Follow it with: tempeh rollout watch ${now.id}`,
-        );
+        const standing = review.approvals?.missing
+          ? `still waits, and needs ${describeMissing(review.approvals)}.`
+          : `is approved. Follow it with: tempeh rollout watch ${now.id}`;
+        await report(flags, now, () => `${renderReview(review)}\n\n${nameRun(now)} ${standing}`);
       }),
   );
   for (const verb of ['pause', 'resume', 'cancel'] as const) {

@@ -8,6 +8,7 @@ import { firstFew } from '../../model/lists.js';
 import { REDACTED } from '../../model/secrets.js';
 import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
 import { table } from '../terminal.js';
+import { renderApprovals } from './approvals.js';
 import { describeSpecChange, renderField, renderInputs, specRows } from './inventory.js';
 import { colourMarks, renderWarning } from './plan.js';
 import { indent, nounOf } from './words.js';
@@ -51,6 +52,7 @@ export async function renderStatus(status: InstanceStatus): Promise<string> {
       'Pending plan',
       pendingPlan && `${pendingPlan.id} (${pendingPlan.summary}), by ${pendingPlan.by} at ${pendingPlan.at}`,
     ],
+    ['Its approvals', pendingPlan?.approvals && renderApprovals(pendingPlan.approvals)],
     ['Interrupted', interruption && `${interruption.at}: ${interruption.reason}`],
     ['In doubt', status.inDoubt.join(', ') || (interruption && 'nothing')],
     ['Checked out by', status.checkedOutBy],

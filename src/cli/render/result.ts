@@ -1,6 +1,7 @@
 import type { OutputValue } from '../../client/types.js';
 import type { ApplyResult, RefreshResult } from '../../index.js';
 import { countChanges, type Verb, verbsOf } from '../../model/changes.js';
+import { renderApprovals } from './approvals.js';
 import { renderDriftText, renderOutputs } from './instance.js';
 
 const DONE: Record<Verb, string> = {
@@ -17,10 +18,11 @@ const DONE: Record<Verb, string> = {
 
 export async function renderApplied(
   name: string,
-  { plan, stateVersion, partial }: ApplyResult,
+  { plan, stateVersion, partial, approvals }: ApplyResult,
   outputs: Record<string, OutputValue>,
 ): Promise<string> {
   if (!plan) return `${name} has nothing to destroy.`;
+  if (approvals) return `Plan ${plan.planId} of ${name} is not applied yet. ${renderApprovals(approvals)}`;
   const scope = partial ? `the targets of ${name}` : name;
   const upToDate = partial ? `The targets of ${name} are up to date` : `${name} is up to date`;
   const done = plan.destroy ? `Destroyed ${name}` : plan.changed ? `Applied ${scope}` : upToDate;

@@ -5,6 +5,7 @@ import { type AttributeValues, describeValues } from '../../model/fleet/values.j
 import { groupBy } from '../../model/lists.js';
 import type { InstanceOutcome, PlanGroup, Review } from '../../service/fleet/types.js';
 import { paint } from '../terminal.js';
+import { renderApprovals } from './approvals.js';
 import { renderWarning } from './plan.js';
 import { countInstances, indent, some } from './words.js';
 
@@ -16,7 +17,7 @@ const subject = (names: string[]) => `${countInstances(names.length)} (${some(na
 
 /** What one approval of a fleet run covers. */
 export function renderReview(review: Review): string {
-  const { groups, waves, deferred, problems, orphans, passedOver } = review;
+  const { groups, waves, deferred, problems, orphans, passedOver, approvals } = review;
   const restated = new Set(review.restated);
   const unchanged = review.unchanged.filter((name) => !restated.has(name));
   const sentence = (names: string[], text: (is: string) => string) =>
@@ -32,6 +33,12 @@ export function renderReview(review: Review): string {
     ...sentence(review.restated, () => 'will store a new spec or settings, and change no resource.'),
     ...sentence(unchanged, (is) => `${is} unchanged.`),
     ...sentence(review.protected, (is) => `${is} protected, and will wait for \`tempeh approve\`.`),
+    ...(approvals
+      ? sentence(
+          approvals.instances,
+          (is) => `${is} changed only with approvals, which the run gives. ${renderApprovals(approvals)}`,
+        )
+      : []),
     ...sentence(
       orphans,
       (is) =>

@@ -11,12 +11,14 @@ const setting = (name: string): Difference => ({ kind: 'setting', name });
 /** What a row would alter in an instance's settings. A time to live that only starts afresh is no alteration. */
 export function settingDifferences(current: InstanceSettings, change: SettingsChange = {}): Difference[] {
   const sameTtl = change.ttlMs ? Boolean(current.expiry) && current.manifest?.ttlMs === change.ttlMs : false;
+  return describeAllSettings(current, sameTtl ? { ...change, ttlMs: undefined } : change).map(setting);
+}
+
+/** As `describeChange`, and with the instances that it depends on. */
+export function describeAllSettings(current: InstanceSettings, change: SettingsChange): string[] {
   const { dependsOn = current.dependsOn ?? [] } = change;
   const sameNeeds = [...dependsOn].sort().join() === [...(current.dependsOn ?? [])].sort().join();
-  return [
-    ...describeChange(current, sameTtl ? { ...change, ttlMs: undefined } : change),
-    ...(sameNeeds ? [] : [`dependsOn ${dependsOn.join(' ') || 'none'}`]),
-  ].map(setting);
+  return [...describeChange(current, change), ...(sameNeeds ? [] : [`dependsOn ${dependsOn.join(' ') || 'none'}`])];
 }
 
 /** How a row differs from the one that was reviewed. Only the values of its secrets may. */

@@ -152,6 +152,8 @@ export interface StepPlan {
   stores?: 'spec' | 'settings' | undefined;
   /** Protection will hold its plan back. */
   guarded?: boolean | undefined;
+  /** How many people other than the run's author must approve it. */
+  approvals?: number | undefined;
   /** It cannot be planned until these instances are applied, or these outputs known. */
   waitsFor?: string[] | undefined;
   /** It was made with the outputs that upstream plans promise, some of which may be unknown. */
@@ -181,6 +183,8 @@ export interface Summary {
   omittedValues?: number[];
   differences?: Shared<Difference>[];
   warnings?: Shared<Warning>[];
+  /** The instances that it changes and that need approvals, and the most that any of them needs. */
+  approvals?: { instances: string[]; needed: number } | undefined;
 }
 
 export type OutcomeKind =

@@ -16,6 +16,8 @@ export function summarise(run: Pick<Run, 'steps' | 'waves'>, plans: Map<string, 
   for (const { name, needs } of run.steps) if (needs.some((need) => held.has(need))) held.add(name);
   const changing = namesOf(changesSomething);
   const order = [...changing.filter((name) => !held.has(name)), ...changing.filter((name) => held.has(name))];
+  const awaitsOthers = (plan: StepPlan) => plan.approvals && (changesSomething(plan) || plan.stores);
+  const needed = planned.reduce((most, [, plan]) => Math.max(most, awaitsOthers(plan) ? (plan.approvals ?? 0) : 0), 0);
   return {
     groups: groupPlans(planned),
     waves: cutWaves(order, run.waves),
@@ -25,6 +27,7 @@ export function summarise(run: Pick<Run, 'steps' | 'waves'>, plans: Map<string, 
     guarded: namesOf((plan) => plan.guarded),
     differences: shared(planned.map(([name, plan]) => [name, plan.differences])),
     warnings: shared(planned.map(([name, plan]) => [name, plan.warnings])),
+    ...(needed > 0 && { approvals: { instances: namesOf(awaitsOthers), needed } }),
   };
 }
 

@@ -58,6 +58,7 @@ export class Previews {
     const { store } = this.session;
     const record = await readRecord(store, name);
     const pool = settings?.pool === undefined ? record?.settings.pool : settings.pool;
+    const planPool = record?.settings.planPool ?? settings?.planPool ?? undefined;
     // With a lineage of its own it shares no blob with an adoption, so it is safe to delete.
     const lineage = randomUUID();
     const copy = serializeState({ ...parseState(state), lineage });
@@ -75,7 +76,7 @@ export class Previews {
         name: trace.name,
         state: copy,
         upload: { ...upload, input: { ...upload.input, options } },
-        settings: pool ? { pool } : undefined,
+        settings: pool || planPool ? { pool: pool ?? undefined, planPool } : undefined,
       },
       async (event) => {
         if (event.type === 'submitted') trace.operation = event.operationId;

@@ -49,6 +49,7 @@ export async function reviewOf(store: Store, run: Run, round: number): Promise<R
   const planned = new Set([...waves.flat(), ...quiet]);
   const unplanned = round === 0 ? run.steps.filter(({ name }) => !planned.has(name)) : [];
   const others = await each(unplanned, async ({ name }) => outcomeOf(store, name, await folder.outcomes.get(name)));
+  const approvals = await folder.approvalsOf(round, run);
   return {
     groups,
     values,
@@ -60,6 +61,7 @@ export async function reviewOf(store: Store, run: Run, round: number): Promise<R
     restated,
     deferred,
     protected: guarded,
+    ...(approvals && { approvals: { ...approvals, instances: summary.approvals?.instances ?? [] } }),
     problems: others.filter(({ outcome }) => outcome !== 'unchanged'),
     orphans: round === 0 ? run.orphans : [],
     passedOver: round === 0 ? (run.passedOver ?? 0) : 0,

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { describeMissing } from '../../model/approvals.js';
 import { TempehError, unlessDamaged } from '../../model/errors.js';
 import { awaitsApproval, type RunProgress } from '../../model/fleet/run.js';
 import { each } from '../../store/each.js';
@@ -33,14 +34,23 @@ export async function approveRun(session: Session, id: string): Promise<Review> 
       `Run ${id} does not await approval. Its status is ${statusOfRun(progress, result)}.`,
     );
   const { round } = progress;
-  const taken = (now: RunProgress) => now.approved || now.round > round;
-  await steer(session, id, 'approve', () => answerRun(session, id, round, true), taken);
-  return review;
+  if (review.approvals?.missing && session.by === run.by) {
+    const needs = describeMissing(review.approvals);
+    throw new TempehError('refused', `${run.by} started run ${id}, and so cannot approve it. It needs ${needs}.`);
+  }
+  let after = review;
+  const send = async () => {
+    await answerRun(session, id, round, true);
+    if (review.approvals) after = (await reviewOf(session.store, run, round)) ?? review;
+  };
+  const taken = (now: RunProgress) => Boolean(after.approvals?.missing) || now.approved || now.round > round;
+  await steer(session, id, 'approve', send, taken);
+  return after;
 }
 
 export async function answerRun(session: Session, id: string, round: number, agreed: boolean): Promise<void> {
   if (!agreed) return signalRun(session, id, 'cancel');
-  await new RunFolder(session.store, id).addApprover(session.by);
+  await new RunFolder(session.store, id).addApprover(session.by, round);
   await signalRun(session, id, 'approve', round);
 }
 

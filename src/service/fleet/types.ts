@@ -3,6 +3,7 @@ import type { Difference } from '../../model/differences.js';
 import type { Effect } from '../../model/fleet/groups.js';
 import type { Ending, OutcomeKind, RunKind, Shared } from '../../model/fleet/run.js';
 import type { AttributeValues } from '../../model/fleet/values.js';
+import type { Approvals } from '../../model/record.js';
 
 export type RunStatus =
   'planning' | 'awaiting-approval' | 'applying' | 'baking' | 'rolling-back' | 'paused' | 'cancelling' | Ending;
@@ -33,6 +34,8 @@ export interface Review {
   deferred: { name: string; waitsFor: string[] }[];
   /** Each of these needs an approval of its own. */
   protected: string[];
+  /** Only where it changes instances that need approvals. */
+  approvals?: Approvals & { instances: string[] };
   /** They failed to plan, or need one that did. */
   problems: InstanceOutcome[];
   /** The manifest made these, and no longer lists them. They are left alone. */

@@ -65,7 +65,10 @@ export async function signalRun<N extends keyof RunSignals>(
   signal: N,
   ...args: ArgsOf<RunSignals, N>
 ): Promise<void> {
-  await withWorkflow(session, id, (handle) => handle.signal<unknown[]>(signal, ...args));
+  // Where no instance needs approvals, a run can be steered even if the store takes no write.
+  const sent =
+    signal === 'approve' ? args : [await new RunFolder(session.store, id).seal(signal).catch(() => undefined)];
+  await withWorkflow(session, id, (handle) => handle.signal<unknown[]>(signal, ...sent));
 }
 
 export async function watchRun(

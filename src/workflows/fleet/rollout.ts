@@ -4,6 +4,7 @@ import {
   continueAsNew,
   defineQuery,
   defineSignal,
+  log,
   proxyActivities,
   proxyLocalActivities,
   setCurrentDetails,
@@ -12,12 +13,13 @@ import {
 } from '@temporalio/workflow';
 import type { WaveApplied } from '../../activities/fleet/apply-wave.js';
 import type { FleetActivities } from '../../activities/fleet/index.js';
-import type { Ending, Halt, RunProgress } from '../../model/fleet/run.js';
+import { type Ending, type Halt, type RunProgress, runWorkflowId } from '../../model/fleet/run.js';
 import type { ArgsOf, RunQueries, RunSignals } from '../../model/protocol.js';
-import { failureOf } from '../failures.js';
+import { asRejection, failureOf } from '../failures.js';
 import { sendNotice } from '../notify-webhook.js';
-import { tellsOfRuns } from '../patches.js';
+import { checksSeals, tellsOfRuns } from '../patches.js';
 import { LOCAL_RETRIES, NO_LIMIT } from '../proxies.js';
+import { isContinuation } from '../seals.js';
 
 /** Plans that nobody has approved in a day are too old to be what their reader remembers. */
 const APPROVAL_MS = 24 * 3_600_000;
@@ -52,8 +54,13 @@ const START: RunProgress = {
  * history grows with the waves and not with the fleet.
  */
 export async function rollout({ id, carried }: { id: string; carried?: RunProgress }): Promise<Ending> {
+  const { workflowId, runId } = workflowInfo();
+  if ((carried || workflowId !== runWorkflowId(id)) && !isContinuation() && checksSeals())
+    await store.checkRunStart({ id, workflowId, carried }).catch((error) => Promise.reject(asRejection(error)));
   let at = carried ?? START;
   let saving: Promise<unknown> = Promise.resolve();
+  let admitting: Promise<unknown> | undefined;
+  let signals = 0;
   const move = (change: Partial<RunProgress>) => {
     at = { ...at, ...change, revision: at.revision + 1 };
     const progress = at;
@@ -62,17 +69,30 @@ export async function rollout({ id, carried }: { id: string; carried?: RunProgre
     return saving;
   };
   const saved = async () => {
-    for (let last: unknown; last !== saving; await last) last = saving;
+    for (let last: unknown; last !== saving || admitting; await (admitting ?? last)) last = saving;
+  };
+  /** Signals take effect in their order, each once the store has vouched for it. */
+  const steer = (name: keyof RunSignals, argument: unknown, act: () => unknown) => {
+    if (!checksSeals()) return void act();
+    signals += 1;
+    const asked = { id, signal: name, argument, delivery: `${runId} ${signals}` };
+    const admitted = Promise.resolve(admitting).then(async () => {
+      if (await CancellationScope.nonCancellable(() => store.admitRunSignal(asked)).catch(() => false)) act();
+      else log.warn(`The ${name} signal is passed over: the store has no seal of it, or too few approvals.`);
+      if (admitting === admitted) admitting = undefined;
+    });
+    admitting = admitted;
   };
 
   setHandler(query('progress'), () => at);
   setHandler(signal('approve'), (round) => {
-    if (at.phase === 'awaiting-approval' && round === at.round) void move({ approved: true });
+    const isAwaited = () => at.phase === 'awaiting-approval' && round === at.round;
+    if (isAwaited()) steer('approve', round, () => isAwaited() && move({ approved: true }));
   });
-  setHandler(signal('pause'), () => void move({ paused: true }));
-  setHandler(signal('resume'), () => void move({ paused: false }));
-  setHandler(signal('cancel'), () => void move({ cancelled: true }));
-  CancellationScope.current().cancelRequested.catch(() => move({ cancelled: true }));
+  setHandler(signal('pause'), (seal) => steer('pause', seal, () => move({ paused: true })));
+  setHandler(signal('resume'), (seal) => steer('resume', seal, () => move({ paused: false })));
+  setHandler(signal('cancel'), (seal) => steer('cancel', seal, () => move({ cancelled: true })));
+  CancellationScope.current().cancelRequested.catch(() => steer('cancel', undefined, () => move({ cancelled: true })));
 
   const tell = async () => {
     const notice = tellsOfRuns() && (await store.runNotice({ id, progress: at }));
