@@ -11,9 +11,9 @@ COPY src src
 RUN npm run build && npm prune --omit=dev --ignore-scripts && rm -rf node_modules/.cache src scripts
 
 FROM node:22.22.2-bookworm-slim
-# git and ssh fetch modules. tini reaps the supervisors and providers that outlive their parents.
+# git and ssh fetch modules, and bubblewrap is for --sandbox. tini reaps the supervisors and providers that outlive their parents.
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends ca-certificates git openssh-client tini \
+  && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git openssh-client tini \
   && rm -rf /var/lib/apt/lists/* \
   && install --directory --owner=node --group=node --mode=0700 /var/lib/tempeh
 COPY --from=tofu /usr/local/bin/tofu /usr/local/bin/tofu

@@ -16,6 +16,7 @@ const SLOW = [
   'fleet/{embedded,guards}',
   'migrate/{programs,terragrunt}',
   'review/*',
+  'sandbox/crash',
 ].map((files) => `test/e2e/${files}.test.ts`);
 
 /** Every test in these runs once for each of `ENGINES`. Their runs on Terraform are left to `npm run test:full`. */
@@ -23,6 +24,7 @@ const BY_ENGINE = [
   'test/engine/fetch-module.test.ts',
   'test/engine/proxy/differential.test.ts',
   'test/engine/run.test.ts',
+  'test/engine/sandbox.test.ts',
   'test/formats/plan/drift.test.ts',
   'test/formats/plan/view.test.ts',
   'test/formats/state/state.test.ts',

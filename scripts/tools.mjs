@@ -26,6 +26,7 @@ const test = [
   'seaweedfs=4.18',
   'docker-compose',
   'actionlint',
+  ...(process.platform === 'linux' ? ['bubblewrap'] : []),
   'terragrunt=1.0.6',
   'moto=5.1.22',
   'flask',

@@ -3,6 +3,7 @@ import { join, posix } from 'node:path';
 import type { EngineContext } from '../engine/engine.js';
 import { engineEnvironment } from '../engine/environment.js';
 import { programsEnvironment } from '../engine/programs.js';
+import { confine } from '../engine/sandbox/sandbox.js';
 import { unpackArchive, writeEntries } from '../formats/archive.js';
 import { sourceSecrets } from '../formats/module/source.js';
 import { editionNote } from '../formats/root/edition-notes.js';
@@ -22,7 +23,7 @@ import type { Workspace } from './workspace.js';
 /** Makes a fresh workdir, and writes the module and its root configuration there. */
 export async function createTFFile(workspace: Workspace, request: ConfigRequest): Promise<Configured> {
   const { workdir, host, store, view } = workspace;
-  const { settings } = host.options;
+  const { settings, sandbox } = host.options;
   const intent = await loadIntent(store, request);
   const { spec, previous, options, edition, destroy } = intent;
   view.secrets.add(previous?.secrets ?? []);
@@ -34,8 +35,9 @@ export async function createTFFile(workspace: Workspace, request: ConfigRequest)
     cwd: workdir.path,
     scratchDir: workdir.scratch,
     cacheDir: host.cacheDir,
-    env: engineEnvironment(settings.env, spec.env),
+    env: engineEnvironment(sandbox?.env ?? settings.env, spec.env),
     proxy: settings.proxy,
+    sandbox: confine(sandbox, workdir.path, workdir.scratch),
     notice: workspace.notice,
     signal: workspace.signal,
   };

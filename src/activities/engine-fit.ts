@@ -2,6 +2,7 @@
 
 import { join } from 'node:path';
 import { namesIn } from '../engine/cache-files.js';
+import { sees } from '../engine/sandbox/reach.js';
 import { filesInEffect } from '../formats/module/config-files.js';
 import { readStateHeader } from '../formats/state/header.js';
 import { has, isOlder, titleOf } from '../model/engines.js';
@@ -11,9 +12,11 @@ import type { PinnedSpec } from '../model/pinned-spec.js';
 import type { Prepared } from './stages.js';
 
 /** An OpenTofu that does not know `.tofu` files passes them over, and would plan to delete all that they declare. */
-export async function refuseUnreadFiles({ context: { engine, cwd }, workspace }: Prepared): Promise<void> {
+export async function refuseUnreadFiles({ context, workspace }: Prepared): Promise<void> {
+  const { engine, cwd } = context;
   if (engine.name !== 'tofu' || has(engine, 'tofuFiles')) return;
-  const names = filesInEffect(await namesIn(join(cwd, workspace.view.moduleDir)), 'tofu');
+  const folder = join(cwd, workspace.view.moduleDir);
+  const names = filesInEffect(sees(context, folder) ? await namesIn(folder) : [], 'tofu');
   const unread = names.find((name) => /\.tofu(\.json)?$/.test(name));
   if (!unread) return;
   throw invalid(

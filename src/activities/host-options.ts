@@ -1,4 +1,5 @@
 import type { Engine } from '../engine/engine.js';
+import type { Sandbox } from '../engine/sandbox/sandbox.js';
 import type { Settings } from '../model/settings.js';
 import type { EngineName } from '../model/spec.js';
 import type { Store } from '../store/store.js';
@@ -12,6 +13,7 @@ export interface HostOptions {
   settings: Settings;
   store: Store;
   policy?: Policy | undefined;
+  sandbox?: Sandbox | undefined;
   /** Cleans up after dead workers and supervisors. It never throws. */
   cleanUp(): Promise<void>;
   /** Finds an engine's binary, installing it if need be. With no `version`, it is whichever the host has. */

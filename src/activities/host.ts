@@ -35,9 +35,10 @@ export class Host {
   readonly #watchers = new Set<() => void>();
 
   constructor(readonly options: HostOptions) {
-    const { workDir } = options.settings;
+    const { settings, store, sandbox } = options;
+    const { workDir } = settings;
     this.cacheDir = join(workDir, 'cache');
-    this.providers = new ProviderPool({ workDir, cacheDir: this.cacheDir, storeId: options.store.id });
+    this.providers = new ProviderPool({ workDir, cacheDir: this.cacheDir, storeId: store.id, sandbox });
   }
 
   get busy(): number {

@@ -1,9 +1,6 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { EngineContext } from '../engine/engine.js';
-import { fetchModule } from '../engine/fetch-module.js';
+import { commitOfFetched, fetchModule } from '../engine/fetch-module.js';
 import { packArchive } from '../formats/archive.js';
-import { commitOf } from '../formats/module/commit.js';
 import type { ModuleDetails } from '../formats/module/info.js';
 import { snapshotModule } from '../formats/module/snapshot.js';
 import { displaySource } from '../formats/module/source.js';
@@ -113,10 +110,9 @@ export async function pinModule(workspace: Workspace, context: EngineContext, in
       cache: parsedModuleCache(store),
     };
     const { entries, ...described } = await snapshotModule(moduleDir, copy);
-    const isRepository = existsSync(join(packageDir, '.git'));
     const [archive, commit] = await Promise.all([
       store.putBlob(packArchive(entries)),
-      isRepository ? commitOf(moduleDir) : undefined,
+      commitOfFetched(context, { packageDir, moduleDir }),
     ]);
     pinned = { snapshot: { ...described, archive, commit }, moduleVersion: version };
   }

@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { savesEveryChange } from '../engine/probe.js';
 import { PLATFORM } from '../engine/providers/package.js';
+import { sees } from '../engine/sandbox/reach.js';
 import { collectWrittenFiles } from '../engine/written-files.js';
 import { failingInPlan, showChecks } from '../formats/checks.js';
 import { displayModule } from '../formats/module/source.js';
@@ -168,8 +169,9 @@ export async function keepWrittenFiles({ workspace: { store, workdir }, baseline
 }
 
 /** A plan does not say when its provisioners run. A mention in a comment counts too, which errs on the safe side. */
-function hasDestroyProvisioners({ workspace: { workdir }, baseline }: Prepared): boolean {
+function hasDestroyProvisioners({ workspace: { workdir }, context, baseline }: Prepared): boolean {
   return Object.keys(baseline)
     .filter((path) => /\.(tf|tofu)(\.json)?$/.test(path) && baseline[path] !== 'folder')
+    .filter((path) => sees(context, join(workdir.path, path)))
     .some((path) => /\bwhen"?\s*[=:]\s*"?destroy/.test(readFileSync(join(workdir.path, path), 'utf8')));
 }

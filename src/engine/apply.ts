@@ -16,5 +16,5 @@ export function startApply(ctx: EngineContext, options: ApplyOptions): Promise<E
   if (parallelism !== undefined) args.push(`-parallelism=${parallelism}`);
   // The plan has shown what is forgotten, so a destroy that does just that has succeeded.
   if (has(ctx.engine, 'forgettingFails')) args.push('-suppress-forget-errors');
-  return startEngine(ctx, { ...rest, args: [...args, planFile] });
+  return startEngine(ctx, { ...rest, args: [...args, planFile], reads: [planFile, ...varFiles] });
 }

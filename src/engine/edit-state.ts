@@ -26,5 +26,5 @@ export function runEdit(
   const takesVariables = has(ctx.engine, 'getVariables') && !(ctx.engine.name === 'terraform' && action === 'untaint');
   const flags = takesVariables ? varFiles.map((file) => `-var-file=${file}`) : [];
   const args = [...COMMANDS[action], '-no-color', '-lock=false', ...flags, ...addresses];
-  return runEngine({ ...ctx, proxy: false }, { args, state, onLine: () => undefined });
+  return runEngine({ ...ctx, proxy: false }, { args, reads: varFiles, state, onLine: () => undefined });
 }

@@ -6,6 +6,7 @@ import { TempehError } from '../model/errors.js';
 import type { EngineName } from '../model/spec.js';
 import { digestOf, readJson, writeAtomically } from './cache-files.js';
 import { engineEnvironment } from './environment.js';
+import type { Confinement } from './sandbox/sandbox.js';
 
 export interface Engine {
   name: EngineName;
@@ -27,6 +28,8 @@ export interface EngineContext {
   /** The whole environment, from `engineEnvironment`. */
   env: Record<string, string>;
   proxy: boolean;
+  /** With one, whatever the module can write is hostile: see `sandbox/reach.ts`. */
+  sandbox?: Confinement | undefined;
   /** Adds a line to the operation's log. */
   notice(text: string): void;
   signal?: AbortSignal;

@@ -1,13 +1,20 @@
 import { has } from '../model/engines.js';
 import type { EngineContext } from './engine.js';
 import { type EngineExit, type RunOptions, runEngine } from './run.js';
+import { refuseLinkedFolders } from './sandbox/reach.js';
 
 /**
  * Installs the configuration's modules and nothing else. Without `-json`, errors come only as text, on stderr.
- * `flags` give variables, which an engine that cannot use them in a module's source does not accept.
+ * An engine that cannot use variables in a module's source does not accept `varFiles`.
  */
-export function runGet(ctx: EngineContext, flags: string[], onEvent?: RunOptions['onEvent']): Promise<EngineExit> {
+export async function runGet(
+  ctx: EngineContext,
+  varFiles: string[],
+  onEvent?: RunOptions['onEvent'],
+): Promise<EngineExit> {
   const args = ['get', has(ctx.engine, 'getJson') ? '-json' : '-no-color'];
-  if (has(ctx.engine, 'getVariables')) args.push(...flags);
-  return runEngine({ ...ctx, proxy: false }, { args, state: undefined, onEvent });
+  if (has(ctx.engine, 'getVariables')) args.push(...varFiles.map((file) => `-var-file=${file}`));
+  const exit = await runEngine({ ...ctx, proxy: false }, { args, reads: varFiles, state: undefined, onEvent });
+  refuseLinkedFolders(ctx);
+  return exit;
 }

@@ -30,26 +30,26 @@ export interface ResolveOptions {
 /** Chooses and installs the configuration's modules and providers, leaves `cwd` ready, and returns the pins. */
 export async function resolvePins(ctx: EngineContext, options: ResolveOptions): Promise<Uint8Array> {
   const previous = options.previous && !options.upgrade ? unpackPins(options.previous) : undefined;
-  const own = await readLock(ctx.cwd);
-  const flags = (options.varFiles ?? []).map((file) => `-var-file=${file}`);
+  const own = await readLock(ctx);
+  const { varFiles = [] } = options;
   const install: InstallOptions = {
     lock: options.upgrade ? [] : startingLock(ctx, own, previous),
     state: options.state,
     sources: await providerSources(ctx),
-    flags,
+    varFiles,
   };
-  await replaceModules(ctx.cwd, previous?.modules ?? []);
+  await replaceModules(ctx, previous?.modules ?? []);
 
   const yields = (locked: LockedProvider) =>
     !parseLockFile(own ?? '').some(({ address, version }) => address === locked.address && version === locked.version);
   const resolve = () => installUnpinning(ctx, install, yields);
   // Modules come first and never from a cache, so that each instance fetches them with its own credentials.
   // If that fails, init fails too, and says why in a form that we can read.
-  const hasModules = (await runGet(ctx, flags)).code === 0;
+  const hasModules = (await runGet(ctx, varFiles)).code === 0;
   const lock = hasModules ? await resolveOncePerHost(ctx, install, options.upgrade, resolve) : await resolve();
 
-  const modules = await collectModules(ctx.cwd);
-  await replaceModules(ctx.cwd, modules);
+  const modules = await collectModules(ctx);
+  await replaceModules(ctx, modules);
   await recordBackend(ctx.cwd);
   const origin = { platform: PLATFORM, ownLock: own === undefined ? undefined : digestOf(own) };
   return packPins({ lock: renderLockFile(lock), modules, origin });
@@ -67,7 +67,7 @@ export async function restorePins(
 ): Promise<void> {
   const pins = unpackPins(packed);
   const pinned = parseLockFile(pins.lock);
-  await replaceModules(ctx.cwd, pins.modules);
+  await replaceModules(ctx, pins.modules);
   const link = async (lock: LockedProvider[]) => covers(ctx, lock, providersInState(state)) && linkProviders(ctx, lock);
 
   if (!(await link(pinned))) {
@@ -76,8 +76,7 @@ export async function restorePins(
     const key = digestOf([pins.lock, sources, ctx.engine.name]);
     await inTurn(ctx, key, async () => {
       if (await link((await recall(ctx, key))?.lock ?? pinned)) return;
-      const flags = varFiles.map((file) => `-var-file=${file}`);
-      const installed = await installPinned(ctx, { lock, state, sources, flags });
+      const installed = await installPinned(ctx, { lock, state, sources, varFiles });
       const unchanged = digestOf(installed.map(releaseOf)) === digestOf(pinned.map(releaseOf));
       if (unchanged) await remember(ctx, key, { lock: installed, stateProviders: [] });
     });
@@ -106,7 +105,7 @@ async function resolveOncePerHost(
   upgrade: boolean,
   resolve: () => Promise<LockedProvider[]>,
 ): Promise<LockedProvider[]> {
-  const question = digestOf([ctx.engine.name, ctx.engine.version, sources, [...(await readConfiguration(ctx.cwd))]]);
+  const question = digestOf([ctx.engine.name, ctx.engine.version, sources, [...(await readConfiguration(ctx))]]);
   const keyFrom = (lock: LockedProvider[]) => digestOf([question, renderLockFile(lock)]);
   const stateProviders = providersInState(state);
 

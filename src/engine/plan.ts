@@ -1,3 +1,4 @@
+import { writeFile } from 'node:fs/promises';
 import type { EngineContext } from './engine.js';
 import { refuseUnplanned } from './proxy/gate.js';
 import { mendRefreshPlan } from './refresh-plan.js';
@@ -26,6 +27,9 @@ export async function runPlan(ctx: EngineContext, options: EnginePlanOptions): P
   for (const address of options.replace ?? []) args.push(`-replace=${address}`);
   if (options.invoke) args.push(`-invoke=${options.invoke}`);
   const { state, onEvent, recorder } = options;
-  const exit = await runEngine(ctx, { args, state, onEvent, recorder, beforeChange: refuseUnplanned });
+  // A sandbox is given the file and not its folder, so the module can put nothing else in its place.
+  if (ctx.sandbox) await writeFile(options.planFile, '', { mode: 0o600 });
+  const files = { reads: options.varFiles, writes: [options.planFile] };
+  const exit = await runEngine(ctx, { args, ...files, state, onEvent, recorder, beforeChange: refuseUnplanned });
   return options.mode === 'refresh-only' ? mendRefreshPlan(ctx, options, exit) : exit;
 }

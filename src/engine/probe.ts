@@ -1,9 +1,10 @@
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { textOf } from '../model/text.js';
 import { digestOf, readJson, writeAtomically } from './cache-files.js';
 import { type EngineContext, identifyBinary } from './engine.js';
 import { runEngine, throwIfCancelled } from './run.js';
+import { inCleanRoom } from './sandbox/sandbox.js';
 import { recordBackend } from './state-backend.js';
 
 const LINKS = 4;
@@ -18,39 +19,34 @@ export async function savesEveryChange(ctx: EngineContext): Promise<boolean> {
   if (known) return known.saves;
 
   let saves: boolean | undefined = false;
-  for (let attempt = 0; attempt < ATTEMPTS && saves === false; attempt++) saves = await probe(ctx);
+  for (let attempt = 0; attempt < ATTEMPTS && saves === false; attempt++) saves = await inCleanRoom(ctx, probe);
   if (saves !== undefined) await writeAtomically(file, JSON.stringify({ saves }));
   return saves ?? false;
 }
 
 /** Gives no answer when the engine fails, since the cause may pass. */
 async function probe(ctx: EngineContext): Promise<boolean | undefined> {
-  await mkdir(ctx.scratchDir, { recursive: true, mode: 0o700 });
-  const cwd = await mkdtemp(join(ctx.scratchDir, 'probe-'));
-  try {
-    const chain = Array.from({ length: LINKS }, (_, n) => [
-      `link${n}`,
-      { depends_on: n === 0 ? [] : [`terraform_data.link${n - 1}`] },
-    ]);
-    const config = { terraform: { backend: { http: {} } }, resource: { terraform_data: Object.fromEntries(chain) } };
-    await writeFile(join(cwd, 'main.tf.json'), JSON.stringify(config));
-    await recordBackend(cwd);
+  const { cwd } = ctx;
+  const chain = Array.from({ length: LINKS }, (_, n) => [
+    `link${n}`,
+    { depends_on: n === 0 ? [] : [`terraform_data.link${n - 1}`] },
+  ]);
+  const config = { terraform: { backend: { http: {} } }, resource: { terraform_data: Object.fromEntries(chain) } };
+  await writeFile(join(cwd, 'main.tf.json'), JSON.stringify(config));
+  await recordBackend(cwd);
 
-    const sizes = new Set<number>();
-    const exit = await runEngine(
-      { ...ctx, cwd, proxy: false },
-      {
-        args: ['apply', '-json', '-auto-approve', '-input=false', '-lock=false'],
-        state: undefined,
-        saveEveryChange: true,
-        async onSave(state) {
-          sizes.add(textOf(state).match(/"name":\s*"link\d"/g)?.length ?? 0);
-        },
+  const sizes = new Set<number>();
+  const exit = await runEngine(
+    { ...ctx, proxy: false },
+    {
+      args: ['apply', '-json', '-auto-approve', '-input=false', '-lock=false'],
+      state: undefined,
+      saveEveryChange: true,
+      async onSave(state) {
+        sizes.add(textOf(state).match(/"name":\s*"link\d"/g)?.length ?? 0);
       },
-    );
-    throwIfCancelled(ctx);
-    return exit.code === 0 ? chain.every((_, n) => sizes.has(n + 1)) : undefined;
-  } finally {
-    await rm(cwd, { recursive: true, force: true });
-  }
+    },
+  );
+  throwIfCancelled(ctx);
+  return exit.code === 0 ? chain.every((_, n) => sizes.has(n + 1)) : undefined;
 }

@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
-import { readFile, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { delimiter, dirname, join } from 'node:path';
 import type { Diagnostic } from '../model/events.js';
 import { firstFew } from '../model/lists.js';
-import { digestOf, ifMissing, writeAtomically } from './cache-files.js';
+import { digestOf, writeAtomically } from './cache-files.js';
 import type { EngineContext } from './engine.js';
 import { onPath } from './path.js';
+import { readSeen } from './sandbox/reach.js';
+import { TEMP_INSIDE } from './sandbox/sandbox.js';
 
 // What Tempeh does for the programs that a module runs, which expect its own folder and a plain engine.
 
@@ -31,18 +33,20 @@ export async function programsEnvironment({ env, cacheDir }: EngineContext, work
   };
 }
 
-const traceOf = (scratchDir: string) => join(scratchDir, 'git-trace');
+const traceIn = (folder: string) => join(folder, 'git-trace');
 
 /** Has git record what becomes of it, wherever in a run it is called. */
 export const tracingGit = (ctx: EngineContext): EngineContext => ({
   ...ctx,
-  env: { GIT_TRACE2_EVENT: traceOf(ctx.scratchDir), ...ctx.env },
+  env: { GIT_TRACE2_EVENT: traceIn(ctx.sandbox ? TEMP_INSIDE : ctx.scratchDir), ...ctx.env },
 });
 
 /** What did not go for a run's programs as it would have in the module's folder. `ended` names what was killed. */
-export async function programWarnings({ scratchDir }: EngineContext, ended: string[]): Promise<Diagnostic[]> {
-  const trace = await readFile(traceOf(scratchDir), 'utf8').catch(ifMissing);
-  if (trace !== undefined) await rm(traceOf(scratchDir));
+export async function programWarnings(ctx: EngineContext, ended: string[]): Promise<Diagnostic[]> {
+  const file = traceIn(ctx.sandbox?.temp ?? ctx.scratchDir);
+  // It only serves a warning, so nothing that a module has done to it may fail the run.
+  const trace = await readSeen(ctx, file).catch(() => undefined);
+  if (trace !== undefined) await rm(file).catch(() => undefined);
   // The words are translated, and these two parts of them are not.
   const foundNoRepository = /"event":"error".*(?:: ?\.git"|GIT_DISCOVERY_ACROSS_FILESYSTEM)/.test(trace ?? '');
   return [
@@ -53,9 +57,10 @@ export async function programWarnings({ scratchDir }: EngineContext, ended: stri
     },
     ended.length > 0 && {
       summary: `A background process was ended with the run: ${firstFew([...new Set(ended)], 5)}`,
-      detail:
-        'To keep one, start it with setsid and outside the workdir, which is removed: ' +
-        '`cd / && setsid COMMAND </dev/null >/dev/null 2>&1 &`.',
+      detail: ctx.sandbox
+        ? "Nothing outlives a run in the worker's sandbox. Start it elsewhere, as a service."
+        : 'To keep one, start it with setsid and outside the workdir, which is removed: ' +
+          '`cd / && setsid COMMAND </dev/null >/dev/null 2>&1 &`.',
     },
   ].flatMap((warning) => (warning ? { severity: 'warning', ...warning } : []));
 }

@@ -8,6 +8,7 @@ import { OutputFile, parseEvent } from './output.js';
 import { programWarnings, tracingGit } from './programs.js';
 import { type ProviderProxy, startProxy } from './proxy/proxy.js';
 import type { CallRecorder } from './proxy/recorder.js';
+import { type Grants, granting } from './sandbox/sandbox.js';
 import { type StateBackend, serveState } from './state-backend.js';
 import { type ProcessEnd, Tether } from './tether.js';
 
@@ -20,7 +21,8 @@ const PANIC_EXIT_CODE = 11;
 
 export const DISK_FULL = "The worker's work disk is full. Free some space, or move TEMPEH_WORK_DIR, and try again.";
 
-export interface RunOptions {
+/** `reads` and `writes` name what `args` needs outside the workdir. */
+export interface RunOptions extends Pick<Grants, 'reads' | 'writes'> {
   args: string[];
   state: Uint8Array | undefined;
   /** Told whether every provider is behind the proxy. The engine starts only once this resolves. */
@@ -117,7 +119,9 @@ export async function startEngine(given: EngineContext, options: RunOptions): Pr
 
     const env: Record<string, string> = { ...ctx.env, ...proxy?.env, TF_HTTP_ADDRESS: backend.address };
     if (options.saveEveryChange) env.TF_STATE_PERSIST_INTERVAL = ALWAYS_PERSIST;
-    const engine = tether.spawn(ctx.engine.path, options.args, { cwd: ctx.cwd, env, stdoutFd: output.fd });
+    const { reads, writes } = options;
+    const sandbox = granting(ctx.sandbox, { reads, writes, sockets: proxy?.socketDir });
+    const engine = tether.spawn(ctx.engine.path, args, { cwd: ctx.cwd, env, stdoutFd: output.fd, sandbox });
 
     let interrupted = false;
     const interrupt = () => {

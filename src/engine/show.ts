@@ -13,6 +13,7 @@ export async function showPlan(
   let document: Uint8Array | undefined;
   const exit = await runEngine(ctx, {
     args: ['show', '-json', '-no-color', planFile],
+    reads: [planFile],
     state,
     // The document is one line, and warnings may surround it.
     onLine(line) {

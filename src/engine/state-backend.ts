@@ -1,6 +1,6 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -67,5 +67,7 @@ export async function serveState(
 export async function recordBackend(cwd: string): Promise<void> {
   await mkdir(join(cwd, '.terraform'), { recursive: true });
   const record = { version: 3, serial: 1, backend: { type: 'http', config: {}, hash: 0 } };
+  // What is there may be a link.
+  await rm(join(cwd, BACKEND_RECORD), { force: true });
   await writeFile(join(cwd, BACKEND_RECORD), JSON.stringify(record));
 }

@@ -1,5 +1,9 @@
 import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { execa } from 'execa';
+import { INFO_FD, underBubblewrap } from './sandbox/bubblewrap.js';
+import { SandboxProcesses, signalTo } from './sandbox/processes.js';
+import type { Confinement, Grants } from './sandbox/sandbox.js';
 
 /** Remembers the last line it was sent, and kills those groups once its pipe closes, however that comes about. */
 const WATCHDOG = 'while read -r line; do live=$line; done; for id in $live; do kill -s KILL -- "-$id"; done';
@@ -8,6 +12,9 @@ const STDERR_TAIL = 64 * 1024;
 const PIPE_GRACE_MS = 1000;
 /** Far less than it takes the system to come round to an id again. */
 const GROUP_WATCH_MS = 100;
+/** bwrap adds this to the number of the signal that ended its program. */
+const SIGNALLED = 128;
+const BRIEF_MS = 60_000;
 
 export interface ProcessEnd {
   /** Absent when it died by a signal or never started. */
@@ -30,17 +37,21 @@ export interface SpawnOptions {
   env: Record<string, string>;
   /** An open file. Without one, stdout is a pipe that the caller must read. */
   stdoutFd?: number;
+  sandbox?: (Confinement & Grants) | undefined;
 }
 
 /**
  * Starts programs, each in a session and process group of its own, so that none has a terminal or hears its Ctrl-C.
  * A group is killed when its leader is, when the tether is released, and when this process dies. What a leader that
- * exits by itself leaves in the background, such as a tunnel, runs on until then.
+ * exits by itself leaves in the background, such as a tunnel, runs on until then. Every engine and provider that
+ * works for a module starts here, and so this is where the sandbox is put around it.
  */
 export class Tether {
   readonly #live = new Map<number, TetheredProcess>();
   /** Groups that have outlived their leaders, each with the timer that sees it end. */
   readonly #leaderless = new Map<number, NodeJS.Timeout>();
+  /** By group. */
+  readonly #sandboxes = new Map<number, SandboxProcesses>();
   /** The names of the background processes that `release` has killed. */
   readonly strays: string[] = [];
   #released = false;
@@ -53,22 +64,24 @@ export class Tether {
     reject: false,
   });
 
-  spawn(file: string, args: string[], { cwd, env, stdoutFd }: SpawnOptions): TetheredProcess {
+  spawn(file: string, args: string[], { cwd, env, stdoutFd, sandbox }: SpawnOptions): TetheredProcess {
     if (this.#released) throw new Error('The run has ended.');
-    const child = execa(file, args, {
-      cwd,
-      env,
+    const boxed = sandbox && underBubblewrap(sandbox, { file, args, cwd, env });
+    const program = sandbox?.bwrap ?? file;
+    const child = execa(program, boxed?.args ?? args, {
+      ...(boxed ? { cwd: '/', env: {} } : { cwd, env }),
       extendEnv: false,
       detached: true,
       // execa takes any descriptor, though its types list only the first few.
-      stdio: ['ignore', (stdoutFd ?? 'pipe') as 'pipe', 'pipe'],
+      stdio: ['ignore', (stdoutFd ?? 'pipe') as 'pipe', 'pipe', ...((boxed ? [boxed.variables, 'pipe'] : []) as [])],
       buffer: false,
       reject: false,
     });
     const { pid } = child;
+    const inside = boxed && pid ? new SandboxProcesses(child.stdio.at(INFO_FD) as Readable) : undefined;
     let stderr = '';
-    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      stderr = (stderr + text).slice(-STDERR_TAIL);
+    child.stderr?.setEncoding('utf8').on('data', (chunk: string) => {
+      stderr = (stderr + chunk).slice(-STDERR_TAIL);
     });
     const send = (group: boolean, signal: NodeJS.Signals) => {
       // Once a process has been reaped, its id may be someone else's.
@@ -78,15 +91,16 @@ export class Tether {
     const tethered: TetheredProcess = {
       stdout: child.stdout,
       ended: child.then((result) => ({
-        code: result.exitCode,
-        stderr: pid === undefined ? `Could not start ${file}: ${result.code ?? result.originalMessage}` : stderr,
+        code: inside && (result.exitCode ?? 0) > SIGNALLED ? undefined : result.exitCode,
+        stderr: pid === undefined ? `Could not start ${program}: ${result.code ?? result.originalMessage}` : stderr,
       })),
-      interrupt: () => send(false, 'SIGINT'),
+      interrupt: () => (inside ? void inside.interrupt() : send(false, 'SIGINT')),
       kill: () => send(true, 'SIGKILL'),
     };
     if (pid === undefined) return tethered;
 
     this.#live.set(pid, tethered);
+    if (inside) this.#sandboxes.set(pid, inside);
     this.#tellWatchdog();
     child.once('exit', (code) => {
       if ((code === 0 || code === 1) && !this.#released) this.#keepUntilRelease(pid);
@@ -108,6 +122,7 @@ export class Tether {
     const live = [...this.#live.values()];
     for (const each of live) each.kill();
     await Promise.all([this.#killLeaderless(), ...live.map(({ ended }) => ended)]);
+    await Promise.all([...this.#sandboxes.values()].map((inside) => inside.end()));
     this.#watchdog.stdin.end();
     await this.#watchdog;
   }
@@ -121,14 +136,20 @@ export class Tether {
 
   async #killLeaderless(): Promise<void> {
     if (this.#leaderless.size === 0) return;
-    const listed = await execa('ps', ['-A', '-o', 'pgid=,stat=,comm='], { reject: false });
-    if (listed.failed) this.strays.push('its name is not known');
-    for (const [, group, name = ''] of (listed.stdout ?? '').matchAll(/^ *(\d+) +[^Z ]\S* +(.+)$/gm))
-      if (this.#leaderless.has(Number(group))) this.strays.push(name);
+    this.strays.push(...(await this.#nameLeaderless()));
     for (const group of [...this.#leaderless.keys()]) {
       signalTo(-group, 'SIGKILL');
       this.#drop(group);
     }
+  }
+
+  async #nameLeaderless(): Promise<string[]> {
+    const sandboxes = [...this.#leaderless.keys()].flatMap((group) => this.#sandboxes.get(group) ?? []);
+    if (sandboxes.length > 0) return (await Promise.all(sandboxes.map((inside) => inside.strays()))).flat();
+    const listed = await execa('ps', ['-A', '-o', 'pgid=,stat=,comm='], { reject: false });
+    if (listed.failed) return ['its name is not known'];
+    const rows = [...listed.stdout.matchAll(/^ *(\d+) +[^Z ]\S* +(.+)$/gm)];
+    return rows.flatMap(([, group, name = '']) => (this.#leaderless.has(Number(group)) ? name : []));
   }
 
   #drop(group: number): void {
@@ -143,11 +164,20 @@ export class Tether {
   }
 }
 
-/** False if nothing is left to receive it. */
-function signalTo(id: number, signal: NodeJS.Signals | 0): boolean {
+/** Runs a short command to its end. One that takes longer than `BRIEF_MS` is killed. */
+export async function outputOf(
+  file: string,
+  args: string[],
+  options: SpawnOptions,
+): Promise<ProcessEnd & { stdout: string }> {
+  const tether = new Tether();
+  const deadline = setTimeout(() => void tether.release(), BRIEF_MS);
   try {
-    return process.kill(id, signal);
-  } catch {
-    return false;
+    const { stdout, ended } = tether.spawn(file, args, options);
+    const [printed, end] = await Promise.all([stdout ? text(stdout).catch(() => '') : '', ended]);
+    return { ...end, stdout: printed };
+  } finally {
+    clearTimeout(deadline);
+    await tether.release();
   }
 }

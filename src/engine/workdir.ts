@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { chmodSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { errnoOf, TempehError } from '../model/errors.js';
 import { folderName, nameOfFolder } from '../model/names.js';
 
 const CLAIM = '.tempeh-run';
+const LONGEST_CLAIM = 255;
 const OWNER = 'owner.json';
 /** A supervisor's unwritten journal records, encrypted. While this exists, the run holds state that the store lacks. */
 /** Holds the records that a supervisor could not write to its journal. A later release must find it by this name. */
@@ -93,8 +94,13 @@ export class Workdir {
     );
   }
 
+  /** The module can write there, so the claim may be a link, a pipe or a path. */
   #claimant(): string | undefined {
-    return orAbsent(() => readFileSync(join(this.path, CLAIM), 'utf8')) || undefined;
+    const file = join(this.path, CLAIM);
+    const found = orAbsent(() => lstatSync(file));
+    const isSound = found?.isFile() && found.size <= LONGEST_CLAIM && found.mode & 0o400;
+    const run = isSound ? orAbsent(() => readFileSync(file, 'utf8')) : undefined;
+    return run && !/[/\0]|^\.+$/.test(run) ? run : undefined;
   }
 
   #moveTo(folder: string): boolean {
@@ -117,7 +123,7 @@ function readOwner(scratch: string): Owner | undefined {
   }
 }
 
-export function isAlive({ pid, started }: Owner): boolean {
+export function isAlive({ pid, started }: Pick<Owner, 'pid' | 'started'>): boolean {
   try {
     // Signal 0 only asks.
     process.kill(pid, 0);
@@ -128,7 +134,7 @@ export function isAlive({ pid, started }: Owner): boolean {
 }
 
 /** When a live process started, where the system has `/proc`. */
-function startOf(pid: number): string | undefined {
+export function startOf(pid: number): string | undefined {
   const fields = orAbsent(() => readFileSync(`/proc/${pid}/stat`, 'utf8'))
     ?.replace(/^.*\) /s, '')
     .split(' ');
@@ -143,7 +149,7 @@ function orAbsent<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
-    if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ENOTDIR') return undefined;
+    if (['ENOENT', 'ENOTDIR', 'ESRCH'].includes(errnoOf(error) ?? '')) return undefined;
     throw error;
   }
 }

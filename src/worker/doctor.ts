@@ -8,6 +8,7 @@ import { engineEnvironment } from '../engine/environment.js';
 import { savesEveryChange } from '../engine/probe.js';
 import type { Check } from '../model/check.js';
 import { messageOf, TempehError } from '../model/errors.js';
+import { firstFew } from '../model/lists.js';
 import { DEFAULT_POOL } from '../model/names.js';
 import { readSettings, type Settings } from '../model/settings.js';
 import type { WorkerIdentity } from '../model/worker-identity.js';
@@ -15,10 +16,11 @@ import { selectInstances } from '../service/select.js';
 import { Temporal } from '../service/temporal.js';
 import { shortcomingOf } from '../service/temporal-version.js';
 import { keyFileOf, openStore } from '../store/open.js';
-import { presentWorkers, workersElsewhere } from '../store/presence.js';
+import { presentWorkers, unsandboxedWorkers, workersElsewhere } from '../store/presence.js';
 import type { Store } from '../store/store.js';
 import { checkServerIn } from './embedded/version.js';
 import { askPeers, otherStore } from './peers.js';
+import { prepareSandbox } from './sandbox.js';
 import { locateTool } from './tools/find.js';
 
 const GiB = 1024 ** 3;
@@ -30,12 +32,13 @@ const failed = (name: Check['name'], error: unknown): Check => ({ name, status: 
 export async function runChecks(env: NodeJS.ProcessEnv): Promise<Check[]> {
   const settings = readSettings(env);
   const { store, checks } = await checkStore(settings);
-  const [engines, temporal, disk] = await Promise.all([
+  const [engines, temporal, disk, sandbox] = await Promise.all([
     checkEngines(settings),
     checkTemporal(settings, store).catch((error) => [failed('temporal', error)]),
     checkDisk(settings).catch((error) => failed('disk', error)),
+    checkSandbox(settings, store),
   ]);
-  return [...engines, ...temporal, ...checks, disk];
+  return [...engines, ...temporal, ...checks, disk, sandbox];
 }
 
 async function checkStore(settings: Settings): Promise<{ store?: Store; checks: Check[] }> {
@@ -156,6 +159,22 @@ async function findGaps(store: Store, seen: WorkerIdentity[]): Promise<Check[]> 
     ...(strangers.length > 0 ? [ofAnotherTemporal(strangers)] : []),
     ...unserved.map((pool) => warning('workers', `the pool ${pool} has instances and no worker`)),
   ];
+}
+
+/** The sandbox is a choice, so only a store that some workers serve with it and some without gets a warning. */
+async function checkSandbox(settings: Settings, store: Store | undefined): Promise<Check> {
+  const here = await prepareSandbox(settings, { sandbox: true }).then(
+    () => '`tempeh worker --sandbox` works on this host.',
+    (error) => `Only \`tempeh worker --sandbox\` needs one. ${messageOf(error).replaceAll('\n', '. ')}`,
+  );
+  const [present, lacking] = store
+    ? await Promise.all([presentWorkers(store), unsandboxedWorkers(store)]).catch(() => [])
+    : [];
+  if (!present?.length || !lacking) return ok('sandbox', here);
+  if (lacking.length === 0) return ok('sandbox', `every worker has one. ${here}`);
+  return present.some(({ sandboxed }) => sandboxed)
+    ? warning('sandbox', `modules can read the key on ${firstFew(lacking, 3)}. Start every worker with --sandbox`)
+    : ok('sandbox', `no worker has one. ${here}`);
 }
 
 async function checkDisk({ workDir }: Settings): Promise<Check> {

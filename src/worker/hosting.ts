@@ -3,6 +3,7 @@ import { availableParallelism, hostname } from 'node:os';
 import type { NativeConnection } from '@temporalio/worker';
 import { Host } from '../activities/host.js';
 import { hostActivities } from '../activities/index.js';
+import type { Sandbox } from '../engine/sandbox/sandbox.js';
 import { hostQueue } from '../model/names.js';
 import type { Settings } from '../model/settings.js';
 import type { Store } from '../store/store.js';
@@ -16,7 +17,7 @@ import { findTool } from './tools/find.js';
 /** Engines spend much of their time waiting on APIs. */
 export const DEFAULT_CONCURRENCY = 2 * availableParallelism();
 
-export function createHost(settings: Settings, store: Store, capacity: number, log: Log): Host {
+export function createHost(settings: Settings, store: Store, capacity: number, log: Log, sandbox?: Sandbox): Host {
   // New at each start, so that a restarted worker is never taken for the one that had a workdir.
   const name =
     hostname()
@@ -28,6 +29,7 @@ export function createHost(settings: Settings, store: Store, capacity: number, l
     capacity,
     settings,
     store,
+    sandbox,
     policy: readPolicy(settings.env),
     cleanUp: () => cleanUp(settings.workDir, store, log),
     findEngine: (name, notice, version) =>

@@ -2,12 +2,17 @@ import type { Settings } from '../model/settings.js';
 import { ANNOUNCE_MS, announce, WORKERS } from '../store/presence.js';
 import type { Store } from '../store/store.js';
 
-/** Keeps telling the store which keys this worker has, so that a rotation waits for it. Returns the way to stop. */
-export async function stayPresent(store: Store, settings: Settings, host: string): Promise<() => Promise<void>> {
-  await announce(store, settings, host);
+/** Keeps telling the store which keys this worker has, for a rotation, and whether it has a sandbox. Returns the way to stop. */
+export async function stayPresent(
+  store: Store,
+  settings: Settings,
+  host: string,
+  sandboxed: boolean,
+): Promise<() => Promise<void>> {
+  await announce(store, settings, host, sandboxed);
   let last = Promise.resolve();
   const timer = setInterval(() => {
-    last = announce(store, settings, host).catch(() => undefined);
+    last = announce(store, settings, host, sandboxed).catch(() => undefined);
   }, ANNOUNCE_MS).unref();
   return async () => {
     clearInterval(timer);

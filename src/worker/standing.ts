@@ -23,12 +23,13 @@ import { type Polling, poll } from './polling.js';
 import { stayPresent } from './presence.js';
 import { keepResumed } from './resume.js';
 import { connectWorker, type Log, logJson } from './runtime.js';
+import { prepareSandbox, type SandboxOptions } from './sandbox.js';
 import { locateTool } from './tools/find.js';
 
 /** How long a draining worker stays to commit what its chains reached. Any other worker can do that too. */
 const COMMIT_WAIT_MS = 5000;
 
-export interface WorkerOptions {
+export interface WorkerOptions extends SandboxOptions {
   /** Where the settings are read, and what the engine inherits. `process.env` by default. */
   env?: NodeJS.ProcessEnv | undefined;
   /** How many operations it runs at once. Twice the number of cores by default. */
@@ -59,7 +60,9 @@ export async function startStandingWorker(
   const webhook = readWebhook(settings.env);
   const monitorAddress = readMonitorAddress(settings.env);
   const metrics = new Metrics(store);
-  const host = createHost(settings, store, concurrency, log);
+  const sandbox = await prepareSandbox(settings, options);
+  const sandboxed = sandbox !== undefined;
+  const host = createHost(settings, store, concurrency, log, sandbox);
   const { namespace } = target;
 
   const connection = await connectWorker(target, log);
@@ -105,7 +108,8 @@ export async function startStandingWorker(
     const checks = { store: () => store.get(MARKER), temporal: () => temporal.workers() };
     const render = () => metrics.render({ busy: host.busy, capacity: concurrency });
     monitor = monitorAddress && (await startMonitor(monitorAddress, { checks, metrics: render }));
-    leave = await stayPresent(store, settings, identity.host);
+    // Before any poll, so that a server never takes a module for a worker that it does not know of.
+    leave = await stayPresent(store, settings, identity.host, sandboxed);
     pollings.push(await serveHost(host, connection, namespace));
     coordinator = await coordinate({ connection, temporal, settings, store, identity, log, webhook, onResult });
     pollings.push(coordinator);
@@ -116,6 +120,7 @@ export async function startStandingWorker(
     log('info', 'Worker started', {
       ...identity,
       concurrency,
+      sandboxed,
       address: target.connection.address,
       namespace,
       monitor: monitor?.url,

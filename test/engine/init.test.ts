@@ -112,7 +112,7 @@ describe.each(ENGINES)('init with %s', (engine) => {
     const lockOn = async (cacheDir: string) => {
       const ctx = await workdir(engine, {}, { ...on, cacheDir });
       await restorePins(ctx, pins, undefined);
-      return readLock(ctx.cwd);
+      return readLock(ctx);
     };
     expect(await lockOn(scratch())).toBe(await lockOn(on.cacheDir));
     rmSync(join(mirror.dir, `registry.${engine === 'tofu' ? 'opentofu.org' : 'terraform.io'}`), { recursive: true });

@@ -28,7 +28,7 @@ export async function checkQuickly(host: Host, request: QuickRequest, signal: Ab
 }
 
 async function checkOne(host: Host, name: string, request: QuickRequest, signal: AbortSignal): Promise<boolean> {
-  const { store, settings } = host.options;
+  const { store, settings, sandbox } = host.options;
   const files = new QuickFiles(store, name);
   const [standing, recording] = await Promise.all([files.standing(), files.recording<Recording>()]);
   if (
@@ -56,7 +56,7 @@ async function checkOne(host: Host, name: string, request: QuickRequest, signal:
   signal.addEventListener('abort', giveUp);
   let replayed: Replayed;
   try {
-    const env = engineEnvironment(settings.env, recording.env);
+    const env = engineEnvironment(sandbox?.env ?? settings.env, recording.env);
     replayed = await replay(host.providers, sessions, { sweep: request.sweep, instance: name, env }, stop.signal);
   } finally {
     patience.removeEventListener('abort', giveUp);

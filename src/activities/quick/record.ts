@@ -32,7 +32,7 @@ export async function keepRecording(
   const sessions = recorder.finish() ?? [];
   const obstacle = found.failingChecks
     ? 'one of its check blocks fails'
-    : (recorder.obstacle ?? obstacleIn(sessions, pinned) ?? (await findOwnInput(context.cwd, workspace.workdir.path)));
+    : (recorder.obstacle ?? obstacleIn(sessions, pinned) ?? (await findOwnInput(context, workspace.workdir.path)));
   const before = await kept.standing();
   const standing = afterFullCheck(before, { basis, pool, clean, obstacle }, Date.now());
   if (standing.obstacle) {

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
+
 import type { ServerOptions } from '../../server/index.js';
-import { command, wholeNumber } from '../flags.js';
+import { command, many, wholeNumber } from '../flags.js';
+
 import { nounOf } from '../render/words.js';
 import { print, report, say, table } from '../terminal.js';
 
@@ -12,21 +14,33 @@ const CONCURRENCY = [
   wholeNumber,
 ] as const;
 
+interface SandboxFlags {
+  sandbox?: boolean;
+  sandboxPath?: string[];
+  sandboxEnv?: string[];
+}
+
+const withSandboxFlags = (serving: Command) =>
+  serving
+    .option('--sandbox', 'keep modules from the key, the store and each other, with bubblewrap')
+    .option('--sandbox-path <path>', 'a file or folder that modules may also read', many)
+    .option('--sandbox-env <name>', "a variable of the worker's that modules may also read", many);
+
+const optionsOf = <F extends SandboxFlags>({ sandboxPath, ...rest }: F) => ({ ...rest, sandboxPaths: sandboxPath });
+
 export function addServeCommands(program: Command): void {
-  program
-    .command('dev')
+  withSandboxFlags(program.command('dev'))
     .description('run Temporal, its UI and a worker, in the foreground')
     .option('--port <port>', "Temporal's port (default: 7233)", wholeNumber)
     .option('--ui-port <port>', "the UI's port (default: 8233)", wholeNumber)
     .option(...CONCURRENCY)
     .action(dev);
-  program
-    .command('worker')
+  withSandboxFlags(program.command('worker'))
     .description('run a worker for an existing Temporal')
     .option(...CONCURRENCY)
     .option('--pool <name>', 'run only the instances tied to this pool')
-    .action(async (flags: { concurrency?: number; pool?: string }) => {
-      await serve(await (await import('../../worker/index.js')).startWorker(flags));
+    .action(async (flags: { concurrency?: number; pool?: string } & SandboxFlags) => {
+      await serve(await (await import('../../worker/index.js')).startWorker(optionsOf(flags)));
     });
   program
     .command('serve')
@@ -38,7 +52,7 @@ export function addServeCommands(program: Command): void {
     .action(async (flags: ServerOptions) => {
       await serve(await (await import('../../server/index.js')).startServer(flags));
     });
-  command(program, 'doctor', 'check the engine, Temporal, workers, store, key and disk').action(
+  command(program, 'doctor', 'check the engine, Temporal, workers, store, key, disk and sandbox').action(
     async (flags: { json?: boolean }) => {
       const checks = await (await import('../../index.js')).Tempeh.doctor();
       await report(flags, checks, () => table(checks.map(({ status, name, message }) => [status, name, message])));
@@ -47,14 +61,14 @@ export function addServeCommands(program: Command): void {
   );
 }
 
-async function dev(flags: { port?: number; uiPort?: number; concurrency?: number }): Promise<void> {
+async function dev(flags: { port?: number; uiPort?: number; concurrency?: number } & SandboxFlags): Promise<void> {
   const log = (_level: string, message: string, fields: Record<string, unknown> = {}) => {
     const { instance, kind, outcome, cause } = fields;
     if (instance && 'host' in fields) return;
     const text = instance && kind ? `${instance}: ${nounOf(String(kind))} ${outcome}` : message;
     say(`${new Date().toISOString().slice(11, 19)} ${text}${cause ? `: ${cause}` : ''}`);
   };
-  const running = await (await import('../../worker/dev.js')).startDev({ ...flags, log, notice: say });
+  const running = await (await import('../../worker/dev.js')).startDev({ ...optionsOf(flags), log, notice: say });
   print(
     `Temporal: ${running.address}\nUI:       ${running.uiUrl}\nOther tempeh commands use it, unless they set another TEMPEH_HOME or Temporal. Ctrl-C stops it.`,
   );

@@ -14,6 +14,7 @@ import {
   packagePath,
   type Release,
   replaceWithLink,
+  type Vet,
 } from './package.js';
 
 const DEFAULT_CAP_BYTES = 10 * 1024 ** 3;
@@ -95,13 +96,16 @@ export class ProviderCache {
     await rm(join(entry.dir, 'users', digestOf(resolve(packagePath(tree, entry)))), { force: true });
   }
 
-  /** Takes in the package that the engine installed in a tree, and leaves a link in its place. */
-  async adopt(locked: LockedProvider, tree: string, sources: string): Promise<CachedProvider> {
+  /**
+   * Takes in the package that the engine installed in a tree, and leaves a link in its place. With no `sources` nobody
+   * vouches for it, and it serves only a lock that has its very hash.
+   */
+  async adopt(locked: LockedProvider, tree: string, sources: string | undefined, vet?: Vet): Promise<CachedProvider> {
     const draft = join(this.#drafts, randomUUID());
     const contents = join(draft, 'package');
     await mkdir(join(draft, 'users'), { recursive: true, mode: 0o700 });
     try {
-      await clonePackage(packagePath(tree, locked), contents);
+      await clonePackage(packagePath(tree, locked), contents, vet);
       const files = await listPackage(contents);
       const hash = await hashPackage(contents, files);
       const { address, version, hashes } = locked;
@@ -111,7 +115,8 @@ export class ProviderCache {
           `The package of ${address} ${version} matches no checksum in the lock file. Check where it comes from.`,
         );
       }
-      const description: Description = { address, version, platform: PLATFORM, hash, hashes, sources, files };
+      const origin = sources === undefined ? { hashes: [hash], sources: '' } : { hashes, sources };
+      const description: Description = { address, version, platform: PLATFORM, hash, ...origin, files };
       await writeFile(join(draft, 'entry.json'), JSON.stringify(description));
       const entry = { ...description, dir: join(this.#root, prefixOf(locked) + digestOf([hash, PLATFORM])) };
       // It is in use from the moment it appears, so no other process evicts it first.

@@ -1,15 +1,22 @@
-import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LOCK_FILE, type LockedProvider, parseLockFile, renderLockFile } from '../../formats/lock-file.js';
 import { has } from '../../model/engines.js';
 import { invalid } from '../../model/errors.js';
-import { ifMissing, readJson } from '../cache-files.js';
+import { readJson } from '../cache-files.js';
+import { providerSources } from '../cli-config.js';
 import type { EngineContext } from '../engine.js';
 import { EngineFailure } from '../failure.js';
 import { runEngine, throwIfCancelled } from '../run.js';
+import { type Reach, readSeen, refuseLinkedFolders, sees } from '../sandbox/reach.js';
+import { granting, inCleanRoom } from '../sandbox/sandbox.js';
 import { BACKEND_RECORD } from '../state-backend.js';
-import { ProviderCache } from './cache.js';
-import { providersDir } from './package.js';
+import { type CachedProvider, ProviderCache } from './cache.js';
+import { providersDir, type Release } from './package.js';
+
+// Both become parts of paths.
+const ADDRESS = /^[\p{L}\d][\p{L}\d.-]*(:\d+)?(\/[\p{L}\d][\p{L}\d_-]*){2}$/u;
+const VERSION = /^\d[A-Za-z\d.+-]*$/;
 
 export interface InstallOptions {
   /** The lock to start from. The engine checks each package against it. */
@@ -17,11 +24,11 @@ export interface InstallOptions {
   state: Uint8Array | undefined;
   /** From `providerSources`. */
   sources: string;
-  flags: string[];
+  varFiles: string[];
 }
 
-export async function readLock(cwd: string): Promise<string | undefined> {
-  return readFile(join(cwd, LOCK_FILE), 'utf8').catch(ifMissing);
+export async function readLock(ctx: Reach): Promise<string | undefined> {
+  return readSeen(ctx, join(ctx.cwd, LOCK_FILE));
 }
 
 export async function writeLock(cwd: string, lock: LockedProvider[]): Promise<void> {
@@ -49,7 +56,7 @@ export async function linkProviders(ctx: EngineContext, lock: LockedProvider[]):
  */
 export async function keepPinnedHashes(ctx: EngineContext, pinned: LockedProvider[]): Promise<void> {
   const cache = new ProviderCache(ctx);
-  const lock = parseLockFile((await readLock(ctx.cwd)) ?? '');
+  const lock = parseLockFile((await readLock(ctx)) ?? '');
   for (const locked of lock) {
     const entry = await cache.linked(providersDir(ctx.cwd), locked);
     const pin = pinned.find(({ address }) => address === locked.address);
@@ -72,11 +79,9 @@ export async function installProviders(ctx: EngineContext, options: InstallOptio
     await writeLock(ctx.cwd, options.lock);
     await runInit(ctx, plugins, options);
 
-    for (const locked of parseLockFile((await readLock(ctx.cwd)) ?? '')) {
-      const known = (await cache.list(locked)).find(({ hash }) => locked.hashes.includes(hash));
-      const entry = known && (await cache.link(known, tree)) ? known : await cache.adopt(locked, tree, options.sources);
+    for (const locked of parseLockFile((await readLock(ctx)) ?? '')) {
       const wasLocked = options.lock.some(({ address, hashes }) => address === locked.address && hashes.length > 0);
-      if (!wasLocked) await cache.confirm(entry, options.sources);
+      const entry = await takeIn(ctx, locked, { plugins, sources: options.sources, wasLocked });
       // From a cache the engine learns one platform's hash. The first download knew those of the others.
       lock.push(wasLocked ? locked : { ...locked, hashes: [...new Set([...locked.hashes, ...entry.hashes])] });
     }
@@ -88,6 +93,50 @@ export async function installProviders(ctx: EngineContext, options: InstallOptio
   return lock;
 }
 
+/**
+ * Links a provider that init has installed to its entry in the cache, which it makes if need be. A sandboxed module can
+ * forge all that its init leaves, so what other instances will be offered is installed again without it.
+ */
+async function takeIn(
+  ctx: EngineContext,
+  locked: LockedProvider,
+  { plugins, sources, wasLocked }: { plugins: string; sources: string; wasLocked: boolean },
+): Promise<CachedProvider> {
+  const [cache, tree] = [new ProviderCache(ctx), providersDir(ctx.cwd)];
+  const find = async () => (await cache.list(locked)).find(({ hash }) => locked.hashes.includes(hash));
+  const trusted = !ctx.sandbox || ctx.sandbox.clean;
+  let known = await find();
+  if (!trusted) {
+    if (!ADDRESS.test(locked.address) || !VERSION.test(locked.version)) throw forged('names no provider');
+    if (!known || (!wasLocked && known.sources !== sources)) await installAlone(ctx, locked);
+    known = await find();
+  }
+  const sandbox = granting(ctx.sandbox, { writes: [plugins] });
+  const vet = (path: string) => {
+    if (!sees({ sandbox }, path)) throw forged(`has a package of ${locked.address} that leads out of the sandbox`);
+  };
+  const entry =
+    known && (await cache.link(known, tree))
+      ? known
+      : await cache.adopt(locked, tree, trusted ? sources : undefined, sandbox && vet);
+  if (trusted && !wasLocked) await cache.confirm(entry, sources);
+  return entry;
+}
+
+const forged = (fault: string) => invalid(`The module's lock file ${fault}. Check where its providers come from.`);
+
+/** Has the worker's own sources put a release in the cache, if they have it. */
+function installAlone(ctx: EngineContext, { address, version }: Release): Promise<void> {
+  return inCleanRoom(ctx, async (clean) => {
+    const terraform = { backend: { http: {} }, required_providers: { wanted: { source: address, version } } };
+    await writeFile(join(clean.cwd, 'main.tf.json'), JSON.stringify({ terraform }));
+    const options = { lock: [], state: undefined, sources: await providerSources(clean), varFiles: [] };
+    await installProviders(clean, options).catch((error) => {
+      if (!(error instanceof EngineFailure)) throw error;
+    });
+  });
+}
+
 /** Offers only what the engine will accept. It would unpack a download over a package that it rejects. */
 async function offerCached(cache: ProviderCache, plugins: string, { lock, sources }: InstallOptions): Promise<void> {
   for (const entry of await cache.list()) {
@@ -97,20 +146,23 @@ async function offerCached(cache: ProviderCache, plugins: string, { lock, source
   }
 }
 
-async function runInit(ctx: EngineContext, plugins: string, { state, flags }: InstallOptions): Promise<void> {
+async function runInit(ctx: EngineContext, plugins: string, { state, varFiles }: InstallOptions): Promise<void> {
   await rm(join(ctx.cwd, BACKEND_RECORD), { force: true });
   const env = { ...ctx.env, TF_PLUGIN_CACHE_DIR: plugins, TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: '1' };
   const format = has(ctx.engine, 'initJson') ? '-json' : '-no-color';
+  const flags = varFiles.map((file) => `-var-file=${file}`);
   // Init neither locks a proxied provider nor checks its version.
   const exit = await runEngine(
     { ...ctx, env, proxy: false },
-    { args: ['init', format, '-input=false', '-lock=false', ...flags], state },
+    { args: ['init', format, '-input=false', '-lock=false', ...flags], reads: varFiles, writes: [plugins], state },
   );
+  refuseLinkedFolders(ctx);
   throwIfCancelled(ctx);
   if (exit.code !== 0) throw new EngineFailure('The engine could not initialise the module.', exit);
 
   type Backend = { type?: string; config?: Record<string, unknown> };
-  const backend = (await readJson<{ backend?: Backend }>(join(ctx.cwd, BACKEND_RECORD)))?.backend;
+  const record = join(ctx.cwd, BACKEND_RECORD);
+  const backend = sees(ctx, record) ? (await readJson<{ backend?: Backend }>(record))?.backend : undefined;
   if (backend?.type !== 'http' || Object.values(backend.config ?? {}).some((value) => value !== null)) {
     throw invalid(
       `The module would keep its state in its own "${backend?.type ?? 'local'}" backend, not in Tempeh. ` +

@@ -24,13 +24,18 @@ export function providersDir(cwd: string): string {
   return join(cwd, '.terraform', 'providers');
 }
 
+/** Throws for a path that is not to be followed. */
+export type Vet = (path: string) => void;
+
 /** Sorted by path. Links count as what they point to. */
-export async function listPackage(dir: string, prefix = ''): Promise<PackageFile[]> {
+export async function listPackage(dir: string, vet?: Vet, prefix = ''): Promise<PackageFile[]> {
   const files: PackageFile[] = [];
+  vet?.(dir);
   for (const name of await readdir(join(dir, prefix))) {
     const path = join(prefix, name);
+    vet?.(join(dir, path));
     const found = await stat(join(dir, path));
-    if (found.isDirectory()) files.push(...(await listPackage(dir, path)));
+    if (found.isDirectory()) files.push(...(await listPackage(dir, vet, path)));
     else files.push({ path, size: found.size, mtimeMs: found.mtimeMs });
   }
   return files.sort((a, b) => Buffer.compare(Buffer.from(a.path), Buffer.from(b.path)));
@@ -47,13 +52,17 @@ export async function hashPackage(dir: string, files: PackageFile[]): Promise<st
   return `h1:${summary.digest('base64')}`;
 }
 
-/** Hard links where the file system allows them, since a provider can exceed a gigabyte. */
-export async function clonePackage(from: string, to: string): Promise<void> {
-  for (const { path } of await listPackage(from)) {
+/**
+ * Hard links where the file system allows them, since a provider can exceed a gigabyte. A package that needs vetting is
+ * copied, since whoever wrote it may have kept a hard link of their own.
+ */
+export async function clonePackage(from: string, to: string, vet?: Vet): Promise<void> {
+  for (const { path } of await listPackage(from, vet)) {
     const source = await realpath(join(from, path));
     const target = join(to, path);
     await mkdir(dirname(target), { recursive: true });
-    await link(source, target).catch(() => copyFile(source, target, constants.COPYFILE_FICLONE));
+    const copy = () => copyFile(source, target, constants.COPYFILE_FICLONE);
+    await (vet ? copy() : link(source, target).catch(copy));
   }
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LockedProvider } from '../../formats/lock-file.js';
 import { errnoOf } from '../../model/errors.js';
-import { ifMissing, readJson, removeOlderThan, writeAtomically } from '../cache-files.js';
+import { digestOf, ifMissing, readJson, removeOlderThan, writeAtomically } from '../cache-files.js';
 import type { EngineContext } from '../engine.js';
 import { throwIfCancelled } from '../run.js';
 
@@ -20,15 +20,20 @@ export interface Resolution {
   stateProviders: string[];
 }
 
+/** A module can make its init say anything, so in a sandbox no instance takes another's word. */
+function fileOf({ cacheDir, sandbox }: EngineContext, key: string): string {
+  return join(cacheDir, 'resolutions', `${sandbox ? digestOf([key, sandbox.workdir]) : key}.json`);
+}
+
 export async function recall(ctx: EngineContext, key: string): Promise<Resolution | undefined> {
-  const found = await readJson<Resolution & { at: number }>(join(ctx.cacheDir, 'resolutions', `${key}.json`));
+  const found = await readJson<Resolution & { at: number }>(fileOf(ctx, key));
   return found && Math.abs(Date.now() - found.at) < FRESH_MS ? found : undefined;
 }
 
 export async function remember(ctx: EngineContext, key: string, resolution: Resolution): Promise<void> {
   const dir = join(ctx.cacheDir, 'resolutions');
   await removeOlderThan(dir, FRESH_MS);
-  await writeAtomically(join(dir, `${key}.json`), JSON.stringify({ ...resolution, at: Date.now() }));
+  await writeAtomically(fileOf(ctx, key), JSON.stringify({ ...resolution, at: Date.now() }));
 }
 
 /**

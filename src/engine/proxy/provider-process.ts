@@ -6,6 +6,8 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EngineContext } from '../engine.js';
 import type { CachedProvider } from '../providers/cache.js';
+import { TEMP_INSIDE } from '../sandbox/sandbox.js';
+import { connectInside } from '../sandbox/socket.js';
 import type { Tether, TetheredProcess } from '../tether.js';
 import { openCall, SESSION_OPTIONS, WINDOW_BYTES } from './grpc.js';
 import { frame } from './wire.js';
@@ -31,7 +33,7 @@ const LONGEST_SOCKET_PARENT = 70;
 export type Protocol = 5 | 6;
 
 export interface Launch {
-  ctx: Pick<EngineContext, 'cwd' | 'env'>;
+  ctx: Pick<EngineContext, 'cwd' | 'env' | 'sandbox'>;
   tether: Tether;
   address: string;
   binary: string;
@@ -48,8 +50,9 @@ export interface ProviderProcess {
 }
 
 export async function startProvider({ ctx, tether, address, binary, socketDir }: Launch): Promise<ProviderProcess> {
-  const env = { ...ctx.env, ...PLUGIN_ENV, PLUGIN_UNIX_SOCKET_DIR: socketDir };
-  const child = tether.spawn(binary, [], { cwd: ctx.cwd, env });
+  const { cwd, sandbox } = ctx;
+  const env = { ...ctx.env, ...PLUGIN_ENV, PLUGIN_UNIX_SOCKET_DIR: sandbox ? TEMP_INSIDE : socketDir };
+  const child = tether.spawn(binary, [], { cwd, env, sandbox });
   const line = await firstLine(child);
   const [, protocol, socket] = /^1\|([56])\|unix\|([^|]+)\|grpc\|?$/.exec(line?.trim() ?? '') ?? [];
   if (socket === undefined) {
@@ -60,14 +63,16 @@ export async function startProvider({ ctx, tether, address, binary, socketDir }:
       : new Error(`The provider ${address} does not offer plain gRPC on a Unix socket.`);
   }
 
-  const session = connect('http://localhost', { ...SESSION_OPTIONS, createConnection: () => createConnection(socket) });
+  const dial = () => (sandbox ? connectInside(sandbox, socket) : createConnection(socket));
+  const session = connect('http://localhost', { ...SESSION_OPTIONS, createConnection: dial });
   session.on('error', () => {}).on('connect', () => session.destroyed || session.setLocalWindowSize(WINDOW_BYTES));
   // What a provider prints goes to this stream, and it hangs once nobody reads.
   openCall(session, '/plugin.GRPCStdio/StreamStdio').resume().end(frame());
   const ended = child.ended.then(async (end) => {
     session.destroy();
-    // Older providers ignore the folder that we name, and a killed one leaves its socket behind.
-    await rm(socket, { force: true }).catch(() => {});
+    // Older providers ignore the folder that we name, and a killed one leaves its socket behind. A sandbox's
+    // goes with its folder, and the path that it names is not one of this host's.
+    if (!sandbox) await rm(socket, { force: true }).catch(() => {});
     return end;
   });
   const endedSoon = () => Promise.race([ended, sleep(EXIT_GRACE_MS, undefined, { ref: false })]);

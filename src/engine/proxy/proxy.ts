@@ -1,18 +1,28 @@
-import { readFile, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LOCK_FILE, type LockedProvider, parseLockFile } from '../../formats/lock-file.js';
 import { messageOf } from '../../model/errors.js';
-import { ifMissing } from '../cache-files.js';
 import { readCliConfig } from '../cli-config.js';
 import type { EngineContext } from '../engine.js';
 import { ProviderCache } from '../providers/cache.js';
 import { providersDir } from '../providers/package.js';
-import type { Tether } from '../tether.js';
+import { readSeen } from '../sandbox/reach.js';
+import { inCleanRoom, PROXY_INSIDE } from '../sandbox/sandbox.js';
+import { Tether } from '../tether.js';
 import { Endpoint } from './endpoint.js';
 import { ChangeGate } from './gate.js';
 import { binaryOf, type Launch, makeSocketDir, type ProviderProcess, startProvider } from './provider-process.js';
 import type { CallRecorder } from './recorder.js';
-import { fetchSchema, readSchema, schemaFile, schemaIsOptional, trimSchema, writeSchema } from './schema.js';
+import {
+  fetchSchema,
+  isSwitch,
+  type ProviderSchema,
+  readSchema,
+  schemaFile,
+  schemaIsOptional,
+  trimSchema,
+  writeSchema,
+} from './schema.js';
 import { typesInUse } from './types-in-use.js';
 
 export interface ProxyOptions {
@@ -27,6 +37,8 @@ export interface ProxyOptions {
 export interface ProviderProxy {
   /** Points the engine at the proxy. */
   env: Record<string, string>;
+  /** Holds the sockets that `env` names. */
+  socketDir?: string;
   /** False when the engine starts some provider by itself. */
   complete: boolean;
   unanswered(): string[];
@@ -36,14 +48,14 @@ export interface ProviderProxy {
 
 /** Serves the providers of an initialised workdir. One that it cannot serve is left to the engine, with a notice. */
 export async function startProxy(ctx: EngineContext, options: ProxyOptions): Promise<ProviderProxy> {
-  const lock = parseLockFile((await readFile(join(ctx.cwd, LOCK_FILE), 'utf8').catch(ifMissing)) ?? '');
+  const lock = parseLockFile((await readSeen(ctx, join(ctx.cwd, LOCK_FILE))) ?? '');
   const overridden = /\bdev_overrides\b/.test(await readCliConfig(ctx));
   if (overridden) ctx.notice('The provider proxy steps aside, because the CLI configuration has dev_overrides.');
   if (overridden || lock.length === 0) {
     return { env: {}, complete: !overridden, unanswered: () => [], providerLost: () => false, close: async () => {} };
   }
 
-  const inUse = await typesInUse(ctx.cwd, options.state).catch((error: unknown) => {
+  const inUse = await typesInUse(ctx, options.state).catch((error: unknown) => {
     ctx.notice(`The provider proxy passes whole schemas: ${messageOf(error)}.`);
     return () => true;
   });
@@ -64,8 +76,8 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
       const file = schemaFile(entry.dir, ctx.env);
       let schema = await readSchema(file);
       if (!schema) {
-        running = await startProvider(launch);
-        schema = await fetchSchema(running);
+        running = ctx.sandbox ? undefined : await startProvider(launch);
+        schema = await (running ? fetchSchema(running) : fetchSchemaApart(ctx, launch));
         // A full disk costs the next run some time, and this one nothing.
         await writeSchema(file, schema).catch(() => {});
       }
@@ -76,9 +88,11 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
       endpoints.push(endpoint);
       await endpoint.listen(socket);
       if (options.callsProviders) endpoint.warmUp();
-      // Without `Test`, the engine would kill `Pid` when it is done with the provider.
-      const Addr = { Network: 'unix', String: socket };
-      reattach[address] = { Protocol: 'grpc', ProtocolVersion: schema.protocol, Pid: process.pid, Test: true, Addr };
+      // Without `Test`, the engine would kill `Pid` when it is done with the provider. It gives up on one whose `Pid` it
+      // cannot see, and in a sandbox it sees only that sandbox's processes.
+      const [Pid, path] = ctx.sandbox ? [1, join(PROXY_INSIDE, `${index}.sock`)] : [process.pid, socket];
+      const Addr = { Network: 'unix', String: path };
+      reattach[address] = { Protocol: 'grpc', ProtocolVersion: schema.protocol, Pid, Test: true, Addr };
     } catch (error) {
       await running?.shutDown();
       ctx.notice(`The provider proxy steps aside for ${address}. ${messageOf(error)}`);
@@ -88,6 +102,7 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
   await Promise.all(lock.map(serve));
   return {
     env: { TF_REATTACH_PROVIDERS: JSON.stringify(reattach) },
+    socketDir,
     complete: Object.keys(reattach).length === lock.length,
     unanswered: () => gate.unanswered(),
     providerLost: () => gate.providerLost,
@@ -97,4 +112,18 @@ export async function startProxy(ctx: EngineContext, options: ProxyOptions): Pro
       await rm(socketDir, { recursive: true, force: true });
     },
   };
+}
+
+/** Other instances will be served this schema, so its provider sees no module, and only the variables that name its file. */
+function fetchSchemaApart(ctx: EngineContext, launch: Launch): Promise<ProviderSchema> {
+  return inCleanRoom(ctx, async (clean) => {
+    const tether = new Tether();
+    const others = Object.entries(clean.env).filter((variable) => !isSwitch(variable));
+    const env = Object.fromEntries([...others, ...Object.entries(ctx.env).filter(isSwitch)]);
+    try {
+      return await fetchSchema(await startProvider({ ...launch, tether, ctx: { ...clean, env } }));
+    } finally {
+      await tether.release();
+    }
+  });
 }

@@ -29,13 +29,15 @@ export interface ProviderSchema {
  * Other variables stay out of the name, or every new credential would be a miss.
  */
 export function schemaFile(providerDir: string, env: Record<string, string>): string {
-  const switches = Object.entries(env).filter(
-    ([name, value]) =>
-      name !== 'SHLVL' &&
-      (/^(true|false|yes|no|on|off|0|1)$/i.test(value) ||
-        /EXPERIMENT|FEATURE|BETA|ALPHA|PREVIEW|ENABLE|^TF_X_/.test(name)),
+  return join(providerDir, 'schemas', digestOf(Object.entries(env).filter(isSwitch).sort()));
+}
+
+export function isSwitch([name, value]: [string, string]): boolean {
+  return (
+    name !== 'SHLVL' &&
+    (/^(true|false|yes|no|on|off|0|1)$/i.test(value) ||
+      /EXPERIMENT|FEATURE|BETA|ALPHA|PREVIEW|ENABLE|^TF_X_/.test(name))
   );
-  return join(providerDir, 'schemas', digestOf(switches.sort()));
 }
 
 /** Throws unless the provider answers cleanly, since a complaint may not hold for the next run. */

@@ -1,4 +1,5 @@
 import { readConfiguration } from '../modules.js';
+import type { Reach } from '../sandbox/reach.js';
 
 const WORD = /\w+/g;
 
@@ -6,12 +7,12 @@ const WORD = /\w+/g;
  * Tells whether the engine may need the schema of a type. Any word of the configuration counts, even in a comment,
  * which takes in `moved`, `removed` and `import` blocks without parsing them. Throws where it cannot be sure.
  */
-export async function typesInUse(cwd: string, state: Uint8Array | undefined): Promise<(type: string) => boolean> {
+export async function typesInUse(ctx: Reach, state: Uint8Array | undefined): Promise<(type: string) => boolean> {
   const words = new Set<string>();
   const addWords = (text: string) => {
     for (const word of text.match(WORD) ?? []) words.add(word);
   };
-  for (const text of (await readConfiguration(cwd)).values()) addWords(text);
+  for (const text of (await readConfiguration(ctx)).values()) addWords(text);
 
   if (state?.length) {
     const text = Buffer.from(state.buffer, state.byteOffset, state.byteLength).toString('latin1');

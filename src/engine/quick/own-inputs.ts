@@ -1,7 +1,7 @@
-import { readFile, realpath } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { ifMissing } from '../cache-files.js';
 import { readConfiguration } from '../modules.js';
+import { type Reach, readSeen } from '../sandbox/reach.js';
 
 // Finds the inputs that an engine takes from anywhere but its workdir, its state and its providers. It reads the
 // configuration as text, so some comments count. That costs a full check, where a miss would cost a drift.
@@ -27,10 +27,11 @@ const LITERAL_PATH =
   /^(\w+)\(\s*(?:path\.(module|root)|"(?:\$\{path\.(module|root)\}(?=[/"]))?([^"$%\\\n]*)")\s*(?:,\s*"([^"$%\\\n]*)"\s*)?[,)]/;
 
 /** Why a run in `cwd` may have another result although all its providers answer the same, if it may. */
-export async function findOwnInput(cwd: string, workdir: string): Promise<string | undefined> {
+export async function findOwnInput(ctx: Reach, workdir: string): Promise<string | undefined> {
+  const { cwd } = ctx;
   const top = await realpath(workdir);
   const texts: { folder: string; text: string }[] = [];
-  for (const [path, text] of await readConfiguration(cwd)) {
+  for (const [path, text] of await readConfiguration(ctx)) {
     // The engine only links to a module that is called by its absolute path.
     if (!isWithin(top, await leadsTo(resolve(cwd, path)))) return 'it calls a module outside its copy';
     texts.push({
@@ -54,7 +55,7 @@ export async function findOwnInput(cwd: string, workdir: string): Promise<string
       if (!isPlain || !isListable || !isWithin(top, real)) return "it may read a file outside the module's copy";
       if (name !== 'templatefile' || templates.has(real)) continue;
       templates.add(real);
-      texts.push({ folder, text: (await readFile(real, 'utf8').catch(ifMissing)) ?? '' });
+      texts.push({ folder, text: (await readSeen(ctx, real)) ?? '' });
     }
   }
   return undefined;

@@ -8,6 +8,7 @@ import { binaryOf, makeSocketDir, type ProviderProcess, startProvider } from '..
 import type { ProviderBuild, RecordedCall } from '../proxy/recorder.js';
 import { digestOfReply } from '../proxy/reply-digest.js';
 import { SCHEMA_METHOD } from '../proxy/schema.js';
+import { confine, type Sandbox } from '../sandbox/sandbox.js';
 import { Tether } from '../tether.js';
 import { Workdir } from '../workdir.js';
 
@@ -54,7 +55,9 @@ export class ProviderPool {
   readonly #all = new Set<Member>();
   readonly #seen = new Set<string>();
 
-  constructor(private readonly place: { workDir: string; cacheDir: string; storeId: string }) {}
+  constructor(
+    private readonly place: { workDir: string; cacheDir: string; storeId: string; sandbox?: Sandbox | undefined },
+  ) {}
 
   lease(wanted: Wanted): Lease {
     const { instance, ...alike } = wanted;
@@ -111,7 +114,8 @@ export class ProviderPool {
       if (!entry || !(await cache.link(entry, tree))) return undefined;
       socketDir = await makeSocketDir(run.scratch);
       const { address } = provider;
-      const started = await startProvider({ ctx: { cwd, env }, tether, address, binary: binaryOf(entry), socketDir });
+      const ctx = { cwd, env, sandbox: confine(this.place.sandbox, cwd, run.scratch) };
+      const started = await startProvider({ ctx, tether, address, binary: binaryOf(entry), socketDir });
       if (provider.needsSchema) await ask(started.session, SCHEMA_METHOD[started.protocol]);
       if (configure && !(await repliesAlike(started, configure))) throw new Error('It is configured otherwise.');
       return started;

@@ -8,7 +8,8 @@ import { folderWith, startWorld } from '../../support/world.js';
 
 const ROLES = ['viewer', 'planner', 'operator', 'admin'];
 const NEEDS = {
-  anyone: 'GET /healthz, GET /openapi.json',
+  anyone: `GET /healthz, GET /openapi.json, GET /auth/methods, GET /auth/login, GET /auth/callback,
+    POST /auth/code, POST /auth/token, POST /auth/cookie, POST /auth/logout`,
   'signed in': 'GET /whoami',
   viewer: `GET /instances, GET /counts, GET /search, GET /audit, GET /outlines, GET /standing, GET /schedules,
     GET I, GET I/outline, GET I/pending-plan, GET I/plans/{id}, GET I/history, GET I/outputs, GET I/outputs.tfstate,

@@ -16,7 +16,7 @@ function ownInputOf(text: string, name = 'main.tf') {
   };
   for (const [path, content] of Object.entries(files)) writeFileSync(join(cwd, path), content);
   symlinkSync(scratch(), join(cwd, 'away'));
-  return findOwnInput(cwd, workdir);
+  return findOwnInput({ cwd }, workdir);
 }
 
 test.each([
