@@ -13,7 +13,7 @@ import { ROOT } from './support.mjs';
 
 /** @typedef {Record<string, string>} Env */
 /** @typedef {Awaited<ReturnType<typeof startRig>>} Rig */
-/** @typedef {ReturnType<typeof spawnWorker>} Worker */
+/** @typedef {ReturnType<typeof spawnDaemon>} Worker */
 
 export const CLI = join(ROOT, 'dist/cli/main.js');
 const BIN = join(ROOT, '.tools/env/bin');
@@ -49,23 +49,23 @@ export function environment(more = {}) {
 /** @param {string} program @param {string[]} args @param {Env} env @param {string} [cwd] */
 export const run = (program, args, env, cwd) => execa(program, args, { env, extendEnv: false, cwd, input: '' });
 
-/** @param {Env} env @param {number} concurrency */
-function spawnWorker(env, concurrency) {
-  const args = [CLI, 'worker', '--concurrency', String(concurrency)];
-  const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
+/** A worker or a server. @param {Env} env @param {string[]} args */
+function spawnDaemon(env, args) {
+  const child = spawn(process.execPath, [CLI, ...args], { env, stdio: ['ignore', 'ignore', 'pipe'] });
   const { pid } = child;
-  if (pid === undefined) throw new Error('The worker could not be started.');
+  if (pid === undefined) throw new Error(`The ${args[0]} could not be started.`);
   spawned.push(child);
   const exited = new Promise((resolve) => child.once('exit', resolve));
   let log = '';
   return {
     pid,
-    polling: new Promise((resolve, reject) => {
+    /** @type {Promise<string>} Its log, once it has started. */
+    started: new Promise((resolve, reject) => {
       child.stderr.on('data', (chunk) => {
         log = (log + chunk).slice(-100_000);
-        if (log.includes('Worker started')) resolve(undefined);
+        if (/(Worker|Server) started.*\n/.test(log)) resolve(log);
       });
-      child.once('close', () => reject(new Error(`The worker exited: ${log}`)));
+      child.once('close', () => reject(new Error(`\`tempeh ${args[0]}\` exited: ${log}`)));
     }),
     /** Its supervisors live on. @param {NodeJS.Signals} signal */
     async kill(signal = 'SIGKILL') {
@@ -108,6 +108,8 @@ export async function startRig(options = {}) {
   const env = environment({ TEMPEH_HOME: home, TEMPORAL_ADDRESS: server.address, ...store?.settings, ...more });
   /** @type {Worker[]} */
   const workers = [];
+  /** @type {Worker[]} */
+  const servers = [];
   let killed = false;
 
   const rig = {
@@ -125,13 +127,21 @@ export async function startRig(options = {}) {
       if (!last) throw new Error('This rig has no worker.');
       return last;
     },
-    /** Starts `tempeh worker`, and waits until it polls. @param {Env} [own] */
-    async startWorker(own) {
+    /** Starts `tempeh worker`, and waits until it polls. @param {Env} [own] @param {string[]} flags */
+    async startWorker(own, flags = []) {
       if (killed) throw new Error('This rig has been stopped.');
-      const started = spawnWorker({ ...env, ...own }, concurrency);
-      workers.push(started);
-      await started.polling;
-      return started;
+      const one = spawnDaemon({ ...env, ...own }, ['worker', '--concurrency', String(concurrency), ...flags]);
+      workers.push(one);
+      await one.started;
+      return one;
+    },
+    /** Starts `tempeh serve`. Its `env` is that of an operator who has only a token. */
+    async serve() {
+      const one = spawnDaemon(env, ['serve', '--listen', '127.0.0.1:0']);
+      servers.push(one);
+      const url = /"url":"([^"]+)"/.exec(await one.started)?.[1] ?? '';
+      const { token } = await rig.tempeh.tokens.create(`bench-${servers.length}`, { role: 'operator' });
+      return { pid: one.pid, url, token, env: environment({ TEMPEH_URL: url, TEMPEH_TOKEN: token }) };
     },
     /** @param {() => Promise<unknown>} whileDown */
     async restartTemporal(whileDown) {
@@ -143,7 +153,7 @@ export async function startRig(options = {}) {
     /** Ends its processes, and leaves its clients open: closing one under a call that is still running would throw. */
     async kill() {
       killed = true;
-      await Promise.all(workers.map((one) => one.killHost()));
+      await Promise.all([...workers, ...servers].map((one) => one.killHost()));
       await Promise.all([server.stop(), store?.stop()]);
     },
     async stop() {

@@ -9,9 +9,10 @@ import { safety } from './safety.mjs';
 import { scale } from './scale.mjs';
 import { small, start } from './small.mjs';
 import { formatTable } from './support.mjs';
+import { team } from './team.mjs';
 
 /** @type {Record<string, (options: { rounds: number }) => Promise<import('./support.mjs').Table>>} */
-const SUITES = { aws, small, start, safety, review, fleet: () => fleet(), scale: () => scale(), heartbeats };
+const SUITES = { aws, small, start, safety, review, fleet: () => fleet(), scale: () => scale(), team, heartbeats };
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: 'string', default: '5' } },

@@ -35,7 +35,7 @@ async function typical(work) {
  * Applies one small instance, and returns a way to copy it under another name with any number of versions.
  * @param {Rig} rig @param {import('#dist/index.js').ApplyOptions} spec
  */
-async function original(rig, spec = { module: moduleDir('small'), inputs: { file: join(scratch(), 'page') } }) {
+export async function original(rig, spec = { module: moduleDir('small'), inputs: { file: join(scratch(), 'page') } }) {
   const instance = rig.tempeh.instance('original');
   await instance.apply(spec);
   await instance.check();
