@@ -1,9 +1,13 @@
-# Temporal on PostgreSQL, its UI, an S3 server and two Tempeh workers, with every port on loopback.
+# Temporal on PostgreSQL, its UI, an S3 server, two Tempeh workers and Tempeh's server, with every port on loopback.
 #
 #   export TEMPEH_KEY=$(openssl rand -base64 32)    # keep it: nothing else opens the store
 #   docker compose up --build --detach
 #
-# The UI is at http://127.0.0.1:8233. To use the workers from this machine, keep that key and add:
+#   export TEMPEH_URL=http://127.0.0.1:8420
+#   export TEMPEH_TOKEN=$(docker compose exec -T server tempeh token create first --role admin)
+#
+# These workers have no sandbox, so only administrators may bring modules: docs/sandbox.md says how to add it.
+# Temporal's UI is at http://127.0.0.1:8233. For direct access in place of the server, keep the key and set:
 #
 #   export TEMPORAL_ADDRESS=127.0.0.1:7233
 #   export TEMPEH_STORE=s3://tempeh/store TEMPEH_STORE_ENDPOINT=http://127.0.0.1:8333
@@ -165,6 +169,19 @@ services:
   worker-2:
     <<: *worker
     volumes: [worker-2:/var/lib/tempeh]
+
+  server:
+    <<: *worker
+    command: [tempeh, serve, --listen, "0.0.0.0:8420"]
+    stop_grace_period: 10s
+    ports: ["127.0.0.1:8420:8420"]
+    healthcheck:
+      <<: *checks
+      test:
+        - CMD
+        - node
+        - -e
+        - "fetch('http://127.0.0.1:8420/healthz').then((r) => process.exit(r.ok ? 0 : 1), () => process.exit(1))"
 
 configs:
   temporal:

@@ -1,12 +1,12 @@
 # Save as .gitlab-ci.yml. The repository has tempeh.yaml, and tempeh-iac among its npm dependencies.
-# Set TEMPEH_STORE, TEMPEH_KEY, TEMPORAL_ADDRESS and GITLAB_TOKEN as CI/CD variables.
+# Set TEMPEH_URL and GITLAB_TOKEN as CI/CD variables. access.yaml says what each job may do.
 default:
   image: node:20
+  id_tokens:
+    TEMPEH_TOKEN:
+      aud: $TEMPEH_URL
   before_script:
     - npm ci
-
-variables:
-  TEMPEH_USER: $GITLAB_USER_LOGIN
 
 review:
   rules:

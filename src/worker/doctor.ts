@@ -14,10 +14,12 @@ import { readSettings, type Settings } from '../model/settings.js';
 import type { WorkerIdentity } from '../model/worker-identity.js';
 import { selectInstances } from '../service/select.js';
 import { Temporal } from '../service/temporal.js';
+import { hasAuthentication, OPEN_TEMPORAL, type TemporalTarget } from '../service/temporal-target.js';
 import { shortcomingOf } from '../service/temporal-version.js';
 import { keyFileOf, openStore } from '../store/open.js';
 import { presentWorkers, unsandboxedWorkers, workersElsewhere } from '../store/presence.js';
 import type { Store } from '../store/store.js';
+import { TOKENS } from '../store/tokens.js';
 import { checkServerIn } from './embedded/version.js';
 import { askPeers, otherStore } from './peers.js';
 import { prepareSandbox } from './sandbox.js';
@@ -128,7 +130,8 @@ async function checkTemporal(settings: Settings, store: Store | undefined): Prom
         : ok('workers', `a worker answers; pools seen lately: ${[...pools].join(', ')}`);
     const gaps = store && workers.status === 'ok' ? await findGaps(store, seen) : [];
     const way = target.proxy ? `, through ${target.proxy.origin}` : '';
-    return [ofServer(`${target.connection.address}, namespace ${target.namespace}${way}`, version), workers, ...gaps];
+    const server = ofServer(`${target.connection.address}, namespace ${target.namespace}${way}`, version);
+    return [await withOpenness(server, target, store), workers, ...gaps];
   } finally {
     await temporal.close();
   }
@@ -138,6 +141,14 @@ function ofServer(where: string, version: string | undefined): Check {
   const shortcoming = shortcomingOf(version);
   if (shortcoming) return warning('temporal', `${where}. ${shortcoming}`);
   return ok('temporal', version ? `${where} (server ${version})` : where);
+}
+
+/** An open Temporal suits one person, so it is a warning only once the store has tokens. */
+async function withOpenness(check: Check, target: TemporalTarget, store: Store | undefined): Promise<Check> {
+  if (hasAuthentication(target)) return check;
+  return store && (await store.list(TOKENS)).length > 0
+    ? warning('temporal', `${check.message}. ${OPEN_TEMPORAL}`)
+    : { ...check, message: `${check.message}. It asks for no authentication` };
 }
 
 function ofAnotherTemporal(hosts: string[]): Check {
