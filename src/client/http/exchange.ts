@@ -142,7 +142,10 @@ function refusalOf({ url }: Line, status: number, text: string, retryAfter: stri
 
 async function unreachable(line: Line, why: string, isInDoubt: boolean): Promise<TempehError> {
   const { latest } = await line.fetcher();
-  const remedy = latest ? proxyAdvice(latest.proxy, latest.host) : 'Check the address, and that it runs.';
+  const direct = /CERT|SIGNATURE/.test(why)
+    ? 'Its certificate is not trusted. For a private authority, set NODE_EXTRA_CA_CERTS.'
+    : 'Check the address, and that it runs.';
+  const remedy = latest ? proxyAdvice(latest.proxy, latest.host) : direct;
   const doubt = isInDoubt ? ' It may have taken the request, which then carries on. Look before you ask again.' : '';
   return new TempehError('unavailable', `The server at ${line.url} cannot be reached (${why}). ${remedy}${doubt}`);
 }
