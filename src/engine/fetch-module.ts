@@ -12,7 +12,7 @@ import { EngineFailure } from './failure.js';
 import { runGet } from './get.js';
 import { readModuleRecords } from './modules.js';
 import { throwIfCancelled } from './run.js';
-import { seesAllOf } from './sandbox/reach.js';
+import { dropBlindLinks, seesAllOf, shows } from './sandbox/reach.js';
 import { confine } from './sandbox/sandbox.js';
 import { outputOf } from './tether.js';
 
@@ -54,6 +54,8 @@ export async function fetchModule(
     throw invalid(
       "The module's source is a folder of the worker that its sandbox does not show. Give it as a local module.",
     );
+  // A folder that the sandbox shows is the operator's, and not ours to change.
+  if (own.sandbox && !shows(own.sandbox, packageDir)) await dropBlindLinks(own.sandbox, packageDir);
   return { packageDir, moduleDir, ...(record.Version ? { version: record.Version } : {}) };
 }
 

@@ -6,6 +6,8 @@ import { textOf } from '../model/text.js';
 import type { EngineContext } from './engine.js';
 import { OutputFile, parseEvent } from './output.js';
 import { programWarnings, tracingGit } from './programs.js';
+import { ProviderCache } from './providers/cache.js';
+import { providersDir } from './providers/package.js';
 import { type ProviderProxy, startProxy } from './proxy/proxy.js';
 import type { CallRecorder } from './proxy/recorder.js';
 import { type Grants, granting } from './sandbox/sandbox.js';
@@ -114,13 +116,13 @@ export async function startEngine(given: EngineContext, options: RunOptions): Pr
     if (ctx.proxy) proxy = await startProxy(ctx, { tether, state, beforeChange, recorder, callsProviders });
     const proxied = proxy?.complete ?? false;
     if (recorder && !proxied) recorder.obstacle = 'the proxy does not serve all of its providers';
+    const sandbox =
+      ctx.sandbox && granting(ctx.sandbox, { ...(await filesFor(ctx, options)), sockets: proxy?.socketDir });
     await options.beforeStart?.(proxied);
     throwIfCancelled(ctx);
 
     const env: Record<string, string> = { ...ctx.env, ...proxy?.env, TF_HTTP_ADDRESS: backend.address };
     if (options.saveEveryChange) env.TF_STATE_PERSIST_INTERVAL = ALWAYS_PERSIST;
-    const { reads, writes } = options;
-    const sandbox = granting(ctx.sandbox, { reads, writes, sockets: proxy?.socketDir });
     const engine = tether.spawn(ctx.engine.path, args, { cwd: ctx.cwd, env, stdoutFd: output.fd, sandbox });
 
     let interrupted = false;
@@ -165,6 +167,11 @@ export async function startEngine(given: EngineContext, options: RunOptions): Pr
     await release({ gently: false });
     throw error;
   }
+}
+
+/** Of the provider cache a sandbox shows only these packages, since the rest names other instances and holds their builds. */
+async function filesFor(ctx: EngineContext, { reads = [], writes }: RunOptions): Promise<Grants> {
+  return { reads: [...reads, ...(await new ProviderCache(ctx).packagesIn(providersDir(ctx.cwd)))], writes };
 }
 
 export async function runEngine(ctx: EngineContext, options: RunOptions): Promise<EngineExit> {

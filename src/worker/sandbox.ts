@@ -59,7 +59,7 @@ export async function prepareSandbox(settings: Settings, options: SandboxOptions
   const sandbox: Sandbox = {
     bwrap: findBubblewrap(settings),
     env,
-    paths: [...SYSTEM, ...outside, ...engines, join(cache, 'providers'), join(cache, 'launchers')],
+    paths: [...SYSTEM, ...outside, ...engines, join(cache, 'launchers')],
     hidden: [...ownFolders(settings), ...homesAmongPrograms(env)],
   };
   refuseShownSecrets(settings, sandbox);
@@ -78,18 +78,19 @@ function variablesFor({ env, store }: Settings, passed: string[]): Record<string
       throw invalid(`--sandbox-env ${name} is not set where the worker runs. Set it, or leave it out.`);
     if (!Object.hasOwn(inherited, name))
       throw invalid(`--sandbox-env ${name} is the worker's own, and no module gets it. Leave it out.`);
-    if (sharesCredentials && AWS_CREDENTIAL.test(name)) {
-      throw invalid(
-        `--sandbox-env ${name} would give modules the store's credentials. Give the store its own, in ` +
-          'TEMPEH_STORE_ACCESS_KEY_ID and TEMPEH_STORE_SECRET_ACCESS_KEY.',
-      );
-    }
+    if (sharesCredentials && AWS_CREDENTIAL.test(name)) throw sharedWithStore(`--sandbox-env ${name}`);
   }
   const isGiven = ([name, value]: [string, string]) =>
     passed.includes(name) || NEEDED.test(name) || (PROXY.test(name) && !value.includes('@'));
   const given = Object.fromEntries(Object.entries(inherited).filter(isGiven));
   return engineEnvironment({ ...given, HOME: resolve(env.HOME || homedir()) }, {});
 }
+
+const sharedWithStore = (what: string) =>
+  invalid(
+    `${what} would give modules the store's credentials. Give the store its own, in ` +
+      'TEMPEH_STORE_ACCESS_KEY_ID and TEMPEH_STORE_SECRET_ACCESS_KEY.',
+  );
 
 function checkPassedPath(given: string, { HOME = '' }: Record<string, string>): string {
   // Service units and compose files pass a tilde on as it is.
@@ -124,13 +125,29 @@ function refuseOwnPlace(settings: Settings, path: string): void {
 /** A single file cannot be hidden: the cover comes off when the file is replaced, as in a rotation. */
 function refuseShownSecrets(settings: Settings, sandbox: Sandbox): void {
   const { TEMPORAL_TLS_CLIENT_KEY_PATH, TEMPORAL_CONFIG_FILE } = settings.env;
-  for (const file of [keyFileOf(settings), TEMPORAL_TLS_CLIENT_KEY_PATH, TEMPORAL_CONFIG_FILE]) {
+  const isShown = (file: string | undefined) => {
     const real = file && realPathOf(file);
-    if (real && shows(sandbox, real))
-      throw invalid(
-        `Modules could read ${file} in the sandbox, which shows the folder that holds it. Move it, as to ${settings.home}.`,
-      );
-  }
+    return real && shows(sandbox, real);
+  };
+  const own = [keyFileOf(settings), TEMPORAL_TLS_CLIENT_KEY_PATH, TEMPORAL_CONFIG_FILE].find(isShown);
+  if (own)
+    throw invalid(
+      `Modules could read ${own} in the sandbox, which shows the folder that holds it. Move it, as to ${settings.home}.`,
+    );
+  const shared = storeCredentialFiles(settings).find(isShown);
+  if (shared) throw sharedWithStore(`Showing ${shared}`);
+}
+
+/** Where the AWS SDK looks, unless the store has keys of its own. */
+function storeCredentialFiles({ env, store }: Settings): (string | undefined)[] {
+  if (!isRemote(store) || env.TEMPEH_STORE_ACCESS_KEY_ID) return [];
+  const folder = join(env.HOME || homedir(), '.aws');
+  return [
+    env.AWS_SHARED_CREDENTIALS_FILE || join(folder, 'credentials'),
+    env.AWS_CONFIG_FILE || join(folder, 'config'),
+    env.AWS_WEB_IDENTITY_TOKEN_FILE,
+    env.AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE,
+  ];
 }
 
 const cannot = (why: string) => new TempehError('unavailable', `The sandbox cannot work here. ${why}`);

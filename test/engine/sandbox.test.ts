@@ -1,15 +1,18 @@
-import { chmodSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { execa } from 'execa';
 import { afterAll, describe, expect, it } from 'vitest';
 import { commitOfFetched, fetchModule } from '../../src/engine/fetch-module.js';
 import { resolvePins, restorePins } from '../../src/engine/init.js';
 import { collectModules, readConfiguration } from '../../src/engine/modules.js';
-import { ProviderCache } from '../../src/engine/providers/cache.js';
-import { hashPackage, listPackage, PLATFORM } from '../../src/engine/providers/package.js';
+import { type CachedProvider, ProviderCache } from '../../src/engine/providers/cache.js';
+import { hashPackage, listPackage, PLATFORM, providersDir } from '../../src/engine/providers/package.js';
 import { startProxy } from '../../src/engine/proxy/proxy.js';
-import { confine } from '../../src/engine/sandbox/sandbox.js';
+import { ProviderPool } from '../../src/engine/quick/provider-pool.js';
+import { confine, type Sandbox, TEMP_INSIDE } from '../../src/engine/sandbox/sandbox.js';
 import { Tether } from '../../src/engine/tether.js';
 import { parseLockFile, renderLockFile } from '../../src/formats/lock-file.js';
+import { snapshotModule } from '../../src/formats/module/snapshot.js';
 import { pinsFromLock, unpackPins } from '../../src/formats/pins.js';
 import { readSettings } from '../../src/model/settings.js';
 import type { EngineName } from '../../src/model/spec.js';
@@ -21,12 +24,8 @@ import { apply, converge, parsed, plan, succeeded, workdir, write } from './work
 
 const git = await startGitServer({ password: 'open-sesame' });
 await git.publish('tools', { 'main.tf': 'output "says" { value = "hello" }' }, 'v1');
-// Under /tmp, a run's processes would not share theirs.
-const top = mkdtempSync('/var/tmp/tp-');
-afterAll(async () => {
-  rmSync(top, { recursive: true, force: true });
-  await git.close();
-});
+const top = scratch();
+afterAll(() => git.close());
 
 const RANDOM = { 'main.tf': 'resource "random_id" "a" { byte_length = 4 }' };
 const FRESH = { state: undefined, upgrade: false };
@@ -59,11 +58,11 @@ function link(target: string, path: string): void {
 describe.each(ENGINES)('in a sandbox, with %s', (engine) => {
   const registry = engine === 'tofu' ? 'registry.opentofu.org' : 'registry.terraform.io';
 
-  it.each([true, false])('a run shares its own /tmp, and leaves nothing running (proxy: %s)', async (proxy) => {
+  it.each([true, false])('a run shares its own TMPDIR, and leaves nothing running (proxy: %s)', async (proxy) => {
     const main = `resource "local_file" "a" {
-        filename = "/tmp/shared"
+        filename = "${TEMP_INSIDE}/shared"
         content  = "text"
-        provisioner "local-exec" { command = "cp /tmp/shared copy; setsid sleep 600 </dev/null >/dev/null 2>&1 & sleep 1.5" }
+        provisioner "local-exec" { command = "cp $TMPDIR/shared copy; setsid sleep 600 </dev/null >/dev/null 2>&1 & sleep 1.5" }
       }`;
     const ctx = { ...(await (await host(engine)).instance({ 'main.tf': main })), proxy };
     await resolvePins(ctx, FRESH);
@@ -80,13 +79,31 @@ describe.each(ENGINES)('in a sandbox, with %s', (engine) => {
     write(shown, { 'main.tf': '' });
     const { own, instance } = await host(engine, {}, [shown]);
     const ctx = await instance({});
-    const source = git.source('tools').replace('://', '://user:open-sesame@');
+    const source = git.source('tools').replace('://', '://git:open-sesame@');
     const fetched = await fetchModule(ctx, { source: `${source}?ref=v1` });
     expect((await commitOfFetched(ctx, fetched))?.id).toMatch(/^[0-9a-f]{40}$/);
     expect((await fetchModule(ctx, { source: `file://${shown}` })).moduleDir).toBe(shown);
     await expect(fetchModule(ctx, { source: `file://${own}` })).rejects.toThrow('could not be downloaded');
     // The sandbox has a folder of that name, with nothing of the worker's in it.
     await expect(fetchModule(ctx, { source: `file://${dirname(own)}` })).rejects.toThrow('sandbox does not show');
+  });
+
+  it("a link in a download does not tell the names of the worker's files", async () => {
+    const { own, instance } = await host(engine);
+    const repository = scratch();
+    write(repository, { 'inner/main.tf': `locals { a = file("\${path.module}/../out/k\${var.rest}") }`, text: '' });
+    link(own, join(repository, 'out'));
+    link('text', join(repository, 'in'));
+    const archive = join(scratch(), 'linked.git');
+    const inRepository = execa({ cwd: repository, env: { GIT_DIR: archive, GIT_WORK_TREE: repository } });
+    await inRepository`git init -q`;
+    await inRepository`git add .`;
+    await inRepository`git -c user.name=test -c user.email=test@example.com commit -q -m Publish`;
+    const ctx = await instance({});
+    ctx.sandbox?.paths.push(archive);
+    const { moduleDir, packageDir } = await fetchModule(ctx, { source: `git::file://${archive}//inner` });
+    const { entries } = await snapshotModule(moduleDir, { include: [], layout: 'wrapped', packageDir });
+    expect(entries.map(({ path }) => path)).toEqual(['../in', '../text', 'main.tf']);
   });
 
   it('the worker follows no link to read or change its own files', async () => {
@@ -137,6 +154,10 @@ describe.each(ENGINES)('in a sandbox, with %s', (engine) => {
     expect(parseLockFile(unpackPins(await resolvePins(other, FRESH)).lock)[0]?.hashes).not.toContain(hash);
     expect(parsed(await converge(other)).resources).toHaveLength(1);
     expect(other.notices).toEqual([]);
+    const [build] = await cache.packagesIn(providersDir(forger.cwd));
+    expect(readdirSync(build as string)).toEqual(['terraform-provider-random']);
+    write(other.cwd, { 'sees.tf': `output "sees" { value = fileexists("${build}/terraform-provider-random") }` });
+    expect(parsed(await converge(other)).outputs.sees.value).toBe(false);
   });
 
   it("a provider cannot have the worker connect to or remove a file of the worker's", async () => {
@@ -152,4 +173,19 @@ describe.each(ENGINES)('in a sandbox, with %s', (engine) => {
     expect(ctx.notices.join()).toContain('Its socket is not in the folder that it was given.');
     expect(readdirSync(own)).toEqual(['key']);
   });
+});
+
+it('the quick checks of two instances share a provider process only without a sandbox', async () => {
+  const ctx = await (await host('tofu')).instance(RANDOM);
+  await resolvePins(ctx, FRESH);
+  const [entry] = await new ProviderCache(ctx).list();
+  const provider = { ...(entry as CachedProvider), needsSchema: true };
+  const processesWith = async (sandbox: Sandbox | undefined) => {
+    const pool = new ProviderPool({ workDir: dirname(ctx.cacheDir), cacheDir: ctx.cacheDir, storeId: 'id', sandbox });
+    const wanted = { sweep: 'one', provider, env: ctx.env, configure: undefined };
+    const started = await Promise.all(['a', 'b'].map((instance) => pool.lease({ ...wanted, instance }).process));
+    await pool.close();
+    return new Set(started.filter(Boolean)).size;
+  };
+  expect([await processesWith(ctx.sandbox), await processesWith(undefined)]).toEqual([2, 1]);
 });

@@ -1,7 +1,7 @@
-import { chmodSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { confine } from '../../src/engine/sandbox/sandbox.js';
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { confine, type Sandbox } from '../../src/engine/sandbox/sandbox.js';
 import { outputOf } from '../../src/engine/tether.js';
 import { readSettings } from '../../src/model/settings.js';
 import { prepareSandbox, type SandboxOptions } from '../../src/worker/sandbox.js';
@@ -50,6 +50,11 @@ test("no option can pass the worker's own secrets", async () => {
   await expect(prepare(aws, s3)).rejects.toThrow("would give modules the store's credentials");
   const apart = await prepare(aws, { ...s3, TEMPEH_STORE_ACCESS_KEY_ID: 'own' });
   expect(apart?.env.AWS_SECRET_ACCESS_KEY).toBe('secret');
+  write(keys, { '.aws/credentials': '[store]' });
+  const profile = { ...s3, HOME: keys, TEMPEH_STORE_PROFILE: 'store' };
+  await expect(prepare({ sandboxPaths: ['~/.aws'] }, profile)).rejects.toThrow(
+    `Showing ${keys}/.aws/credentials would give modules the store's credentials`,
+  );
 });
 
 test('a slip in an option is named', async () => {
@@ -77,4 +82,18 @@ test("a program has no privileges, and a spec's variables reach it and not bwrap
   const { stderr } = await shellIn(sandbox, ':', { LD_PRELOAD: 'missing.so' });
   expect(stderr.match(/missing\.so/g)).toHaveLength(1);
   await expect(shellIn(sandbox, ':', { A: 'a\0--bind' })).rejects.toThrow('holds a NUL');
+});
+
+test("a run's processes share a /tmp that is not the host's", async () => {
+  // Nothing that is shown may lie under /tmp, as this checkout and its tools might.
+  const top = mkdtempSync('/var/tmp/tp-');
+  onTestFinished(() => rmSync(top, { recursive: true, force: true }));
+  const whole = (await prepare()) as Sandbox;
+  const [cwd, paths] = [join(top, 'workdir'), whole.paths.filter((path) => /^\/(usr|bin|lib\w*)$/.test(path))];
+  mkdirSync(cwd);
+  const place = { cwd, env: {}, sandbox: confine({ ...whole, paths, env: {} }, cwd, top) };
+  const file = join('/tmp', basename(top));
+  await outputOf('/bin/sh', ['-c', `echo text > ${file}`], place);
+  expect((await outputOf('/bin/cat', [file], place)).stdout).toBe('text\n');
+  expect(existsSync(file)).toBe(false);
 });

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, readlink, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { mkdir, readdir, readFile, readlink, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { LockedProvider } from '../../formats/lock-file.js';
 import { errnoOf, TempehError } from '../../model/errors.js';
 import { digestOf, ifMissing, namesIn, readJson, removeOlderThan, writeAtomically } from '../cache-files.js';
@@ -12,6 +12,7 @@ import {
   type PackageFile,
   PLATFORM,
   packagePath,
+  RELEASE_LEVELS,
   type Release,
   replaceWithLink,
   type Vet,
@@ -74,6 +75,18 @@ export class ProviderCache {
   async linked(tree: string, release: Release): Promise<CachedProvider | undefined> {
     const target = await readlink(packagePath(tree, release)).catch(() => undefined);
     return target && dirname(dirname(target)) === this.#root ? readEntry(dirname(target)) : undefined;
+  }
+
+  /** The packages that the links in a tree point to. A module may have made the links, so no other target counts. */
+  async packagesIn(tree: string, levels = RELEASE_LEVELS): Promise<string[]> {
+    const found = await readdir(tree, { withFileTypes: true }).catch(() => []);
+    const below = found.map(async (each) => {
+      const path = join(tree, each.name);
+      if (levels > 0) return each.isDirectory() ? this.packagesIn(path, levels - 1) : [];
+      const target = await readlink(path).catch(() => '');
+      return target === join(this.#root, basename(dirname(target)), 'package') ? [target] : [];
+    });
+    return (await Promise.all(below)).flat();
   }
 
   /** Makes an entry appear in a tree. False means that it was evicted meanwhile. */

@@ -151,10 +151,11 @@ async function runInit(ctx: EngineContext, plugins: string, { state, varFiles }:
   const env = { ...ctx.env, TF_PLUGIN_CACHE_DIR: plugins, TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE: '1' };
   const format = has(ctx.engine, 'initJson') ? '-json' : '-no-color';
   const flags = varFiles.map((file) => `-var-file=${file}`);
+  const reads = [...varFiles, ...(ctx.sandbox ? await new ProviderCache(ctx).packagesIn(plugins) : [])];
   // Init neither locks a proxied provider nor checks its version.
   const exit = await runEngine(
     { ...ctx, env, proxy: false },
-    { args: ['init', format, '-input=false', '-lock=false', ...flags], reads: varFiles, writes: [plugins], state },
+    { args: ['init', format, '-input=false', '-lock=false', ...flags], reads, writes: [plugins], state },
   );
   refuseLinkedFolders(ctx);
   throwIfCancelled(ctx);

@@ -7,6 +7,9 @@ import type { LockedProvider } from '../../formats/lock-file.js';
 const GO_ARCH: Record<string, string> = { x64: 'amd64', ia32: '386' };
 export const PLATFORM = `${process.platform}_${GO_ARCH[process.arch] ?? process.arch}`;
 
+/** HOST/NAMESPACE/TYPE/VERSION, below which each package in a tree is a link. */
+export const RELEASE_LEVELS = 4;
+
 export type Release = Pick<LockedProvider, 'address' | 'version'>;
 
 export interface PackageFile {

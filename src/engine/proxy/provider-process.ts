@@ -1,12 +1,12 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { type ClientHttp2Session, connect } from 'node:http2';
 import { createConnection } from 'node:net';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EngineContext } from '../engine.js';
 import type { CachedProvider } from '../providers/cache.js';
-import { TEMP_INSIDE } from '../sandbox/sandbox.js';
+import { granting, TEMP_INSIDE } from '../sandbox/sandbox.js';
 import { connectInside } from '../sandbox/socket.js';
 import type { Tether, TetheredProcess } from '../tether.js';
 import { openCall, SESSION_OPTIONS, WINDOW_BYTES } from './grpc.js';
@@ -52,7 +52,7 @@ export interface ProviderProcess {
 export async function startProvider({ ctx, tether, address, binary, socketDir }: Launch): Promise<ProviderProcess> {
   const { cwd, sandbox } = ctx;
   const env = { ...ctx.env, ...PLUGIN_ENV, PLUGIN_UNIX_SOCKET_DIR: sandbox ? TEMP_INSIDE : socketDir };
-  const child = tether.spawn(binary, [], { cwd, env, sandbox });
+  const child = tether.spawn(binary, [], { cwd, env, sandbox: granting(sandbox, { reads: [dirname(binary)] }) });
   const line = await firstLine(child);
   const [, protocol, socket] = /^1\|([56])\|unix\|([^|]+)\|grpc\|?$/.exec(line?.trim() ?? '') ?? [];
   if (socket === undefined) {

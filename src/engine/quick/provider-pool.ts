@@ -19,7 +19,7 @@ const LONGEST_MS = 5 * 60_000;
 const MOST_INSTANCES = 200;
 const KEYS_REMEMBERED = 1000;
 
-/** Instances share a process only where all of this but `instance` is the same. */
+/** Instances share a process only where all of this but `instance` is the same, and never in a sandbox. */
 export interface Wanted {
   /** No process outlasts its sweep, so it has seen nothing from before that began. */
   sweep: string;
@@ -75,7 +75,8 @@ export class ProviderPool {
     own.served.add(instance);
     own.users += 1;
     this.#open.delete(key);
-    this.#open.set(key, own);
+    // A read can run a module's code in its provider, where it would stay to see the next instance's state.
+    if (!this.place.sandbox) this.#open.set(key, own);
     return { process: own.process, release: (sound) => this.#release(own, sound) };
   }
 

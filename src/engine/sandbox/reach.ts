@@ -2,21 +2,19 @@
 // worker's own files. These checks hold only while none of the module's processes runs. Without a sandbox they pass.
 
 import { lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile, unlink } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { isWithin } from '../../formats/module/disk.js';
 import { MODULES_DIR } from '../../formats/pins.js';
 import { invalid } from '../../model/errors.js';
 import { ifMissing } from '../cache-files.js';
+import { providersDir, RELEASE_LEVELS } from '../providers/package.js';
 import type { Confinement, Grants, Sandbox } from './sandbox.js';
 
 export interface Reach {
   cwd: string;
   sandbox?: (Confinement & Grants) | undefined;
 }
-
-/** HOST/NAMESPACE/TYPE/VERSION, below which each package is a link. */
-const PROVIDER_LEVELS = 4;
 
 export function realPathOf(path: string): string | undefined {
   try {
@@ -45,13 +43,29 @@ export function shows({ paths, hidden }: Sandbox, real: string): boolean {
 
 /** Whether a folder and all that is under it are the same inside the sandbox as outside. */
 export function seesAllOf(ctx: Reach, real: string): boolean {
-  const holdsHidden = ctx.sandbox?.hidden.some((folder) => isWithin(real, realPathOf(folder) ?? folder));
-  return sees(ctx, real) && !holdsHidden;
+  return sees(ctx, real) && !(ctx.sandbox && holdsHidden(ctx.sandbox, real));
 }
+
+const holdsHidden = ({ hidden }: Sandbox, real: string) =>
+  hidden.some((folder) => isWithin(real, realPathOf(folder) ?? folder));
 
 /** A file's text. One that the module cannot see is missing, as it is for the engine. */
 export async function readSeen(ctx: Pick<Reach, 'sandbox'>, file: string): Promise<string | undefined> {
   return sees(ctx, file) ? readFile(file, 'utf8').catch(ifMissing) : undefined;
+}
+
+/**
+ * Removes the links in a download that the module could not follow. The worker copies none of them, but its errors
+ * would tell the names of the files that they lead to.
+ */
+export async function dropBlindLinks(sandbox: Sandbox, packageDir: string, folder = packageDir): Promise<void> {
+  for (const found of (await readdir(folder, { withFileTypes: true }).catch(ifMissing)) ?? []) {
+    const path = join(folder, found.name);
+    if (found.isDirectory()) await dropBlindLinks(sandbox, packageDir, path);
+    const real = found.isSymbolicLink() && realPathOf(path);
+    if (real && !isWithin(packageDir, real) && !(shows(sandbox, real) && !holdsHidden(sandbox, real)))
+      await unlink(path);
+  }
 }
 
 /** Throws if a link stands in for one of the folders in which the worker writes and deletes for the engine. */
@@ -70,5 +84,5 @@ export function refuseLinkedFolders({ cwd, sandbox }: Reach): void {
   };
   for (let folder = join(cwd, MODULES_DIR); folder.length > sandbox.workdir.length; folder = dirname(folder))
     check(folder);
-  check(join(cwd, '.terraform', 'providers'), PROVIDER_LEVELS);
+  check(providersDir(cwd), RELEASE_LEVELS);
 }

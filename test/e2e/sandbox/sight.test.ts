@@ -1,9 +1,10 @@
-import { existsSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { descendantsOf, partsUnder } from '../../../bench/chaos/processes.mjs';
 import { gone } from '../../support/processes.js';
 import { type RestApi, startRestApi } from '../../support/rest-api.js';
+import { olderEngine } from '../../support/tools.js';
 import { fixture, folderWith, startWorld, until, type World } from '../../support/world.js';
 import { object, PRELUDE } from '../crash/scene.js';
 
@@ -36,7 +37,7 @@ async function pry(name: string, worker: number, options = {}) {
     PASSED: passed,
   };
   await instance.apply({ module: fixture('prying'), inputs: { places }, plainEnv: { FROM_SPEC: 'x' }, ...options });
-  return instance.outputs();
+  return Object.fromEntries(Object.entries(await instance.outputs()).map(([name, { value }]) => [name, value]));
 }
 
 const doctor = async () => JSON.parse((await world.cli(['doctor', '--json'])).stdout).at(-1);
@@ -49,6 +50,18 @@ test.each([
   expect(found).toEqual({ at_plan: GIVEN, at_apply: GIVEN, by_function: false });
 });
 
+test("an engine version from the worker's home is confined too, and edits state", async () => {
+  const folder = join(world.home, 'tools', 'tofu-1.9.1');
+  mkdirSync(folder, { recursive: true });
+  copyFileSync(olderEngine('tofu', '1.9.1'), join(folder, 'tofu'));
+  const found = await pry('older', sandboxed.pid, { engineVersion: '1.9.1', root: true });
+  expect(found).toEqual({ at_plan: GIVEN, at_apply: GIVEN, by_function: false });
+  expect(await world.cli(['state', 'rm', 'older', 'terraform_data.at_apply', '--yes'])).toMatchObject({ exitCode: 0 });
+  const state = JSON.parse(Buffer.from(await world.tempeh.instance('older').state.pull()).toString());
+  expect(state.terraform_version).toBe('1.9.1');
+  expect(state.resources).not.toContainEqual(expect.objectContaining({ type: 'terraform_data' }));
+});
+
 test('the same module finds everything on a worker with no sandbox, which doctor names', async () => {
   expect(await doctor()).toMatchObject({
     name: 'sandbox',
@@ -56,7 +69,7 @@ test('the same module finds everything on a worker with no sandbox, which doctor
     message: expect.stringMatching(/^every worker has one/),
   });
   const plain = await world.startWorker(VARIABLES, ['--pool', 'plain']);
-  const all = `key store neighbour home runs process variable writable-cache writable-path ${GIVEN}`;
+  const all = `key store neighbour home runs process variable cache-users writable-cache writable-path ${GIVEN}`;
   const found = await pry('control', plain.pid, { settings: { pool: 'plain' } });
   expect(found).toEqual({ at_plan: all, at_apply: all, by_function: true });
   expect(await doctor()).toMatchObject({ status: 'warning', message: expect.stringContaining(`-${plain.pid}-`) });
@@ -76,7 +89,7 @@ test('a link that a module leaves is kept as a link, and leads nowhere on the ne
   const [instance, key] = [world.tempeh.instance('linker'), join(world.home, 'key')];
   await instance.apply({ module: folderWith({ 'main.tf': main }), inputs: { key }, root: true });
   await instance.refresh();
-  expect(await instance.outputs()).toEqual({ kept: { to: key, text: '' } });
+  expect(await instance.outputs()).toMatchObject({ kept: { value: { to: key, text: '' } } });
   await instance.destroy();
 });
 
