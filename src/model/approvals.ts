@@ -8,6 +8,19 @@ import type { Approvals, Consent, InstanceRecord, PlanRef } from './record.js';
 
 export const needsApprovals = (record: InstanceRecord | undefined): boolean => Boolean(record?.settings.approvals);
 
+/** The server names a CI job so, and no token or person. */
+export const JOB_PREFIX = 'job:';
+
+/** A job runs what its pipeline's author wrote, under as many names as it has rules and branches. */
+export const countsAsApprover = (by: string, author: string): boolean => by !== author && !by.startsWith(JOB_PREFIX);
+
+/** Throws unless an approval from `by` would count. `authored` is what the author did, as in "made plan 1f of acme". */
+export function checkApprover(by: string, approvals: Approvals | undefined, authored: string): void {
+  if (!approvals?.missing || countsAsApprover(by, approvals.askedBy)) return;
+  const why = by === approvals.askedBy ? authored : 'is a CI job';
+  throw new TempehError('refused', `${by} ${why}, and so cannot approve it. It needs ${describeMissing(approvals)}.`);
+}
+
 export function tally(askedBy: string, approvedBy: string[], needed: number): Approvals {
   return { askedBy, approvedBy, needed, missing: Math.max(needed - approvedBy.length, 0) };
 }
@@ -18,7 +31,8 @@ export function approvalsOf({ settings }: InstanceRecord, plan: PlanRef | undefi
 }
 
 export function withApprovers(plan: PlanRef, people: string[]): PlanRef {
-  return { ...plan, approvedBy: [...new Set([...(plan.approvedBy ?? []), ...people.filter((by) => by !== plan.by)])] };
+  const counted = people.filter((by) => countsAsApprover(by, plan.by));
+  return { ...plan, approvedBy: [...new Set([...(plan.approvedBy ?? []), ...counted])] };
 }
 
 /** Such as "1 more approval, from someone other than ann and bob". */
@@ -62,8 +76,7 @@ function unapprovable(name: string, kind: OperationRequest['kind'], what: string
 }
 
 export function ownStateRefusal(name: string, kind: OperationRequest['kind']): TempehError {
-  const remedy = `Leave the state out, or have an administrator run \`tempeh state push ${name} FILE\`.`;
-  return unapprovable(name, kind, 'brings another state than the stored one', remedy);
+  return unapprovable(name, kind, 'brings another state than the stored one', 'Leave the state out.');
 }
 
 export function newCredentialsRefusal(name: string, kind: OperationRequest['kind']): TempehError {
@@ -71,22 +84,39 @@ export function newCredentialsRefusal(name: string, kind: OperationRequest['kind
   return unapprovable(name, kind, 'brings other credentials or another environment than the stored ones', remedy);
 }
 
+/** What a kind of request would do with no plan, if it would. */
+function unplannedEffect({ life, checkout }: InstanceRecord, kind: OperationRequest['kind']): string | undefined {
+  switch (kind) {
+    case 'adopt':
+      return 'would store a spec and a state at once';
+    case 'edit':
+    case 'restore':
+      return 'would change the state with no plan';
+    // To refuse a check-in would lose what was made while the state was out.
+    case 'push':
+      return checkout ? undefined : 'would change the state with no plan';
+    case 'checkout':
+      return 'would let the state be changed elsewhere';
+    case 'forget':
+      return life === 'live' ? 'would leave resources unmanaged' : undefined;
+    default:
+      return undefined;
+  }
+}
+
 /** Throws where a request would get round the approvals that the instance needs. */
 export function checkApprovable(record: InstanceRecord, request: OperationRequest): void {
   const { name, pending, settings } = record;
   const { kind, by, run, preview } = request;
   if (!settings.approvals || preview) return;
-  if (kind === 'adopt') {
-    const remedy = `An administrator can run \`tempeh set ${name} --approvals 0\`, adopt it, and set them again.`;
-    throw unapprovable(name, kind, 'would store a spec and a state at once', remedy);
+  const effect = unplannedEffect(record, kind);
+  if (effect) {
+    const byPlan = kind === 'edit' ? 'Plan it with a `moved` or `removed` block, or with --replace. Or an' : 'An';
+    const lift = `\`tempeh set ${name} --approvals 0\` first, and set them again afterwards`;
+    throw unapprovable(name, kind, effect, `${byPlan} administrator can run ${lift}.`);
   }
   if (!traitsOf(kind).defersSettings && altersSettings(settings, request.settings))
     throw unapprovable(name, kind, 'would change settings', `Use \`tempeh set ${name}\`, or a plan.`);
-  const approvals = approvalsOf(record, pending);
-  if (kind === 'approve' && !run && approvals?.missing && by === approvals.askedBy) {
-    throw new TempehError(
-      'refused',
-      `${by} made plan ${pending?.id} of ${name}, and so cannot approve it. It needs ${describeMissing(approvals)}.`,
-    );
-  }
+  if (kind === 'approve' && !run)
+    checkApprover(by, approvalsOf(record, pending), `made plan ${pending?.id} of ${name}`);
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { tally } from '../model/approvals.js';
+import { countsAsApprover, tally } from '../model/approvals.js';
 import { actionOf } from '../model/audit.js';
 import { invalid, TempehError, unlessDamaged } from '../model/errors.js';
 import {
@@ -158,13 +158,9 @@ export class RunFolder {
   /** Where a round stands, if it changes an instance that needs approvals. */
   async approvalsOf(round: number, { by }: Pick<Run, 'by'>): Promise<Approvals | undefined> {
     const needed = (await this.summaries.get(String(round)))?.approvals?.needed;
-    return needed
-      ? tally(
-          by,
-          (await this.approversOf(round)).filter((other) => other !== by),
-          needed,
-        )
-      : undefined;
+    if (!needed) return undefined;
+    const counted = (await this.approversOf(round)).filter((other) => countsAsApprover(other, by));
+    return tally(by, counted, needed);
   }
 
   /** Returns what a `pause`, `resume` or `cancel` signal carries to show that it came from a holder of the store's key. */

@@ -46,7 +46,7 @@ export async function awaitOldState(op: Operation, must?: 'must come'): Promise<
     if (!required) return;
     throw refusal(name, verdict.reason);
   }
-  if (verdict.kind === 'accept' && op.wasGuarded && request.kind !== 'restore' && !request.preview) {
+  if (verdict.kind === 'accept' && op.wasGuarded && !request.preview) {
     const error = ownStateRefusal(name, request.kind);
     mailbox.refuse(offer, error.message);
     throw error;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describeMissing } from '../../model/approvals.js';
+import { checkApprover } from '../../model/approvals.js';
 import { TempehError, unlessDamaged } from '../../model/errors.js';
 import { awaitsApproval, type RunProgress } from '../../model/fleet/run.js';
 import { each } from '../../store/each.js';
@@ -26,18 +26,18 @@ export function controlRun(session: Session, id: string, action: RunControl): Pr
 export async function approveRun(session: Session, id: string): Promise<Review> {
   const folder = new RunFolder(session.store, id);
   const [run, result, progress] = await Promise.all([folder.run(), folder.result(), folder.progress()]);
-  const review =
-    !result && progress && awaitsApproval(progress) && (await reviewOf(session.store, run, progress.round));
+  // A repeated call must not approve a round that has been put up since.
+  const round =
+    !result && progress && awaitsApproval(progress)
+      ? await session.requests.settle('round', progress.round)
+      : await session.requests.settled<number>('round');
+  const review = round !== undefined && (await reviewOf(session.store, run, round));
   if (!review)
     throw new TempehError(
       'refused',
       `Run ${id} does not await approval. Its status is ${statusOfRun(progress, result)}.`,
     );
-  const { round } = progress;
-  if (review.approvals?.missing && session.by === run.by) {
-    const needs = describeMissing(review.approvals);
-    throw new TempehError('refused', `${run.by} started run ${id}, and so cannot approve it. It needs ${needs}.`);
-  }
+  checkApprover(session.by, review.approvals, `started run ${id}`);
   let after = review;
   const send = async () => {
     await answerRun(session, id, round, true);

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { plainModule } from '../../support/modules.js';
+import { scratch } from '../../support/tools.js';
 import { folderWith, startWorld, until, type World } from '../../support/world.js';
 import { type Receiver, startReceiver, watched } from '../drift/support.js';
 import { guarded, refusal, type Team, teamOf } from './support.js';
@@ -102,21 +103,35 @@ test('what changes no resource still waits if it would store a spec, credentials
   expect(await ann.refresh({ env: { TOKEN: 'second-token' } })).toMatchObject({ stateVersion: 2 });
 });
 
-test('a rollback, a destroy and a state of the caller all get nowhere alone, and an administrator edits the state', async () => {
+test('a rollback and a destroy wait, and whatever has no plan is refused', async () => {
   const { ann, bob, value, pendingId } = await guarded(team, 'ways', 1);
   await bob.approve((await ann.plan({ inputs: { value: 'two' } })).planId);
   await expect(ann.rollback({ confirm: async () => true })).rejects.toMatchObject(refusal('needs 1 approval'));
   await expect(ann.destroy({ state: null, force: true })).rejects.toMatchObject(
     refusal('another state than the stored one'),
   );
-  expect(await value()).toBe('two');
 
-  await ann.state.restore(1);
   const pulled = JSON.parse(Buffer.from(await ann.state.pull()).toString());
-  await ann.state.push(JSON.stringify({ ...pulled, serial: pulled.serial + 1 }));
-  expect([await value(), (await ann.status()).stateVersion]).toEqual(['one', 4]);
+  const next = JSON.stringify({ ...pulled, serial: pulled.serial + 1 });
+  const checkOut = () => ann.export(`${scratch()}/out`, { checkOut: true });
+  for (const unplanned of [
+    () => ann.state.restore(1),
+    () => ann.state.push(next, { force: true }),
+    () => ann.state.rm(['terraform_data.a']),
+    () => ann.forget(),
+    checkOut,
+  ])
+    await expect(unplanned()).rejects.toMatchObject(refusal('every change of ways needs approvals.*--approvals 0'));
+  expect([await value(), (await ann.status()).stateVersion]).toEqual(['two', 2]);
 
-  await expect(ann.destroy()).rejects.toMatchObject(refusal('needs 1 approval'));
+  // What was made while a state was out is never turned away.
+  await ann.set({ approvals: 0 });
+  await checkOut();
+  await ann.set({ approvals: 1 });
+  expect((await ann.state.push(next)).stateVersion).toBe(3);
+
+  await expect(ann.destroy({ env: { TOKEN: 'another-token' } })).rejects.toMatchObject(refusal('needs 1 approval'));
+  expect((await ann.pendingPlan())?.notes).toEqual([expect.stringContaining('environment variable TOKEN')]);
   await bob.approve(await pendingId());
   expect(await ann.status()).toMatchObject({ status: 'destroyed', approvals: 1 });
 });

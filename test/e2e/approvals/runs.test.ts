@@ -85,7 +85,7 @@ test('a review is no substitute, a dependant is covered, and protection still wa
   expect((await team.ann.instance('kept').status()).pendingPlan?.approvals).toMatchObject({ missing: 1 });
 });
 
-test('a run applies only the values that its approvers saw, and its own rollback waits for them', async () => {
+test('a run applies only the values that its approvers saw, and its own rollback and an undo wait for them', async () => {
   const outside = folderWith({ value: 'seen' });
   const source = `variable "healthy" { default = true }
     resource "terraform_data" "a" { input = [var.healthy, file("${outside}/value")] }
@@ -114,6 +114,9 @@ test('a run applies only the values that its approvers saw, and its own rollback
     { outcome: 'awaiting-approval', reason: expect.stringContaining('needs 1 approval') },
   ]);
   expect((await instance.status()).stateVersion).toBe(2);
+
+  const undone = await approved(team.ann.run(failed.id).undo({ detach: true }));
+  expect(outcomesOf(undone)).toEqual({ shown: 'rolled-back' });
 });
 
 test('what could not be planned gets a round of its own, even if it only creates, and a down waits too', async () => {
