@@ -49,8 +49,12 @@ export function scopeOf({ grants }: Pick<Caller, 'grants'>, action: Action): Lab
 export const settingsAfter = (current: InstanceSettings | undefined, change: SettingsChange = {}): InstanceSettings =>
   changeSettings(current ?? { labels: {} }, change, 0);
 
-/** The pools that would run an instance's code: for a request that only plans, or for one that may also change it. */
-export function poolsInUse(current: InstanceSettings | undefined, after: InstanceSettings, onlyPlans: boolean) {
+/**
+ * The pools that could run an instance's code, as `pools.ts` chooses them. A new instance has its pools from its first
+ * plan on, and a request that was let in before then would run in them. So that plan takes both.
+ */
+export function poolsInUse(current: InstanceSettings | undefined, after: InstanceSettings, only?: 'plan' | 'preview') {
+  const onlyPlans = only === 'preview' || (only === 'plan' && current !== undefined);
   if (onlyPlans && current?.planPool) return [current.planPool];
   const pools = [current ?? after, after].flatMap(({ pool = DEFAULT_POOL, planPool }) =>
     onlyPlans ? [planPool ?? pool] : [pool, planPool ?? pool],

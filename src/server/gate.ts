@@ -89,7 +89,7 @@ export class Gate {
     const current = (await this.recordOf(name))?.settings;
     if (!creates || (await this.exists(name))) await this.instance(name, action);
     const after = settingsAfter(current, settings);
-    const pools = poolsInUse(current, after, Boolean(only));
+    const pools = poolsInUse(current, after, only);
     const sides = [current ?? after, after];
     for (const { labels } of sides) this.#require({ action, on: labels, pools }, `${action} ${name}`);
 

@@ -77,7 +77,9 @@ test("a new instance's labels and pools take no role, and its other settings an 
 
 test('a plan needs only the plan pool, whichever pools it would move the instance to', () => {
   const current = { labels: {}, pool: 'write', planPool: 'read' };
-  expect(poolsInUse(current, { ...current, planPool: 'other' }, true)).toEqual(['read']);
-  expect(poolsInUse(current, current, false)).toEqual(['write', 'read']);
-  expect(poolsInUse({ labels: {} }, { labels: {}, pool: 'eu' }, true)).toEqual(['default', 'eu']);
+  expect(poolsInUse(current, { ...current, planPool: 'other' }, 'plan')).toEqual(['read']);
+  expect(poolsInUse(current, current)).toEqual(['write', 'read']);
+  expect(poolsInUse({ labels: {} }, { labels: {}, pool: 'eu' }, 'plan')).toEqual(['default', 'eu']);
+  expect(poolsInUse(undefined, current, 'preview')).toEqual(['read']);
+  expect(poolsInUse(undefined, current, 'plan')).toEqual(['write', 'read']);
 });
