@@ -5,7 +5,7 @@ import type { OperationRequest } from './messages.js';
 import { traitsOf } from './operation-kinds.js';
 import type { InstanceRecord } from './record.js';
 
-type Asked = Pick<OperationRequest, 'kind' | 'settings' | 'consent' | 'preview' | 'doubt' | 'input'> & {
+type Asked = Pick<OperationRequest, 'kind' | 'settings' | 'doubt' | 'input'> & {
   unattended?: boolean | undefined;
 };
 
@@ -25,19 +25,18 @@ export function planPoolOf(record: InstanceRecord | undefined, request: Asked): 
   return pool !== undefined && plansUnapproved(record, request) ? pool : undefined;
 }
 
-/** Whether it runs a module, inputs or credentials that have yet to be agreed to. */
+/** Whether it makes a plan that has yet to be agreed to. Consent in advance is no exception: a guard may hold the plan. */
 function plansUnapproved(record: InstanceRecord | undefined, request: Asked): boolean {
   const needsOthers = Boolean(record?.settings.approvals ?? request.settings?.approvals);
   if (request.unattended) return false;
   switch (request.kind) {
     case 'plan':
     case 'adopt':
-      return true;
     case 'apply':
     case 'destroy':
-      return Boolean(request.preview) || !request.consent || needsOthers;
+      return true;
     case 'recover':
-      return needsOthers && request.doubt !== 'dismiss' && Boolean(request.doubt ?? request.input);
+      return request.doubt !== 'dismiss' && Boolean(request.input ?? (needsOthers && request.doubt));
     default:
       return false;
   }

@@ -119,7 +119,7 @@ async function planAndApply(
   await op.doing(destroy && !preview ? 'destroying' : 'planning');
 
   const step = await applyIfAgreed(op, async (chain) => {
-    const eager = consent && !needsApprovals(op.instance.record);
+    const eager = consent && !chain.onlyPlans && !needsApprovals(op.instance.record);
     const { plan, objection, hazard, idle } = await makePlan(op, chain, { input }, { heal, eager });
     if (idle) return { plan, reason: undefined };
     const { record } = op.instance;

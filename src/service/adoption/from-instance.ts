@@ -41,8 +41,10 @@ export async function inherit(store: Store, candidate: Candidate, donor: Donor):
   };
 }
 
+/** The donor's plan pool binds the row, which could otherwise have its own code planned in the donor's other pool. */
 function inheritSettings({ labels, manifest, expiry: _, ...rest }: InstanceSettings, row: SettingsChange) {
   const byHand = Object.entries(labels).filter(([key]) => !manifest?.labels.includes(key));
   const given = Object.entries(row).filter(([, value]) => value !== undefined);
-  return { ...rest, ...Object.fromEntries(given), labels: { ...Object.fromEntries(byHand), ...row.labels } };
+  const planPool = rest.planPool ?? row.planPool;
+  return { ...rest, ...Object.fromEntries(given), planPool, labels: { ...Object.fromEntries(byHand), ...row.labels } };
 }

@@ -90,7 +90,7 @@ test('whatever has no consent yet stays in the plan pool, whichever pools it nam
   expect(await tokensOf(unapproved)).toEqual([READS]);
   expect(await instance.status()).toMatchObject({ stateVersion: 1, planPool: 'ro', pool: null });
   expect(await tokensOf(() => instance.apply({ confirm: async () => false }))).toContain(READS);
-  expect(await tokensOf(() => instance.apply({ inputs }))).toEqual([WRITES]);
+  expect(await tokensOf(() => instance.apply({ inputs }))).toEqual([READS, WRITES]);
   expect(await tokensOf(() => instance.refresh())).toEqual([WRITES]);
 
   await instance.set({ approvals: 1 });
@@ -101,13 +101,19 @@ test('whatever has no consent yet stays in the plan pool, whichever pools it nam
   expect(objects.get('/objects/bound')).toContain('huge');
 });
 
-test("an adoption's plans are made in the plan pool", async () => {
+test("an adoption's plans are made in the plan pool, and a row cannot drop that of the instance which it takes over", async () => {
   const source = team.ann.instance('source');
   await source.apply(specOf('adopted'));
   const state = await source.state.pull();
   const adopt = () =>
     team.ann.instance('adopted').adopt({ ...specOf('adopted'), state, wrapped: true, settings: { planPool: 'ro' } });
   expect(await tokensOf(adopt)).toEqual([READS]);
+
+  await source.forget();
+  const instances = { heir: { ...specOf('adopted'), planPool: null } };
+  const file = `${folderWith({ 'tempeh.yaml': JSON.stringify({ instances }) })}/tempeh.yaml`;
+  const inherit = () => world.cli(['adopt', '-f', file, 'heir', '--from-instance', 'adopted', '--dry-run']);
+  expect(await tokensOf(inherit)).toEqual([READS]);
 });
 
 test('an engine that would keep the credentials in its plan is refused', async () => {
