@@ -54,11 +54,14 @@ async function askedInput(
   return resolved ? asReviewed(filled, resolved) : filled;
 }
 
-/** The review's copy of a local module has the same files. Only its path and its commit are this checkout's. */
-function asReviewed({ spec, ...input }: OperationInput, resolved: Resolved): OperationInput {
+/**
+ * The review's archive of a local module has the same files, by their digest, and the modes that its plans saw. All
+ * that is said about those files comes from this checkout, since the review's author may not be trusted to apply.
+ */
+export function asReviewed({ spec, ...input }: OperationInput, resolved: Resolved): OperationInput {
   const module = spec?.module;
   const snapshot =
-    module?.kind === 'local' ? { ...resolved.snapshot, commit: module.snapshot.commit } : resolved.snapshot;
+    module?.kind === 'local' ? { ...module.snapshot, archive: resolved.snapshot.archive } : resolved.snapshot;
   return {
     ...input,
     spec: { ...spec, module: module?.kind === 'local' ? { ...module, snapshot } : module },
