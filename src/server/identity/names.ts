@@ -1,3 +1,4 @@
+import { JOB_PREFIX } from '../../model/approvals.js';
 import { hashOf } from '../../store/credentials.js';
 
 // A token's name has no colon, and neither has a rule's. So no name of one kind or rule is also another's.
@@ -7,7 +8,7 @@ const LONGEST = 200;
 const DIGEST_LENGTH = 32;
 
 export const personName = (name: string): string => fitted(`person:${name}`);
-export const jobName = (rule: string, subject: string): string => fitted(`job:${rule}:${subject}`);
+export const jobName = (rule: string, subject: string): string => fitted(`${JOB_PREFIX}${rule}:${subject}`);
 
 /** Escapes what could hide in a terminal or pass for another name, and keeps long names apart. */
 function fitted(name: string): string {
