@@ -8,6 +8,7 @@ import { NODE_FLAGS } from './test/support/node-flags.js';
 
 /** Left to `npm run test:full`: kills, outages and damage, the chaos run, the soak, older engines, and the longest stories. */
 const SLOW = [
+  'approvals/{crash,instance,plan-pool,runs,seals}',
   'crash/*',
   'production/*',
   'consent/{model,withdrawal}',
