@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { heldModule } from '../../support/modules.js';
+import { kill } from '../../support/processes.js';
 import { startWorld } from '../../support/world.js';
 import { LEASE, scene } from '../crash/scene.js';
 import { guarded, refusal, teamOf } from './support.js';
@@ -23,7 +24,7 @@ test('what a crash leaves goes on under its approvals, and a decision about a do
     const at = await scene({ tempeh: ann, home: world.home }, name);
     const { planId } = await at.instance.plan({ ...at.spec, settings: { approvals: 1, ...settings } });
     const run = await at.holdAt('POST b', () => bob.instance(name).approve(planId));
-    process.kill(run.engine, 'SIGKILL');
+    await kill(...run.engines);
     return { ...at, error: await run.ended.finally(run.release) };
   };
 
