@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { needsApprovals } from '../model/approvals.js';
 import { messageOf, TempehError, unlessDamaged } from '../model/errors.js';
 import { describeFate } from '../model/fate.js';
 import type { OperationRequest, OperationResult, StateSignal } from '../model/messages.js';
@@ -174,8 +175,14 @@ async function awaitPool(
   request: Omit<OperationRequest, 'id' | 'by'>,
   record: InstanceRecord | undefined,
 ): Promise<void> {
-  const pool = planPoolOf(record, request) ?? poolOf(record, request);
-  if (!pool || request.host || !needsEngine(request.kind)) return;
+  if (request.host || !needsEngine(request.kind)) return;
+  const planPool = planPoolOf(record, request);
+  const staysThere = planPool && (!request.consent || needsApprovals(record));
+  for (const pool of [planPool, staysThere ? undefined : poolOf(record, request)])
+    if (pool) await awaitWorkerOf(session, pool);
+}
+
+async function awaitWorkerOf(session: Session, pool: string): Promise<void> {
   const [temporal, { WORKER_WAIT_MS }] = await Promise.all([session.link.temporal(), import('./temporal.js')]);
   for (const deadline = Date.now() + WORKER_WAIT_MS; Date.now() < deadline; await sleep(250)) {
     if ((await temporal.workers()).some((worker) => worker.pool === pool)) return;

@@ -92,6 +92,8 @@ test('whatever has no consent yet stays in the plan pool, whichever pools it nam
   expect(await tokensOf(() => instance.apply({ confirm: async () => false }))).toContain(READS);
   expect(await tokensOf(() => instance.apply({ inputs }))).toEqual([READS, WRITES]);
   expect(await tokensOf(() => instance.refresh())).toEqual([WRITES]);
+  const rollout = () => team.ann.rollout({ labels: { set: 'bound' }, env: { MORE: 'agreed' } });
+  expect(await tokensOf(rollout)).toEqual([READS, WRITES]);
 
   await instance.set({ approvals: 1 });
   const blanket = () =>
@@ -125,7 +127,12 @@ test('an engine that would keep the credentials in its plan is refused', async (
   await expect(planned).rejects.toThrow("would carry that pool's CLOUD_TOKEN into the apply");
 });
 
-test('a plan pool with no worker is named, and no other worker stands in', async () => {
+test('either pool is named if it has no worker, and no other worker stands in', async () => {
   const planned = team.ann.instance('unserved').plan({ module: plainModule(), settings: { planPool: 'nobody' } });
-  await expect(planned).rejects.toThrow('Start one with `tempeh worker --pool nobody`');
+  const settings = { planPool: 'ro', pool: 'absent' };
+  const applied = team.ann.instance('half-served').apply({ module: plainModule(), settings });
+  await Promise.all([
+    expect(planned).rejects.toThrow('Start one with `tempeh worker --pool nobody`'),
+    expect(applied).rejects.toThrow('Start one with `tempeh worker --pool absent`'),
+  ]);
 });
