@@ -89,7 +89,10 @@ export async function buildApp(server: Server, routes: Route[]) {
       ...(route.uploads && { bodyLimit: SERVER_LIMITS.uploadBytes }),
       onRequest: (request, reply) => admit(route, request, reply),
       async handler(request, reply) {
-        await serveRoute(arrivals.get(request) as Arrival, reply, (error) => explain(request, error));
+        const arrival = arrivals.get(request) as Arrival;
+        // A body may be held back for minutes, and access may have ended since the headers came.
+        arrival.caller = await server.identities.authenticate(arrival.credential);
+        await serveRoute(arrival, reply, (error) => explain(request, error));
         return reply;
       },
     });

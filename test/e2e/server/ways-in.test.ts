@@ -1,0 +1,62 @@
+import { once } from 'node:events';
+import { type ClientRequest, request } from 'node:http';
+import { beforeAll, expect, test } from 'vitest';
+import { type Member, member, startServer } from '../../support/team.js';
+import { folderWith, startWorld, until, type World } from '../../support/world.js';
+
+const module = folderWith({
+  'main.tf': `resource "terraform_data" "a" {}
+    output "plain" { value = "plain-value" }
+    output "secret" {
+      value     = "secret-x7q"
+      sensitive = true
+    }`,
+});
+const OURS = { labels: { team: 'a' } };
+
+let world: World;
+let url: string;
+let operator: Member;
+let planner: Member;
+/** The module, as the library uploads it. */
+let upload: { input: { spec: { module: { snapshot: { info: object } } } }; files: Record<string, string> };
+
+beforeAll(async () => {
+  world = await startWorld();
+  ({ url } = await startServer(world));
+  operator = await member(world, url, { name: 'op', role: 'operator', ...OURS });
+  planner = await member(world, url, { name: 'pr', role: 'planner', ...OURS, pools: ['default', 'reading'] });
+  const { input, files } = (await planner.tempeh.instance('a').callFor('plan', { module })).upload;
+  upload = { input, files: { 'module-0': Buffer.from(files['module-0']).toString('base64') } };
+  const guarded = world.tempeh.instance('guarded');
+  await guarded.apply({ module, settings: OURS });
+  await guarded.set({ pool: 'writing', planPool: 'reading' });
+});
+
+/** Sends a request's headers, and holds its body back. */
+async function begin(path: string, bytes: number, token?: string): Promise<ClientRequest> {
+  const headers = { 'content-type': 'application/json', 'content-length': bytes, expect: '100-continue' };
+  const sent = request(`${url}/api/v1${path}`, {
+    method: 'POST',
+    agent: false,
+    headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
+  });
+  return sent.on('error', () => undefined);
+}
+
+const statusOf = async (sent: ClientRequest) => (await once(sent, 'response'))[0].statusCode;
+
+const rowOf = (name: string, more = {}) => ({ name, input: upload.input, needs: [], settings: OURS, ...more });
+const runOf = (...steps: object[]) => ({ steps, files: upload.files });
+
+test('a request whose body arrives after its token was revoked is refused', async () => {
+  const admin = await member(world, url, { name: 'leaver', role: 'admin' });
+  const body = JSON.stringify({ name: 'kept', role: 'admin' });
+  const sent = await begin('/tokens', body.length, admin.token);
+  await once(sent, 'continue');
+  expect((await admin.http('GET', '/whoami')).status).toBe(200);
+  await world.tempeh.tokens.revoke('leaver');
+  await until('the token is refused', async () => (await admin.http('GET', '/whoami')).status === 401);
+  expect(await statusOf(sent.end(body))).toBe(401);
+  expect((await world.tempeh.tokens.list()).map(({ name }) => name)).not.toContain('kept');
+});
