@@ -84,13 +84,21 @@ function adoptMany(dryRun: boolean): Route {
       const rows = body.rows.filter((one) => 'source' in one);
       const work = { action, only: dryRun ? 'preview' : undefined } as const;
       await authorizeRows(gate, rows, { ...work, creates: true });
-      const own = new Set(body.rows.map((one) => one.name));
-      await each(rows, async ({ needs, source, settings: change = {} }) => {
-        for (const need of needs) if (!own.has(need)) await gate.instance(need, 'read');
+      const own = new Set(rows.map((one) => one.name));
+      const faulty = new Set(body.rows.flatMap((one) => ('fault' in one ? one.name : [])));
+      await each(rows, async ({ name: instance, needs, source, settings: change = {} }) => {
+        for (const need of needs) {
+          const isComing = own.has(need) || (faulty.has(need) && !(await gate.exists(need)));
+          if (!isComing) await gate.instance(need, 'read');
+        }
         if (!('instance' in source)) return;
         // The new instance gets that one's state and guards, so the row is judged as a change to that one too.
         const asked = parseSettingsChange(change);
         await gate.work(source.instance, { ...work, settings: asked, beside: own });
+        // It also gets the pools that the row leaves out. Without that one's plan pool, it plans in the other.
+        const donor = (await gate.recordOf(source.instance))?.settings;
+        const { pool = donor?.pool, planPool = donor?.planPool } = asked;
+        await gate.work(instance, { ...work, creates: true, settings: { ...asked, pool, planPool }, beside: own });
       });
       await requireSandbox(server, gate);
     },

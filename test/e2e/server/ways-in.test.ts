@@ -60,3 +60,16 @@ test('a request whose body arrives after its token was revoked is refused', asyn
   expect(await statusOf(sent.end(body))).toBe(401);
   expect((await world.tempeh.tokens.list()).map(({ name }) => name)).not.toContain('kept');
 });
+
+test("a row that takes an instance's state is held to the pools that it would inherit", async () => {
+  const row = rowOf('copy', { source: { instance: 'guarded' }, settings: { ...OURS, planPool: null } });
+  const { status, text } = await planner.http('POST', '/adopt/dry-run', { rows: [row], files: upload.files });
+  expect([status, text]).toEqual([403, expect.stringContaining('no grant has the pool writing')]);
+});
+
+test('a row that only states a fault cannot stand for an instance that is hidden', async () => {
+  await world.tempeh.instance('hidden').plan({ module });
+  const source = { unread: 'none', missing: true };
+  const rows = [{ name: 'hidden', needs: [], fault: 'none' }, rowOf('asker', { needs: ['hidden'], source })];
+  expect((await planner.http('POST', '/adopt/dry-run', { rows, files: upload.files })).status).toBe(404);
+});
