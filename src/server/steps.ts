@@ -2,6 +2,7 @@ import { invalid } from '../model/errors.js';
 import { describeLink, type Link, linksOf } from '../model/fleet/links.js';
 import type { RunKind, Step } from '../model/fleet/run.js';
 import { parseSettingsChange } from '../model/instance-settings.js';
+import { poolsInUse } from '../model/permissions.js';
 import { OutputReader } from '../service/fleet/outputs.js';
 import { each } from '../store/each.js';
 import { forbidden } from './errors.js';
@@ -36,9 +37,10 @@ export async function authorizeSteps(gate: Gate, kind: RunKind, steps: Row[], wo
 async function authorizeLink(gate: Gate, outputs: OutputReader, link: Link): Promise<void> {
   const { instance, output } = link;
   await gate.instance(instance, 'read');
-  const labels = (await gate.recordOf(instance))?.settings.labels ?? {};
-  if (gate.may({ action: 'plan', on: labels }) || (await outputs.find(link))?.sensitive === false) return;
+  const settings = (await gate.recordOf(instance))?.settings ?? { labels: {} };
+  const planning = { action: 'plan', on: settings.labels, pools: poolsInUse(settings, settings, true) } as const;
+  if (gate.may(planning) || (await outputs.find(link))?.sensitive === false) return;
   throw forbidden(
-    `${gate.caller.name} may not read ${instance}.${output}, which is sensitive or has no value yet. That needs the role planner on ${instance}.`,
+    `${gate.caller.name} may not read ${instance}.${output}, which is sensitive or has no value yet. That needs the role planner on ${instance}, in the pool that plans it.`,
   );
 }

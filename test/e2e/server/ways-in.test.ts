@@ -73,3 +73,11 @@ test('a row that only states a fault cannot stand for an instance that is hidden
   const rows = [{ name: 'hidden', needs: [], fault: 'none' }, rowOf('asker', { needs: ['hidden'], source })];
   expect((await planner.http('POST', '/adopt/dry-run', { rows, files: upload.files })).status).toBe(404);
 });
+
+test('a sensitive output goes only to a caller who has the pool that plans its instance', async () => {
+  const reading = (output: string) => {
+    const templates = { value: { syntax: 'json', parts: [{ instance: 'guarded', output }] } };
+    return operator.http('POST', '/up/dry-run', { request: runOf(rowOf('reader', { templates })) });
+  };
+  expect([(await reading('secret')).status, (await reading('plain')).status]).toEqual([403, 200]);
+});
