@@ -161,7 +161,7 @@ async function prepare(session: Session, call: OperationCall): Promise<Prepared>
 }
 
 /** A whole new spec under a name that a manifest once had leaves that manifest behind. */
-function withoutOldManifest(
+export function withoutOldManifest(
   record: InstanceRecord | undefined,
   change: SettingsChange | undefined,
 ): SettingsChange | undefined {
