@@ -4,7 +4,9 @@ import { plainState } from '../../formats/state/saved.js';
 import { parseSettingsChange } from '../../model/instance-settings.js';
 import type { AdoptionEvent, AdoptionReport, AdoptionRow } from '../../service/adoption/types.js';
 import type { Upload } from '../../service/backend.js';
+import { withoutOldManifest } from '../../service/operate.js';
 import { each, STATES_AT_ONCE } from '../../store/each.js';
+import type { Gate } from '../gate.js';
 import { SERVER_LIMITS } from '../limits.js';
 import { relayOperation } from '../relay.js';
 import { type Route, route } from '../route.js';
@@ -50,7 +52,8 @@ const adoptOne = route({
     ...{ fromPulumi: flag, notes: texts.optional(), log: flag, reason },
   }),
   async authorize({ server, gate, params, body }) {
-    await authorizeRows(gate, [{ ...body, name: params.name }], { action: 'operate', creates: true });
+    const row = await asPrepared(gate, { name: params.name, settings: body.settings });
+    await authorizeRows(gate, [row], { action: 'operate', creates: true });
     await requireSandbox(server, gate);
   },
   async handle(call) {
@@ -81,7 +84,9 @@ function adoptMany(dryRun: boolean): Route {
       ...{ strayFiles: texts.optional(), concurrency: count.optional(), reason },
     }),
     async authorize({ server, gate, body }) {
-      const rows = body.rows.filter((one) => 'source' in one);
+      const sound = body.rows.filter((one) => 'source' in one);
+      await gate.expect(sound.length);
+      const rows = await each(sound, (one) => asPrepared(gate, one));
       const work = { action, only: dryRun ? 'preview' : undefined } as const;
       await authorizeRows(gate, rows, { ...work, creates: true });
       const own = new Set(rows.map((one) => one.name));
@@ -111,6 +116,12 @@ function adoptMany(dryRun: boolean): Route {
       return follow<AdoptionEvent, AdoptionReport>(backend.adoptRows(call), emit);
     },
   });
+}
+
+/** With the settings that its operation will carry. */
+async function asPrepared<R extends { name: string; settings?: unknown }>(gate: Gate, given: R) {
+  const asked = given.settings ? parseSettingsChange(given.settings) : undefined;
+  return { ...given, settings: withoutOldManifest(await gate.recordOf(given.name), asked) };
 }
 
 async function readRow(given: z.infer<typeof row>): Promise<AdoptionRow> {

@@ -4,6 +4,7 @@ import { type OperationKind, traitsOf } from '../../model/operation-kinds.js';
 import type { Action } from '../../model/permissions.js';
 import { toBase64 } from '../../model/text.js';
 import type { OperationCall } from '../../service/backend.js';
+import { withoutOldManifest } from '../../service/operate.js';
 import type { Gate } from '../gate.js';
 import { relayOperation } from '../relay.js';
 import { type Call, type Route, route } from '../route.js';
@@ -124,9 +125,10 @@ function operationRoute(command: string, { kind, action, summary, takes, audit =
 
 /** The settings that a request carries. An approval carries those of its plan. */
 async function settingsOf(gate: Gate, instance: string, kind: OperationKind, body: Body) {
-  if (kind !== 'approve') return body.settings && parseSettingsChange(body.settings);
-  const pending = (await gate.recordOf(instance))?.pending;
-  return pending?.id === body.planId ? pending?.settings : undefined;
+  const record = await gate.recordOf(instance);
+  if (kind === 'approve') return record?.pending?.id === body.planId ? record?.pending?.settings : undefined;
+  const asked = body.settings && parseSettingsChange(body.settings);
+  return body.upload?.input.spec?.module ? withoutOldManifest(record, asked) : asked;
 }
 
 function callOf(instance: string, command: string, kind: OperationKind, body: Body): OperationCall {

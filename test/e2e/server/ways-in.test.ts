@@ -81,3 +81,13 @@ test('a sensitive output goes only to a caller who has the pool that plans its i
   };
   expect([(await reading('secret')).status, (await reading('plain')).status]).toEqual([403, 200]);
 });
+
+test('leaving a manifest behind takes off no label that a grant selects by', async () => {
+  const marked = operator.tempeh.instance('marked');
+  const settings = { ...OURS, manifest: { id: 'old', labels: ['team'] } };
+  await operator.http('POST', '/instances/marked/apply', { upload, settings, consent: true });
+  await marked.destroy();
+  await expect(marked.apply({ module })).rejects.toMatchObject({ code: 'forbidden' });
+  await marked.apply({ module, settings: OURS });
+  expect((await marked.status()).labels).toEqual(OURS.labels);
+});
