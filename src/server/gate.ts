@@ -113,8 +113,10 @@ export class Gate {
     const known = await each(steps, async ({ name, settings }): Promise<InstanceSettings[]> => {
       const found = await this.#find(name);
       if (found === DAMAGED) return [{ labels: {} }];
-      if (found && found.life !== 'unborn') return [found.settings];
-      return kind === 'down' || kind === 'undo' ? [] : [settingsAfter(undefined, settings)];
+      const asked = settingsAfter(undefined, settings);
+      if (!found || found.life === 'unborn') return kind === 'down' || kind === 'undo' ? [] : [asked];
+      // Someone else may have taken the name since, so the labels that the run gave it count too.
+      return [found.settings, { labels: { ...found.settings.labels, ...asked.labels } }];
     });
     const all = known.flat();
     if (all.length === 0) return this.may({ action, on: by === this.caller.name ? 'any' : {} });

@@ -91,3 +91,11 @@ test('leaving a manifest behind takes off no label that a grant selects by', asy
   await marked.apply({ module, settings: OURS });
   expect((await marked.status()).labels).toEqual(OURS.labels);
 });
+
+test("taking the name of an instance that another team only previewed does not show that team's run", async () => {
+  const other = await member(world, url, { name: 'other', role: 'planner', labels: { team: 'b' } });
+  const request = runOf(rowOf('coming', { settings: { labels: { team: 'b' } } }));
+  const { id } = (await other.http('POST', '/up/dry-run', { request })).json;
+  await planner.tempeh.instance('coming').plan({ module, settings: OURS });
+  expect((await planner.http('GET', `/runs/${id}/plans/coming`)).text).toContain('There is no run');
+});
