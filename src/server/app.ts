@@ -35,7 +35,7 @@ export async function buildApp(server: Server, routes: Route[]) {
   };
 
   const app = fastify({
-    bodyLimit: SERVER_LIMITS.bodyBytes,
+    bodyLimit: SERVER_LIMITS.openBodyBytes,
     requestTimeout: SERVER_LIMITS.receiveMs,
     forceCloseConnections: true,
     exposeHeadRoutes: false,
@@ -86,13 +86,13 @@ export async function buildApp(server: Server, routes: Route[]) {
     }
     app.route({
       ...declared,
-      ...(route.uploads && { bodyLimit: SERVER_LIMITS.uploadBytes }),
+      bodyLimit: route.uploads ? SERVER_LIMITS.uploadBytes : SERVER_LIMITS.bodyBytes,
       onRequest: (request, reply) => admit(route, request, reply),
       async handler(request, reply) {
         const arrival = arrivals.get(request) as Arrival;
         // A body may be held back for minutes, and access may have ended since the headers came.
         arrival.caller = await server.identities.authenticate(arrival.credential);
-        await serveRoute(arrival, reply, (error) => explain(request, error));
+        await load.during(reply, () => serveRoute(arrival, reply, (error) => explain(request, error)));
         return reply;
       },
     });

@@ -34,8 +34,10 @@ export const statusOf = (error: TempehError): number =>
 
 export const forbidden = (message: string): TempehError => new TempehError('forbidden', message);
 
-export const tooLarge = (limit: number): TempehError =>
-  new HttpError(413, 'invalid-input', `The request is larger than the server's limit of ${mebibytes(limit)}.`);
+export function tooLarge(limit: number): TempehError {
+  const size = limit < 1024 * 1024 ? `${limit / 1024} KiB` : mebibytes(limit);
+  return new HttpError(413, 'invalid-input', `The request is larger than the server's limit of ${size}.`);
+}
 
 /** What a caller may be told of an error. Nothing for a fault of the server's own, whose words may quote anything. */
 export function forCaller(error: unknown, bodyLimit: number): TempehError | undefined {

@@ -99,3 +99,16 @@ test("taking the name of an instance that another team only previewed does not s
   await planner.tempeh.instance('coming').plan({ module, settings: OURS });
   expect((await planner.http('GET', `/runs/${id}/plans/coming`)).text).toContain('There is no run');
 });
+
+test('one caller cannot take all the room for uploads, and a stranger gets hardly any', async () => {
+  const large = 192 * 2 ** 20;
+  const held = await Promise.all([1, 2, 3, 4, 5, 6].map(() => begin('/instances/a/plan', large, planner.token)));
+  expect(await Promise.race(held.map(statusOf))).toBe(429);
+  const padded = `${' '.repeat(2 * 2 ** 20)}{}`;
+  expect((await operator.http('POST', '/instances/a/plan', padded)).text).toContain('outside every grant');
+  for (const sent of held) sent.destroy();
+  for (const path of ['/auth/token', '/nowhere']) {
+    const { status, text } = await planner.http('POST', path, ' '.repeat(20_000));
+    expect([status, text]).toEqual([413, expect.stringContaining('16 KiB')]);
+  }
+});
