@@ -3,6 +3,7 @@ import type { FastifySchema } from 'fastify';
 import * as z from 'zod';
 import { ACTIONS } from '../model/permissions.js';
 import type { Route } from './route.js';
+import { jsonSchema } from './schemas/collections.js';
 import { pathSchema } from './schemas/common.js';
 
 const ERROR = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
@@ -40,9 +41,4 @@ export function describeRoute(route: Route): FastifySchema {
     ...(body && { body: jsonSchema(body) }),
     response: { 200: { description: returns }, default: { description: 'An error', ...jsonSchema(ERROR) } },
   } as FastifySchema;
-}
-
-function jsonSchema(schema: z.ZodType): object {
-  const { $schema: _, ...rest } = z.toJSONSchema(schema, { io: 'input' });
-  return rest;
 }

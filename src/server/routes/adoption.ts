@@ -11,6 +11,7 @@ import { SERVER_LIMITS } from '../limits.js';
 import { relayOperation } from '../relay.js';
 import { type Route, route } from '../route.js';
 import { requireSandbox } from '../sandboxing.js';
+import { listOf } from '../schemas/collections.js';
 import { base64, bytesOf, count, flag, mapOf, name, names, reason, strict, text, texts } from '../schemas/common.js';
 import { adoptedInput, files, input, templates } from '../schemas/input.js';
 import { settings } from '../schemas/settings.js';
@@ -80,7 +81,7 @@ function adoptMany(dryRun: boolean): Route {
     repeat: 'follow',
     uploads: true,
     body: strict({
-      ...{ rows: z.array(row).max(SERVER_LIMITS.steps), files },
+      ...{ rows: listOf(row, SERVER_LIMITS.steps), files },
       ...{ strayFiles: texts.optional(), concurrency: count.optional(), reason },
     }),
     async authorize({ server, gate, body }) {

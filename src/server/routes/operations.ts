@@ -9,13 +9,14 @@ import type { Gate } from '../gate.js';
 import { relayOperation } from '../relay.js';
 import { type Call, type Route, route } from '../route.js';
 import { bringsCode, requireSandbox } from '../sandboxing.js';
+import { listOf } from '../schemas/collections.js';
 import { base64, bytesOf, count, flag, name, reason, strict, text, texts } from '../schemas/common.js';
 import { upload } from '../schemas/input.js';
 import { settings } from '../schemas/settings.js';
 import { readUpload } from '../uploads.js';
 
 /** A key is a list of texts that tells one caller's requests apart. */
-const key = z.array(text.nullable()).max(10);
+const key = listOf(text.nullable(), 10);
 
 const FIELDS = {
   upload: upload.optional(),

@@ -14,6 +14,7 @@ import type { Gate } from '../gate.js';
 import { SERVER_LIMITS } from '../limits.js';
 import { type Route, route } from '../route.js';
 import { bringsCode, requireSandbox } from '../sandboxing.js';
+import { listOf } from '../schemas/collections.js';
 import { count, flag, mapOf, name, names, reason, strict, text } from '../schemas/common.js';
 import { files, input, templates } from '../schemas/input.js';
 import { settings } from '../schemas/settings.js';
@@ -28,11 +29,11 @@ const row = step.extend({
   secrets: mapOf(text).optional(),
   lacks: z.string().max(100_000).optional(),
 });
-const stepsOf = <T extends z.ZodType>(one: T) => z.array(one).max(SERVER_LIMITS.steps);
+const stepsOf = <T>(one: z.ZodType<T>) => listOf(one, SERVER_LIMITS.steps);
 
 const wave = z.union([strict({ count: count.min(1) }), strict({ percent: z.number().positive().max(100) })]);
 const PACE = {
-  waves: z.array(wave).max(100),
+  waves: listOf(wave, 100),
   maxFailures: count,
   verify: z.boolean(),
   bakeMs: count.max(LONGEST_MS),

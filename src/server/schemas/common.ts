@@ -2,15 +2,16 @@ import * as z from 'zod';
 import { LIMITS } from '../../model/limits.js';
 import { isName } from '../../model/names.js';
 import { SERVER_LIMITS } from '../limits.js';
+import { listOf, recordOf } from './collections.js';
 
 export const strict = z.strictObject;
 export const flag = z.boolean().optional();
 export const text = z.string().max(4096);
-export const texts = z.array(text).max(10_000);
+export const texts = listOf(text, 10_000);
 export const count = z.int().min(0);
 export const name = z.string().max(LIMITS.nameLength).refine(isName, 'expected a name');
-export const names = z.array(name).max(SERVER_LIMITS.steps);
-export const mapOf = <T extends z.ZodType>(value: T) => z.record(text, value);
+export const names = listOf(name, SERVER_LIMITS.steps);
+export const mapOf = <T>(value: z.ZodType<T>) => recordOf(text, value);
 export const labels = mapOf(text);
 /** Every request that goes in the audit trail may have this. */
 export const reason = z.string().max(LIMITS.reasonLength).optional();

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { LIMITS } from '../../model/limits.js';
+import { listOf } from './collections.js';
 import { base64, flag, mapOf, name, strict, text, texts } from './common.js';
 
 // What a caller has read from its own files. No field here can name a blob, or bring pins or files of an earlier run.
@@ -35,7 +36,7 @@ const moduleInfo = strict({
   nestedProviderBlocks: mapOf(text).optional(),
   outside: texts.optional(),
   ignored: texts.optional(),
-  cautions: z.array(strict({ summary: long, detail: long, where: text.optional() })).optional(),
+  cautions: listOf(strict({ summary: long, detail: long, where: text.optional() })).optional(),
 });
 
 const snapshot = strict({
@@ -65,7 +66,7 @@ const spec = strict({
 const options = strict({
   targets: texts.optional(),
   replace: texts.optional(),
-  imports: z.array(strict({ address: text, id: long })).optional(),
+  imports: listOf(strict({ address: text, id: long })).optional(),
   parallelism: z.int().min(1).max(1000).optional(),
   upgrade: flag,
   skipRefresh: flag,
@@ -84,6 +85,6 @@ export const upload = strict({ input, files });
 export const templates = mapOf(
   strict({
     syntax: z.enum(['json', 'yaml']),
-    parts: z.array(z.union([long, strict({ instance: name, output: text })])),
+    parts: listOf(z.union([long, strict({ instance: name, output: text })])),
   }),
 );

@@ -112,3 +112,9 @@ test('one caller cannot take all the room for uploads, and a stranger gets hardl
     expect([status, text]).toEqual([413, expect.stringContaining('16 KiB')]);
   }
 });
+
+test('a body with a million faults is refused at its first', async () => {
+  const inputs = Object.fromEntries(Array.from({ length: 1_000_000 }, (_, index) => [`a${index}`, {}]));
+  const { status, text } = await planner.http('POST', '/instances/a/plan', { upload: { input: { spec: { inputs } } } });
+  expect([status, text]).toEqual([400, expect.stringContaining('upload.input.spec.inputs.a0.value')]);
+});
