@@ -50,9 +50,12 @@ export function readFiles(inputs: OperationInput[], given: Record<string, string
 }
 
 function checkInput({ spec = {}, options = {} }: OperationInput): void {
-  const { module, engineVersion, env = {}, providers = {} } = spec;
+  const { module, engineVersion, env = {}, plainEnv = [], providers = {} } = spec;
   checkInputSize(spec);
   checkEnv(env);
+  // Otherwise it would unmask a value that someone else has stored.
+  if (!plainEnv.every((name) => Object.hasOwn(env, name)))
+    throw invalid("plainEnv may name only variables of the request's own env.");
   if (engineVersion && readEngineVersion(engineVersion) !== engineVersion)
     throw invalid("Give an engine's version in the form 1.9.1.");
   if (module?.kind === 'remote' && isLocalSource(module.source))

@@ -11,6 +11,8 @@ import { name, names, queryFlag, queryLabels, queryList, strict, text } from '..
 
 const rule = { action: 'read', on: 'visible' } as const;
 const filter = { label: queryLabels, status: z.enum(STATUSES).optional(), needsAttention: queryFlag, where: queryList };
+/** The answer has the store's keyed digest of it, with which any other text would let a caller test a guess. */
+const origin = text.regex(/^(?:[/\\]|[A-Za-z]:\\)/, 'expected an absolute path');
 
 /** The service leaves out what the session's bounds hide. */
 export const fleetReadingRoutes = [
@@ -82,7 +84,7 @@ export const fleetReadingRoutes = [
     returns: '`{id, instances, orphans, upstream}`',
     rule: { action: 'plan', on: 'visible' },
     uploads: true,
-    body: strict({ name: name.optional(), origin: text, instances: names, upstream: names, takeOver: z.boolean() }),
+    body: strict({ name: name.optional(), origin, instances: names, upstream: names, takeOver: z.boolean() }),
     handle: ({ backend, body }) => backend.outlineManifest({ ...body, name: body.name }),
   }),
 ];

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LIMITS } from '../../model/limits.js';
-import { listOf } from './collections.js';
+import { listOf, recordOf } from './collections.js';
 import { base64, flag, mapOf, name, strict, text, texts } from './common.js';
 
 // What a caller has read from its own files. No field here can name a blob, or bring pins or files of an earlier run.
@@ -19,11 +19,13 @@ const inputs = mapOf(
 
 const declared = { sensitive: z.boolean(), ephemeral: z.boolean(), description: long.optional() };
 
+/** The names of variables and outputs are written into expressions. */
 const moduleInfo = strict({
-  variables: mapOf(
+  variables: recordOf(
+    identifier,
     strict({ ...declared, type: long.optional(), required: z.boolean(), constant: yes, default: long.optional() }),
   ),
-  outputs: mapOf(strict(declared)),
+  outputs: recordOf(identifier, strict(declared)),
   requiredProviders: mapOf(strict({ source: text.optional(), aliases: texts })),
   providerBlocks: mapOf(text),
   backend: text.optional(),

@@ -118,3 +118,19 @@ test('a body with a million faults is refused at its first', async () => {
   const { status, text } = await planner.http('POST', '/instances/a/plan', { upload: { input: { spec: { inputs } } } });
   expect([status, text]).toEqual([400, expect.stringContaining('upload.input.spec.inputs.a0.value')]);
 });
+
+test("a request cannot unmask a stored variable, or get the store's digest of a text", async () => {
+  const unmasking = { upload: { input: { spec: { plainEnv: ['TOKEN'] } }, files: {} }, preview: true };
+  expect((await planner.http('POST', '/instances/guarded/plan', unmasking)).text).toContain('plainEnv');
+  const outline = (origin: string) =>
+    planner.http('POST', '/manifest-outline', { origin, instances: [], upstream: [], takeOver: false });
+  expect([(await outline('true "a guess"')).status, (await outline('/a/tempeh.yaml')).status]).toEqual([400, 200]);
+});
+
+test("a name in a module's description cannot carry an expression", async () => {
+  const forged = structuredClone(upload);
+  const outputs = { 'plain}${file("/etc/passwd")': { sensitive: false, ephemeral: false } };
+  Object.assign(forged.input.spec.module.snapshot.info, { outputs });
+  const body = { upload: forged, settings: OURS, preview: true };
+  expect((await planner.http('POST', '/instances/forged/plan', body)).status).toBe(400);
+});
