@@ -89,3 +89,7 @@ export function describeGrant({ role, labels, pools }: Grant): string {
 
 /** By its form alone. Tempeh's own credentials have no dot. */
 export const isJwt = (credential: string): boolean => /^[\w-]+\.[\w-]+\.[\w-]*$/.test(credential);
+
+/** Hides each token, session and JWT in a text, also where a message has cut one short. */
+export const withoutTokens = (text: string): string =>
+  text.replace(/tempeh_(?:token|session)_[\w-]{20,}|(?<![\w-])eyJ[\w-]{10,}\.[\w.-]+/g, '(token)');

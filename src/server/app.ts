@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import swagger from '@fastify/swagger';
 import fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import { withoutTokens } from '../model/access.js';
 import { invalid, messageOf, TempehError } from '../model/errors.js';
 import { sendError } from './answer.js';
 import { checkShape } from './body.js';
@@ -27,7 +28,7 @@ export async function buildApp(server: Server, routes: Route[]) {
   const arrivals = new WeakMap<FastifyRequest, Arrival>();
   const explain = (request: FastifyRequest, error: unknown): TempehError => {
     const credential = arrivals.get(request)?.credential;
-    const scrub = (text: string) => (credential ? text.replaceAll(credential, '(token)') : text);
+    const scrub = (text: string) => withoutTokens(credential ? text.replaceAll(credential, '(token)') : text);
     const known = forCaller(error, request.routeOptions.bodyLimit);
     if (known) return Object.assign(known, { message: scrub(known.message) });
     server.log('error', 'A request failed', { route: request.routeOptions.url, cause: scrub(messageOf(error)) });

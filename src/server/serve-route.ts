@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Caller } from '../model/access.js';
+import { type Caller, withoutTokens } from '../model/access.js';
 import { checkReason } from '../model/audit.js';
 import { type ErrorCode, invalid, TempehError } from '../model/errors.js';
 import { describeFate } from '../model/fate.js';
@@ -91,7 +91,7 @@ function sessionFor(arrival: Arrival): Session {
   return {
     ...server.session,
     by: caller.name,
-    reason: typeof reason === 'string' ? checkReason(reason.slice(0, LIMITS.reasonLength)) : undefined,
+    reason: typeof reason === 'string' ? checkReason(withoutTokens(reason.slice(0, LIMITS.reasonLength))) : undefined,
     bounds: {
       visible: scopeOf(caller, 'read'),
       within: scopeOf(caller, action),
