@@ -1,3 +1,4 @@
+import { withoutTokens } from '../../model/access.js';
 import { type AuditEnding, type AuditFacts, endingOfFailure, SUCCEEDED, withoutKeys } from '../../model/audit.js';
 import { messageOf, TempehError } from '../../model/errors.js';
 import { addNote } from '../../store/audit.js';
@@ -52,7 +53,7 @@ export async function noteFailure<T>(session: Session, request: Audited, work: (
       recorded.add(error);
       await noteIfAble(session, {
         ...request,
-        ...endingOfFailure({ code: error.code, message: withoutKeys(error.message) }),
+        ...endingOfFailure({ code: error.code, message: withoutKeys(withoutTokens(error.message)) }),
       });
     }
     throw error;

@@ -134,3 +134,15 @@ test("a name in a module's description cannot carry an expression", async () => 
   const body = { upload: forged, settings: OURS, preview: true };
   expect((await planner.http('POST', '/instances/forged/plan', body)).status).toBe(400);
 });
+
+test("a token that is pasted as a value is in no error and no audit entry, whoever's it is", async () => {
+  const { token } = planner;
+  const answers = await Promise.all([
+    operator.http('POST', '/instances/guarded/set', { settings: { labels: { note: token } } }),
+    operator.http('POST', '/instances/guarded/set', { settings: { protectExcept: [token] } }),
+    operator.http('POST', '/instances/guarded/forget', { reason: `with ${token}` }),
+    operator.http('GET', `/audit?since=${token}`),
+  ]);
+  expect(answers.map(({ status }) => status)).toEqual([400, 400, 403, 400]);
+  expect(JSON.stringify([answers, await world.tempeh.audit()])).not.toContain(token.slice(13, 40));
+});
