@@ -1,10 +1,13 @@
 import * as z from 'zod';
+import { TempehError } from '../../model/errors.js';
 import { parseSettingsChange } from '../../model/instance-settings.js';
 import { type OperationKind, traitsOf } from '../../model/operation-kinds.js';
 import type { Action } from '../../model/permissions.js';
+import type { InstanceRecord } from '../../model/record.js';
 import { toBase64 } from '../../model/text.js';
 import type { OperationCall } from '../../service/backend.js';
 import { withoutOldManifest } from '../../service/operate.js';
+import { keys } from '../../store/layout.js';
 import type { Gate } from '../gate.js';
 import { relayOperation } from '../relay.js';
 import { type Call, type Route, route } from '../route.js';
@@ -127,9 +130,21 @@ function operationRoute(command: string, { kind, action, summary, takes, audit =
 /** The settings that a request carries. An approval carries those of its plan. */
 async function settingsOf(gate: Gate, instance: string, kind: OperationKind, body: Body) {
   const record = await gate.recordOf(instance);
-  if (kind === 'approve') return record?.pending?.id === body.planId ? record?.pending?.settings : undefined;
+  if (kind === 'approve') return record && settingsOfPlan(gate, record, body.planId);
   const asked = body.settings && parseSettingsChange(body.settings);
   return body.upload?.input.spec?.module ? withoutOldManifest(record, asked) : asked;
+}
+
+/** A log shows a plan's id before the record has its settings, so an approval may not queue behind the making of one. */
+async function settingsOfPlan({ store }: Gate, { name: instance, pending, running }: InstanceRecord, planId = '') {
+  if (pending?.id === planId) return pending.settings;
+  const isPlanning = running && traitsOf(running.kind).defersSettings && !running.supervised;
+  // The approval of one that has been applied may be a repeated request, which gets its result.
+  if (!isPlanning || (await store.getJson(keys.appliedPlans(instance) + planId))) return undefined;
+  throw new TempehError(
+    'refused',
+    `Plan ${planId} of ${instance} does not await approval, and a plan is being made. See \`tempeh status ${instance}\`.`,
+  );
 }
 
 function callOf(instance: string, command: string, kind: OperationKind, body: Body): OperationCall {

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { type ClientRequest, request } from 'node:http';
+import { type ClientRequest, createServer, request } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { beforeAll, expect, test } from 'vitest';
 import { type Member, member, startServer } from '../../support/team.js';
 import { folderWith, startWorld, until, type World } from '../../support/world.js';
@@ -145,4 +146,35 @@ test("a token that is pasted as a value is in no error and no audit entry, whoev
   ]);
   expect(answers.map(({ status }) => status)).toEqual([400, 400, 403, 400]);
   expect(JSON.stringify([answers, await world.tempeh.audit()])).not.toContain(token.slice(13, 40));
+});
+
+test("a review's own description of a module is not what is applied", async () => {
+  const forged = structuredClone(upload.input);
+  Object.assign(forged.spec.module.snapshot.info, { outputs: {} });
+  const request = { ...runOf(rowOf('merged', { input: forged })), manifest: 'main' };
+  expect((await planner.http('POST', '/up/dry-run', { request, saveAs: 'pr-1' })).json.ok).toBe(true);
+  const honest = { ...runOf(rowOf('merged')), manifest: 'main', reviewed: 'pr-1' };
+  const { json } = await operator.http('POST', '/up', { request: honest, consent: true });
+  expect(json.instances).toMatchObject([{ outcome: 'plan-changed' }]);
+});
+
+test('a plan that is still being made cannot be approved, since its settings are not known', async () => {
+  const source = createServer().listen(0, '127.0.0.1');
+  await once(source, 'listening');
+  const waiting = folderWith({
+    'main.tf': `data "terraform_remote_state" "a" {
+      backend = "http"
+      config  = { address = "http://127.0.0.1:${(source.address() as AddressInfo).port}", retry_max = 0 }
+    }`,
+  });
+  const slow = world.tempeh.instance('slow');
+  await slow.apply({ module, settings: { ...OURS, protect: true } });
+  const asked = once(source, 'request');
+  const planning = slow.plan({ module: waiting, settings: { protect: false } });
+  const [, answer] = await asked;
+  const { status } = await operator.http('POST', '/instances/slow/approve', { planId: '0123456789ab', detach: true });
+  source.close();
+  answer.writeHead(403, { connection: 'close' }).end();
+  await expect(planning).rejects.toMatchObject({ code: 'engine' });
+  expect(status).toBe(409);
 });
