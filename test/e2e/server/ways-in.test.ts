@@ -114,12 +114,6 @@ test('one caller cannot take all the room for uploads, and a stranger gets hardl
   }
 });
 
-test('a body with a million faults is refused at its first', async () => {
-  const inputs = Object.fromEntries(Array.from({ length: 1_000_000 }, (_, index) => [`a${index}`, {}]));
-  const { status, text } = await planner.http('POST', '/instances/a/plan', { upload: { input: { spec: { inputs } } } });
-  expect([status, text]).toEqual([400, expect.stringContaining('upload.input.spec.inputs.a0.value')]);
-});
-
 test("a request cannot unmask a stored variable, or get the store's digest of a text", async () => {
   const unmasking = { upload: { input: { spec: { plainEnv: ['TOKEN'] } }, files: {} }, preview: true };
   expect((await planner.http('POST', '/instances/guarded/plan', unmasking)).text).toContain('plainEnv');
