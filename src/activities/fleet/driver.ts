@@ -4,6 +4,7 @@ import { linksOf } from '../../model/fleet/links.js';
 import { dependantsOf } from '../../model/fleet/order.js';
 import { type Halt, isFailure, isSuccess, type Run, type Step, type StepResult } from '../../model/fleet/run.js';
 import type { OperationResult } from '../../model/messages.js';
+import { isInScope } from '../../model/names.js';
 import { needsEngine } from '../../model/operation-kinds.js';
 import { ReasonedError, reasonOf } from '../../model/reasons.js';
 import { OutputReader } from '../../service/fleet/outputs.js';
@@ -36,7 +37,11 @@ export class Driver {
     readonly review: ReviewGate | undefined,
     private readonly signal: AbortSignal,
   ) {
-    this.outputs = new OutputReader(session.store);
+    this.outputs = new OutputReader(session.store, async (name) => {
+      const record = await readRecord(session.store, name);
+      // A server lets a run read its own rows unchecked, and someone else may have taken such a name since.
+      return record && this.steps.has(name) && !isInScope(record.settings.labels, run.within) ? undefined : record;
+    });
     this.steps = new Map(run.steps.map((step) => [step.name, step]));
     this.#read = new Set(run.steps.flatMap(({ templates }) => linksOf(templates).map(({ instance }) => instance)));
     this.#failures = [...this.steps.keys()].filter((name) =>

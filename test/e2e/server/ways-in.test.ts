@@ -152,23 +152,55 @@ test("a review's own description of a module is not what is applied", async () =
   expect(json.instances).toMatchObject([{ outcome: 'plan-changed' }]);
 });
 
-test('a plan that is still being made cannot be approved, since its settings are not known', async () => {
+/** A module whose plans wait, at a server of this test's, until they are let go. Then they fail. */
+async function waitingModule() {
   const source = createServer().listen(0, '127.0.0.1');
   await once(source, 'listening');
-  const waiting = folderWith({
+  const folder = folderWith({
     'main.tf': `data "terraform_remote_state" "a" {
       backend = "http"
       config  = { address = "http://127.0.0.1:${(source.address() as AddressInfo).port}", retry_max = 0 }
     }`,
   });
+  const waits = once(source, 'request');
+  const letGo = async () => {
+    source.close();
+    (await waits)[1].writeHead(403, { connection: 'close' }).end();
+  };
+  return { folder, waits, letGo };
+}
+
+test('a plan that is still being made cannot be approved, since its settings are not known', async () => {
+  const { folder, waits, letGo } = await waitingModule();
   const slow = world.tempeh.instance('slow');
   await slow.apply({ module, settings: { ...OURS, protect: true } });
-  const asked = once(source, 'request');
-  const planning = slow.plan({ module: waiting, settings: { protect: false } });
-  const [, answer] = await asked;
+  const planning = slow.plan({ module: folder, settings: { protect: false } });
+  await waits;
   const { status } = await operator.http('POST', '/instances/slow/approve', { planId: '0123456789ab', detach: true });
-  source.close();
-  answer.writeHead(403, { connection: 'close' }).end();
+  await letGo();
   await expect(planning).rejects.toMatchObject({ code: 'engine' });
   expect(status).toBe(409);
+});
+
+test('a run reads no output under the name of a row that another team has taken since', async () => {
+  const { folder, waits, letGo } = await waitingModule();
+  const files = { ...upload.files };
+  const inputOf = async (key: string, from: string) => {
+    const sent = (await planner.tempeh.instance('a').callFor('plan', { module: from })).upload;
+    files[key] = Buffer.from(sent.files['module-0']).toString('base64');
+    sent.input.spec.module.snapshot.archive = key;
+    return sent.input;
+  };
+  const templates = { value: { syntax: 'json', parts: [{ instance: 'later', output: 'secret' }] } };
+  const steps = [
+    rowOf('first', { input: await inputOf('first', folder) }),
+    rowOf('taker', { input: await inputOf('taker', folderWith({ 'main.tf': 'variable "value" {}' })), templates }),
+    rowOf('later'),
+  ];
+  const running = planner.http('POST', '/up/dry-run', { request: { steps, files }, concurrency: 1 });
+  await waits;
+  await world.tempeh.instance('later').apply({ module, settings: { labels: { team: 'b' } } });
+  await letGo();
+  const { instances } = (await running).json;
+  expect(instances[1]).toMatchObject({ outcome: 'failed', reason: expect.stringContaining('has no output secret') });
 });
