@@ -38,7 +38,7 @@ async function authorizeLink(gate: Gate, outputs: OutputReader, link: Link): Pro
   const { instance, output } = link;
   await gate.instance(instance, 'read');
   const settings = (await gate.recordOf(instance))?.settings ?? { labels: {} };
-  const planning = { action: 'plan', on: settings.labels, pools: poolsInUse(settings, settings, true) } as const;
+  const planning = { action: 'plan', on: settings.labels, pools: poolsInUse(settings, settings, 'plan') } as const;
   if (gate.may(planning) || (await outputs.find(link))?.sensitive === false) return;
   throw forbidden(
     `${gate.caller.name} may not read ${instance}.${output}, which is sensitive or has no value yet. That needs the role planner on ${instance}, in the pool that plans it.`,

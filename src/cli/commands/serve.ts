@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
-
 import type { ServerOptions } from '../../server/index.js';
 import { command, many, wholeNumber } from '../flags.js';
-
 import { nounOf } from '../render/words.js';
 import { print, report, say, table } from '../terminal.js';
 
