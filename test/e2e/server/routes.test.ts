@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { type Member, member, startServer } from '../../support/team.js';
-import { folderWith, startWorld } from '../../support/world.js';
+import { folderWith, startWorld, type World } from '../../support/world.js';
 
 // Every route of the OpenAPI document, tried by everyone. What each needs is written here a second time, from the table
 // of roles, so a route that is new or has no rule fails.
@@ -33,6 +33,7 @@ const MARK = 'only-team-b-knows';
 const STEP = { name: HIDDEN, input: {}, needs: [] };
 const ROW = { ...STEP, name: 'heir', settings: { labels: { team: 'a' } }, source: { instance: HIDDEN } };
 
+let world: World;
 let url: string;
 let routes: { id: string; method: string; path: string; operation: Record<string, unknown> }[];
 let found: { run: string; operation: string; plan: string };
@@ -40,14 +41,14 @@ let outsider: Member;
 const holders: Record<string, Member> = {};
 
 beforeAll(async () => {
-  const world = await startWorld();
+  world = await startWorld();
   ({ url } = await startServer(world));
   for (const role of ROLES) holders[role] = await member(world, url, { name: role, role });
   outsider = await member(world, url, { name: 'outsider', role: 'admin', labels: { team: 'a' } });
 
   const dir = folderWith({
     'app/main.tf': `resource "terraform_data" "a" { input = "${MARK}" }\noutput "o" { value = "${MARK}" }`,
-    'tempeh.yaml': `instances: { ${HIDDEN}: { module: ./app, labels: { team: b } } }`,
+    'tempeh.yaml': `instances: { ${HIDDEN}: { module: ./app, labels: { team: b, tenant: ${HIDDEN} } } }`,
   });
   const { id: run } = await world.tempeh.up({ file: join(dir, 'tempeh.yaml') });
   await world.tempeh.schedules.set('yearly', { cron: '0 3 1 1 *', instance: HIDDEN });
@@ -120,13 +121,13 @@ const reaching = () => ({
   'GET /standing': [],
   'POST /withdraw': [],
   'GET /instances': ['', '?label=team=b', '?show=module&show=inputs.x'],
-  'GET /counts': ['?field=name', '?field=module'],
+  'GET /counts': ['?field=labels.tenant', '?field=labels.tenant&label=team=b'],
   'GET /search': ['?text=terraform_data'],
   'GET /audit': ['?since=1d', `?instance=${HIDDEN}`],
   'GET /outlines': ['?label=team=b'],
   'GET /schedules': [''],
   'GET /runs': [''],
-  'POST /manifest-outline': [{ origin: 'x', instances: [HIDDEN], upstream: [HIDDEN], takeOver: false }],
+  'POST /manifest-outline': [{ origin: '/x', instances: [HIDDEN], upstream: [HIDDEN], takeOver: false }],
   'POST /refresh': [{ labels: { team: 'b' } }],
   'POST /check': [{ labels: { team: 'b' } }, { name: HIDDEN }],
   ...Object.fromEntries(
@@ -149,7 +150,9 @@ test('no other route tells an outsider of it, or lets one touch it', async () =>
       const ask = (who: Member) =>
         typeof way === 'string' ? who.http('GET', addressOf(route) + way) : who.http('POST', addressOf(route), way);
       const { status, text, json } = await ask(outsider);
-      if (status === 200) expect(text, route.id).not.toMatch(new RegExp(`${HIDDEN}|${MARK}|${found.run}`));
+      // The trail gives the outsider's own guesses back.
+      const told = json?.items ? JSON.stringify(json.items.filter(({ by }) => by !== 'outsider')) : text;
+      if (status === 200) expect(told, route.id).not.toMatch(new RegExp(`${HIDDEN}|${MARK}|${found.run}`));
       else expect(json.error.message, route.id).toMatch(/^There is no (instance|run)|^No live instance/);
       // The same reading does show it to someone who may see it.
       if (route.method === 'GET' || status === 200)
@@ -164,4 +167,13 @@ test('each refusal of a change is in the audit trail, under the verified name', 
   expect(refused.map(({ action }) => action)).toEqual(
     expect.arrayContaining(['plan', 'apply', 'approve', 'set', 'state pull', 'up', 'rollout approve', 'token create']),
   );
+});
+
+test('doctor warns of a Temporal with no authentication, now that the store has tokens', async () => {
+  const checks = JSON.parse((await world.cli(['doctor', '--json'])).stdout);
+  expect(checks).toContainEqual({
+    name: 'temporal',
+    status: 'warning',
+    message: expect.stringContaining('turn its authentication on'),
+  });
 });
