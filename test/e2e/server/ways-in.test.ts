@@ -204,3 +204,11 @@ test('a run reads no output under the name of a row that another team has taken 
   const { instances } = (await running).json;
   expect(instances[1]).toMatchObject({ outcome: 'failed', reason: expect.stringContaining('has no output secret') });
 });
+
+test('a link is not taken for another that is spelled alike', async () => {
+  await world.tempeh.instance('guarded.b').apply({ module, settings: { labels: { team: 'b' } } });
+  const reading = (name: string, instance: string, output: string) =>
+    rowOf(name, { templates: { value: { syntax: 'json', parts: [{ instance, output }] } } });
+  const request = runOf(reading('one', 'guarded.b', 'secret'), reading('two', 'guarded', 'b.secret'));
+  expect((await planner.http('POST', '/up/dry-run', { request })).status).toBe(404);
+});
