@@ -7,6 +7,7 @@ import { parseSettingsChange } from '../../model/instance-settings.js';
 import type { RunCall, RunQuestion } from '../../service/backend.js';
 import { noSuchReview } from '../../service/fleet/saved-review.js';
 import type { RunEvent, RunReport } from '../../service/fleet/types.js';
+import { each } from '../../store/each.js';
 import { runOfReview } from '../../store/reviews.js';
 import { RunFolder } from '../../store/run-folder.js';
 import { forbidden } from '../errors.js';
@@ -76,10 +77,13 @@ function startRoute(kind: RunKind, dryRun: boolean): Route {
     uploads: true,
     body: strict({ request: REQUESTS[kind], ...HOW }),
     async authorize({ server, gate, body: { request, saveAs } }) {
-      const { steps = [], undoes, reviewed } = request;
+      const { steps = [], orphans = [], undoes, reviewed } = request;
       if (undoes) await gate.run(undoes.id, work.action);
       const undone = undoes && (await new RunFolder(gate.store, undoes.id).run()).steps;
       await authorizeSteps(gate, kind, undone?.map((one) => ({ name: one.name })) ?? steps, work);
+      // A run compares their specs with its rows, to warn of a rename.
+      await gate.expect(orphans.length);
+      await each(orphans, (orphan) => gate.instance(orphan, 'read'));
       if (reviewed !== undefined && !(await seesReview(gate, reviewed))) throw noSuchReview(reviewed);
       if (saveAs !== undefined && (await runOfReview(gate.store, saveAs)) && !(await seesReview(gate, saveAs)))
         throw forbidden(`The key ${saveAs} names a review that you may not see. Choose another.`);

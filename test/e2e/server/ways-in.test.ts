@@ -212,3 +212,8 @@ test('a link is not taken for another that is spelled alike', async () => {
   const request = runOf(reading('one', 'guarded.b', 'secret'), reading('two', 'guarded', 'b.secret'));
   expect((await planner.http('POST', '/up/dry-run', { request })).status).toBe(404);
 });
+
+test('a run cannot name a hidden instance as an orphan, to have its spec compared', async () => {
+  const request = { ...runOf(rowOf('guess')), orphans: ['guarded.b'] };
+  expect((await planner.http('POST', '/up/dry-run', { request })).status).toBe(404);
+});
