@@ -49,6 +49,11 @@ export function readFiles(inputs: OperationInput[], given: Record<string, string
   return Object.fromEntries(files);
 }
 
+/** A rollback plans an earlier copy of the module. Another would be stored beside it unseen, and run by a later request. */
+export function refuseModuleInRollback({ spec }: OperationInput = {}): void {
+  if (spec?.module) throw invalid('A rollback returns to an earlier module, and takes no other.');
+}
+
 function checkInput({ spec = {}, options = {} }: OperationInput): void {
   const { module, engineVersion, env = {}, plainEnv = [], providers = {} } = spec;
   checkInputSize(spec);

@@ -16,7 +16,7 @@ import { listOf } from '../schemas/collections.js';
 import { base64, bytesOf, count, flag, name, reason, strict, text, texts } from '../schemas/common.js';
 import { upload } from '../schemas/input.js';
 import { settings } from '../schemas/settings.js';
-import { readUpload } from '../uploads.js';
+import { readUpload, refuseModuleInRollback } from '../uploads.js';
 
 /** A key is a list of texts that tells one caller's requests apart. */
 const key = listOf(text.nullable(), 10);
@@ -149,6 +149,7 @@ async function settingsOfPlan({ store }: Gate, { name: instance, pending, runnin
 
 function callOf(instance: string, command: string, kind: OperationKind, body: Body): OperationCall {
   const { planId, preview, consent, doubt, state, force, returnState, log, ask, edit, to } = body;
+  if (command === 'rollback') refuseModuleInRollback(body.upload?.input);
   return {
     ...{ name: instance, kind, planId, preview, consent, doubt, force, returnState, log, ask },
     state: typeof state === 'string' ? bytesOf(state) : state,

@@ -20,7 +20,7 @@ import { count, flag, mapOf, name, names, reason, strict, text } from '../schema
 import { files, input, templates } from '../schemas/input.js';
 import { settings } from '../schemas/settings.js';
 import { authorizeSteps } from '../steps.js';
-import { readFiles } from '../uploads.js';
+import { readFiles, refuseModuleInRollback } from '../uploads.js';
 import { visibleRuns } from './fleet-reading.js';
 
 const step = strict({ name, input, needs: names });
@@ -91,6 +91,7 @@ function startRoute(kind: RunKind, dryRun: boolean): Route {
     },
     handle({ backend, body: { request, consent = false, events = false, reason: _, ...how }, emit, signal }) {
       const { steps = [], orphans = [], waves = [] } = request;
+      refuseModuleInRollback(request.undoes?.input);
       const parsed = steps.map((one) => (one.settings ? { ...one, settings: parseSettingsChange(one.settings) } : one));
       const read = { kind, orphans, waves, steps: parsed, files: readFiles(inputsOf(request), request.files ?? {}) };
       const call = { ...how, request: { ...request, ...read }, consent, events, dryRun } as RunCall;

@@ -217,3 +217,13 @@ test('a run cannot name a hidden instance as an orphan, to have its spec compare
   const request = { ...runOf(rowOf('guess')), orphans: ['guarded.b'] };
   expect((await planner.http('POST', '/up/dry-run', { request })).status).toBe(404);
 });
+
+test('a rollback or an undo cannot store a module that its plan does not run', async () => {
+  const { id } = (await operator.http('POST', '/up/dry-run', { request: runOf() })).json;
+  const input = { spec: { module: { kind: 'remote', source: 'git::http://127.0.0.1:1/other.git' } } };
+  const answers = await Promise.all([
+    operator.http('POST', '/instances/marked/rollback', { upload, to: 1 }),
+    operator.http('POST', '/undo', { request: { undoes: { id, input } } }),
+  ]);
+  for (const { text } of answers) expect(text).toContain('takes no other');
+});
