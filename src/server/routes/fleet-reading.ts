@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { AuditEntry } from '../../model/audit.js';
 import { unlessDamaged, unlessInvalid } from '../../model/errors.js';
+import type { Action } from '../../model/permissions.js';
 import { STATUSES } from '../../model/status.js';
 import { readAuditPage } from '../../service/audit/read.js';
 import { RunFolder } from '../../store/run-folder.js';
@@ -89,18 +90,19 @@ export const fleetReadingRoutes = [
   }),
 ];
 
-/** Tells which runs the caller may see. One that cannot be read is seen only by those who see all. */
-export function visibleRuns(gate: Gate): (id: string) => Promise<boolean> {
+/** Tells the runs with whose every instance the caller may do this. One that cannot be read takes a grant over all. */
+export function allowedRuns(gate: Gate, action: Action): (id: string) => Promise<boolean> {
+  const mayAll = gate.may({ action, on: {} });
   const known = new Map<string, Promise<boolean>>();
   const look = async (id: string) => {
     const run = await unlessDamaged(new RunFolder(gate.store, id).run().catch(unlessInvalid));
-    return run !== undefined && gate.mayWithRun(run, 'read');
+    return run !== undefined && gate.mayWithRun(run, action);
   };
-  return async (id) => gate.seesAll || (known.get(id) ?? (known.set(id, look(id)).get(id) as Promise<boolean>));
+  return async (id) => mayAll || (known.get(id) ?? (known.set(id, look(id)).get(id) as Promise<boolean>));
 }
 
 function visibleEntries(gate: Gate): (entry: AuditEntry) => Promise<boolean> {
-  const seesRun = visibleRuns(gate);
+  const seesRun = allowedRuns(gate, 'read');
   return async ({ instance, run, by }) => {
     if (gate.seesAll) return true;
     await gate.expect(1);

@@ -9,7 +9,7 @@ import { pageOf, paging } from '../paging.js';
 import { type Route, route } from '../route.js';
 import { count, onlyReason, queryNumber, reason, strict } from '../schemas/common.js';
 import { authorizeSteps } from '../steps.js';
-import { visibleRuns } from './fleet-reading.js';
+import { allowedRuns } from './fleet-reading.js';
 
 const RUN = '/api/v1/runs/:id';
 const read = { method: 'GET', rule: { action: 'read', on: 'run' } } as const;
@@ -24,7 +24,7 @@ export const runRoutes = [
     rule: { action: 'read', on: 'visible' },
     query: strict(paging),
     async handle({ backend, gate, query }) {
-      const sees = visibleRuns(gate);
+      const sees = allowedRuns(gate, 'read');
       const runs = await each(await backend.listRuns(), async (run) => ((await sees(run.id)) ? run : []));
       return pageOf(runs.flat(), ({ at, id }) => `${at} ${id}`, query);
     },

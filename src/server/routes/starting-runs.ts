@@ -21,7 +21,7 @@ import { files, input, templates } from '../schemas/input.js';
 import { settings } from '../schemas/settings.js';
 import { authorizeSteps } from '../steps.js';
 import { readFiles, refuseModuleInRollback } from '../uploads.js';
-import { visibleRuns } from './fleet-reading.js';
+import { allowedRuns } from './fleet-reading.js';
 
 const step = strict({ name, input, needs: names });
 const row = step.extend({
@@ -85,8 +85,9 @@ function startRoute(kind: RunKind, dryRun: boolean): Route {
       await gate.expect(orphans.length);
       await each(orphans, (orphan) => gate.instance(orphan, 'read'));
       if (reviewed !== undefined && !(await seesReview(gate, reviewed))) throw noSuchReview(reviewed);
-      if (saveAs !== undefined && (await runOfReview(gate.store, saveAs)) && !(await seesReview(gate, saveAs)))
-        throw forbidden(`The key ${saveAs} names a review that you may not see. Choose another.`);
+      const replaced = saveAs !== undefined && (await runOfReview(gate.store, saveAs));
+      if (replaced && !(await allowedRuns(gate, 'plan')(replaced)))
+        throw forbidden(`The key ${saveAs} names a review of instances that you may not plan. Choose another.`);
       if (inputsOf(request).some(bringsCode)) await requireSandbox(server, gate);
     },
     handle({ backend, body: { request, consent = false, events = false, reason: _, ...how }, emit, signal }) {
@@ -103,7 +104,7 @@ function startRoute(kind: RunKind, dryRun: boolean): Route {
 const inputsOf = ({ steps = [], undoes }: Request) => [...steps, ...(undoes ? [undoes] : [])].map((one) => one.input);
 
 async function seesReview(gate: Gate, key: string): Promise<boolean> {
-  return visibleRuns(gate)((await runOfReview(gate.store, key)) ?? key);
+  return allowedRuns(gate, 'read')((await runOfReview(gate.store, key)) ?? key);
 }
 
 export const startingRoutes = (Object.keys(REQUESTS) as RunKind[]).flatMap((kind) => [
