@@ -56,7 +56,10 @@ export const controlRoutes = [
     uploads: true,
     body: strict({ state: base64, force: flag, reason }),
     // A state names the providers that are to read it.
-    authorize: ({ server, gate }) => requireSandbox(server, gate),
+    async authorize({ server, gate, params }) {
+      await gate.work(params.name, { action: 'administer' });
+      await requireSandbox(server, gate);
+    },
     handle: ({ backend, params, body }) => backend.checkInState(params.name, bytesOf(body.state), body),
   }),
   route({
@@ -67,6 +70,7 @@ export const controlRoutes = [
     rule: { action: 'administer', on: 'instance' },
     audit: 'state restore',
     body: strict({ version: count, force: flag, reason }),
+    authorize: ({ gate, params }) => gate.work(params.name, { action: 'administer' }),
     handle: ({ backend, params, body }) => backend.restoreState(params.name, body.version, body),
   }),
   route({

@@ -227,3 +227,12 @@ test('a rollback or an undo cannot store a module that its plan does not run', a
   ]);
   for (const { text } of answers) expect(text).toContain('takes no other');
 });
+
+test('a state is put in only by an admin who has the pools that will read it', async () => {
+  const admin = await member(world, url, { name: 'local-admin', role: 'admin', ...OURS });
+  const answers = await Promise.all([
+    admin.http('POST', '/instances/guarded/state/push', { state: '' }),
+    admin.http('POST', '/instances/guarded/state/restore', { version: 1 }),
+  ]);
+  for (const { text } of answers) expect(text).toContain('no grant has the pool writing');
+});
