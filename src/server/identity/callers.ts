@@ -91,7 +91,9 @@ export class Callers {
     }
     const { people, jobs } = await this.access.rules();
     if (holder.kind === 'person') return people?.issuer === holder.issuer ? grantsOfGroups(people, holder.groups) : [];
-    return jobs.find((rule) => rule.name === holder.rule && matchesRule(rule, holder.claims))?.grants ?? [];
+    // The first rule that matches decides, also where it has been put in since the session began.
+    const rule = jobs.find((one) => matchesRule(one, holder.claims));
+    return rule?.name === holder.rule ? rule.grants : [];
   }
 
   #kindOf(credential: string): 'token' | 'session' | 'job' | undefined {

@@ -129,6 +129,8 @@ test("a job's session outlasts its token, follows the file, opens no other, and 
   };
   await expect(afterEdit('heads/main', 'heads/trunk')).rejects.toThrow('no longer lets job:merge:');
   await expect(afterEdit('tempeh-ci', 'another')).rejects.toThrow('no longer lets job:merge:');
+  const narrower = 'jobs:\n  held: { <<: *platform, claims: { run_id: 41 }, grants: { role: viewer } }';
+  await expect(afterEdit('jobs:', narrower)).rejects.toThrow('no longer lets job:merge:');
   expect((await afterEdit('operator', 'viewer')).grants).toMatchObject([{ role: 'viewer' }]);
 
   pass(4 * 3_600_000);
