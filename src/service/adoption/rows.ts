@@ -4,8 +4,10 @@ import { lineageAfter, lineagesOverlap } from '../../formats/state/move.js';
 import { adoptionNotes, expiryNotes, oldOwnerWarning } from '../../model/adoption.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import { firstFew } from '../../model/lists.js';
+import { isInScope } from '../../model/names.js';
 import { reasonOf } from '../../model/reasons.js';
 import { type InstanceRecord, newRecord, type PlanRef, type StateVersion } from '../../model/record.js';
+import { unknownInstance } from '../../model/rules.js';
 import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
 import { engineNotes, twinsOf } from '../adopt.js';
@@ -100,6 +102,7 @@ class RowAdoption {
         ? this.#adopt(row)
         : noteFailure(this.session, { action: 'adopt', instance: row.name }, () => this.#adopt(row));
     try {
+      await this.#storedRecord(row.name);
       return (await alreadyDone(store, row)) ?? (await this.#blocked(row)) ?? (await adopt());
     } catch (error) {
       this.signal?.throwIfAborted();
@@ -113,7 +116,16 @@ class RowAdoption {
   }
 
   async #recordOf(name: string): Promise<InstanceRecord | undefined> {
-    return this.#planned.get(name) ?? readRecord(this.session.store, name);
+    return this.#planned.get(name) ?? this.#storedRecord(name);
+  }
+
+  /** A server lets rows read each other unchecked, and someone else may have taken a row's name since. */
+  async #storedRecord(name: string): Promise<InstanceRecord | undefined> {
+    const { store, bounds } = this.session;
+    const record = await readRecord(store, name);
+    if (record && record.life !== 'unborn' && !isInScope(record.settings.labels, bounds?.within))
+      if (this.call.rows.some((row) => row.name === name && 'source' in row)) throw unknownInstance(name);
+    return record;
   }
 
   async #blocked({ needs, source, lacks }: SoundRow): Promise<Found | undefined> {

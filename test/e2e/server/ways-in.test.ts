@@ -205,6 +205,27 @@ test('a run reads no output under the name of a row that another team has taken 
   expect(instances[1]).toMatchObject({ outcome: 'failed', reason: expect.stringContaining('has no output secret') });
 });
 
+test('nor does an adoption read an output or a plan under such a name', async () => {
+  const { folder, waits, letGo } = await waitingModule();
+  const sent = (await planner.tempeh.instance('a').callFor('plan', { module: folder })).upload;
+  sent.input.spec.module.snapshot.archive = 'waiting';
+  const files = { ...upload.files, waiting: Buffer.from(sent.files['module-0']).toString('base64') };
+  const pulled = JSON.parse(Buffer.from(await world.tempeh.instance('guarded').state.pull()).toString());
+  const sourceOf = (lineage: string) => ({ file: lineage, state: btoa(JSON.stringify({ ...pulled, lineage })) });
+  const templates = { value: { syntax: 'json', parts: [{ instance: 'taken', output: 'secret' }] } };
+  const rows = [
+    rowOf('held', { input: sent.input, source: sourceOf('one') }),
+    rowOf('reading', { templates, source: sourceOf('two') }),
+    rowOf('taken', { source: sourceOf('three') }),
+  ];
+  const running = planner.http('POST', '/adopt/dry-run', { rows, files, concurrency: 1 });
+  await waits;
+  await world.tempeh.instance('taken').apply({ module, settings: { labels: { team: 'b' } } });
+  await letGo();
+  const refused = { outcome: 'failed', reason: expect.stringContaining('no instance named taken') };
+  expect((await running).json.instances.slice(1)).toMatchObject([refused, refused]);
+});
+
 test('a link is not taken for another that is spelled alike', async () => {
   await world.tempeh.instance('guarded.b').apply({ module, settings: { labels: { team: 'b' } } });
   const reading = (name: string, instance: string, output: string) =>
