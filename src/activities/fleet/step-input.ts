@@ -4,7 +4,7 @@ import type { Step } from '../../model/fleet/run.js';
 import { asWhole, type OperationInput, type Resolved, resolveSpec } from '../../model/pinned-spec.js';
 import type { InstanceRecord } from '../../model/record.js';
 import { approvalsFor } from '../../model/rules.js';
-import type { Input, Spec } from '../../model/spec.js';
+import type { Spec } from '../../model/spec.js';
 import { readPinnedSpec } from '../../service/reading.js';
 import { rollbackInput } from '../../service/rollback.js';
 import type { Driver } from './driver.js';
@@ -43,9 +43,7 @@ async function askedInput(
   }
   if (run.kind !== 'up') return input;
 
-  const inputs: Record<string, Input> = { ...input.spec?.inputs };
-  for (const [name, template] of Object.entries(step.templates ?? {}))
-    inputs[name] = await driver.outputs.fill(template, planned);
+  const inputs = { ...input.spec?.inputs, ...(await driver.outputs.fill(step.templates, planned)) };
   const footprint = run.dryRun || review !== undefined || driver.isRead(step.name);
   // Under a review only that moves pins.
   const options = { ...input.options, ...(footprint && { footprint }), ...(review && { upgrade: undefined }) };

@@ -181,8 +181,7 @@ class RowAdoption {
   async #candidate(row: SoundRow): Promise<Candidate> {
     const { store } = this.session;
     const { name, source, input, settings, templates = {} } = row;
-    const inputs = { ...input.spec?.inputs };
-    for (const [key, template] of Object.entries(templates)) inputs[key] = await this.#outputs.fill(template);
+    const inputs = { ...input.spec?.inputs, ...(await this.#outputs.fill(templates)) };
     const archive = input.spec?.module?.kind === 'local' ? input.spec.module.snapshot.archive : undefined;
     const files = Object.fromEntries(Object.entries(this.call.files).filter(([key]) => key === archive));
     const upload = { input: { spec: { ...input.spec, inputs } }, files };

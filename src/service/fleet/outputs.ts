@@ -3,6 +3,7 @@ import type { OutputValue } from '../../formats/state/outputs.js';
 import { invalid, unlessDamaged } from '../../model/errors.js';
 import type { PlannedOutputValue } from '../../model/fleet/footprint.js';
 import { describeLink, type Link, type Template } from '../../model/fleet/links.js';
+import { LIMITS, mebibytes } from '../../model/limits.js';
 import { type InstanceRecord, originOf } from '../../model/record.js';
 import type { Input, InputValue, ValuePath } from '../../model/spec.js';
 import { each } from '../../store/each.js';
@@ -12,6 +13,7 @@ import { readEach } from '../indexed.js';
 import { openVersion, readPinnedSpec, readPlan } from '../reading.js';
 
 type Outputs = Record<string, OutputValue>;
+type Planned = Map<string, PlannedOutputValue>;
 
 /** Reads instances' outputs, each state once however many dependants ask. */
 export class OutputReader {
@@ -38,10 +40,17 @@ export class OutputReader {
   }
 
   /**
-   * The input, which is secret if any output in it is. It remembers what it read, to tell when that has changed.
+   * The inputs, each secret if any output in it is. They remember what they read, to tell when that has changed.
    * `planned` has, by `describeLink`, the outputs that are to count as an upstream's plan would leave them.
    */
-  async fill({ syntax, parts }: Template, planned?: Map<string, PlannedOutputValue>): Promise<Input> {
+  async fill(templates: Record<string, Template> = {}, planned?: Planned): Promise<Record<string, Input>> {
+    const room = { bytes: LIMITS.inputBytes };
+    const inputs: [string, Input][] = [];
+    for (const [key, one] of Object.entries(templates)) inputs.push([key, await this.#fillOne(one, planned, room)]);
+    return Object.fromEntries(inputs);
+  }
+
+  async #fillOne({ syntax, parts }: Template, planned: Planned | undefined, room: { bytes: number }): Promise<Input> {
     const from: NonNullable<Input['from']> = [];
     const texts: (string | undefined)[] = [];
     let secret = false;
@@ -54,6 +63,10 @@ export class OutputReader {
       const value = coming
         ? { ...coming, digest: this.#digestOf(coming) }
         : ((await this.find(part)) ?? (await this.#nullOutput(part)));
+      // A short template can name a long output very many times.
+      room.bytes -= value.json?.length ?? 0;
+      if (room.bytes < 0)
+        throw invalid(`The outputs that it reads pass the inputs' limit of ${mebibytes(LIMITS.inputBytes)}.`);
       texts.push(value.json);
       secret ||= value.sensitive;
       from.push({ ...part, digest: value.digest });

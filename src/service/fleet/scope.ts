@@ -92,7 +92,7 @@ async function fromStored(
   const kept = Object.entries(stored.inputs).filter(([key, one]) => Object.hasOwn(secrets, key) && isCredential(one));
   const inputs = { ...Object.fromEntries(kept), ...input.spec?.inputs };
   const absent = Object.keys(secrets).filter((key) => !Object.hasOwn(inputs, key));
-  for (const [key, template] of Object.entries(templates)) inputs[key] = await outputs.fill(template);
+  Object.assign(inputs, await outputs.fill(templates));
   return [
     ...specDifferences(stored, resolveSpec(name, stored, { ...input.spec, inputs }, true)),
     ...absent.map((key): Difference => ({ kind: 'input', name: key })),

@@ -257,3 +257,12 @@ test('a state is put in only by an admin who has the pools that will read it', a
   ]);
   for (const { text } of answers) expect(text).toContain('no grant has the pool writing');
 });
+
+test('a template cannot swell by naming one output many times', async () => {
+  const long = folderWith({ 'main.tf': 'output "long" { value = format("%0100000d", 1) }' });
+  await world.tempeh.instance('long').apply({ module: long, settings: OURS });
+  const template = { syntax: 'json', parts: Array(200).fill({ instance: 'long', output: 'long' }) };
+  const request = runOf(rowOf('marked', { templates: { one: template, two: template } }));
+  const { instances } = (await planner.http('POST', '/up/dry-run', { request })).json;
+  expect(instances).toMatchObject([{ outcome: 'failed', reason: expect.stringContaining('outputs that it reads') }]);
+});
