@@ -22,6 +22,9 @@ export class Load {
     if (this.#bytes + held > heldBytes)
       throw new HttpError(503, 'unavailable', 'The server is busy with other uploads. Try again shortly.', 5);
     if (reply.raw.destroyed) return;
+    // An answer that waits behind another never hears that its connection is lost, so its room would be gone for good.
+    if (reply.raw.socket === null)
+      throw new HttpError(429, 'unavailable', 'Wait for an answer before the next request on a connection.', 1);
     this.#count(caller, 1, held);
     const release = () => this.#count(caller, -1, -held);
     reply.raw.once('close', () => void Promise.allSettled([this.#work.get(reply)]).then(release));

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type ClientRequest, createServer, request } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { type AddressInfo, connect } from 'node:net';
 import { beforeAll, expect, test } from 'vitest';
 import { type Member, member, startServer } from '../../support/team.js';
 import { folderWith, startWorld, until, type World } from '../../support/world.js';
@@ -265,4 +265,13 @@ test('a template cannot swell by naming one output many times', async () => {
   const request = runOf(rowOf('marked', { templates: { one: template, two: template } }));
   const { instances } = (await planner.http('POST', '/up/dry-run', { request })).json;
   expect(instances).toMatchObject([{ outcome: 'failed', reason: expect.stringContaining('outputs that it reads') }]);
+});
+
+test('a request that waits behind another on its connection takes no room', async () => {
+  const asking = (path: string, more = '') =>
+    `GET /api/v1${path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${planner.token}\r\n${more}\r\n`;
+  const socket = connect(Number(new URL(url).port), '127.0.0.1');
+  socket.write(asking('/instances') + asking('/whoami', 'Connection: close\r\n'));
+  const answers = Buffer.concat(await socket.toArray()).toString();
+  expect(answers.match(/HTTP\/1.1 \d+/g)).toEqual(['HTTP/1.1 200', 'HTTP/1.1 429']);
 });
