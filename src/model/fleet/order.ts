@@ -1,3 +1,8 @@
+import { invalid } from '../errors.js';
+
+/** Many nodes that need many others by way of one come to their product. */
+const MOST_NEEDS = 4_000_000;
+
 interface Node {
   name: string;
   needs: string[];
@@ -48,7 +53,11 @@ export function dependantsOf<T extends Node>(nodes: T[]): Map<string, T[]> {
 /** The nodes that are `kept`, each needing those that it needed by way of the others too. `nodes` must be in order. */
 export function narrow<T extends Node>(nodes: T[], kept: (node: T) => boolean): T[] {
   const standIns = new Map<string, string[]>();
+  let total = 0;
   return nodes.flatMap((node) => {
+    for (const need of node.needs) total += standIns.get(need)?.length ?? 0;
+    if (total > MOST_NEEDS)
+      throw invalid(`The run has over ${MOST_NEEDS.toLocaleString('en')} dependencies. Split it into smaller ones.`);
     const needs = [...new Set(node.needs.flatMap((need) => standIns.get(need) ?? []))];
     standIns.set(node.name, kept(node) ? [node.name] : needs);
     return kept(node) ? [{ ...node, needs }] : [];

@@ -17,3 +17,10 @@ it('nodes that are kept stay in order through those that are not', () => {
     'd:a,c',
   ]);
 });
+
+it('refuses needs that multiply through a node that is not kept', () => {
+  const many = Array.from({ length: 3000 }, (_, index) => ({ name: `n${index}`, needs: [] }));
+  const hub = { name: 'hub', needs: many.map(({ name }) => name) };
+  const last = { name: 'last', needs: many.map(() => 'hub') };
+  expect(() => narrow([...many, hub, last], (node) => node !== hub)).toThrow('4,000,000 dependencies');
+});
