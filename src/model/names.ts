@@ -21,6 +21,10 @@ export function quoted(text: unknown): string {
   return JSON.stringify(whole.length > 80 ? `${whole.slice(0, 77)}...` : whole);
 }
 
+export const NAME_FORM =
+  `up to ${LIMITS.nameLength} letters, digits, hyphens, underscores and single dots, ` +
+  'beginning with a letter or digit and not ending with a dot';
+
 export function isName(name: unknown): name is string {
   return typeof name === 'string' && name.length <= LIMITS.nameLength && NAME.test(name) && !name.includes('..');
 }
@@ -32,10 +36,7 @@ export function isBlobId(id: unknown): id is BlobId {
 /** Names become paths, store keys and workflow ids, so only plain ones pass. */
 export function checkName(name: unknown, what = 'instance name'): string {
   if (isName(name)) return name;
-  throw invalid(
-    `${quoted(name)} is not a valid ${what}. Use up to ${LIMITS.nameLength} letters, digits, hyphens, underscores ` +
-      'and single dots, beginning with a letter or digit and not ending with a dot.',
-  );
+  throw invalid(`${quoted(name)} is not a valid ${what}. Use ${NAME_FORM}.`);
 }
 
 export function checkLabel(key: string, value: unknown): void {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LIMITS } from '../../model/limits.js';
-import { isName } from '../../model/names.js';
+import { isName, NAME_FORM } from '../../model/names.js';
 import { SERVER_LIMITS } from '../limits.js';
 import { listOf, recordOf } from './collections.js';
 
@@ -9,7 +9,7 @@ export const flag = z.boolean().optional();
 export const text = z.string().max(4096);
 export const texts = listOf(text, 10_000);
 export const count = z.int().min(0);
-export const name = z.string().max(LIMITS.nameLength).refine(isName, 'expected a name');
+export const name = z.string().max(LIMITS.nameLength).refine(isName, `expected a name of ${NAME_FORM}`);
 export const names = listOf(name, SERVER_LIMITS.steps);
 export const mapOf = <T>(value: z.ZodType<T>) => recordOf(text, value);
 export const labels = mapOf(text);
