@@ -170,17 +170,33 @@ const readJob: Reader<Omit<JobRule, 'name'>> = (tree, place) => {
     sessionLife: lifeUpTo('1d'),
   };
   const { sessionLife = 4 * HOUR_MS, ...rule } = fields(keys, 'issuer', 'audience', 'claims', 'grants')(tree, place);
-  requireNarrowing(rule.claims, [...place, 'claims']);
+  requireNarrowing(rule, [...place, 'claims']);
   return { ...rule, sessionMs: sessionLife };
 };
 
 /** A platform's issuer signs for all of its customers, and any of them may ask for any audience. */
-function requireNarrowing(claims: Map<string, string[]>, place: Place): void {
+function requireNarrowing({ issuer, claims }: Pick<JobRule, 'issuer' | 'claims'>, place: Place): void {
+  const owning = OWNING_CLAIMS.get(issuer);
   const narrows = ([name, patterns]: [string, string[]]) =>
-    name !== 'iss' && name !== 'aud' && patterns.every((pattern) => /[^*/:]/.test(pattern));
-  if (![...claims].some(narrows))
-    throw new Misplaced(
-      place,
-      "these claims would let in any of the issuer's jobs. Match one that names your repository.",
-    );
+    owning
+      ? owning.includes(name) && patterns.every(namesOwner)
+      : name !== 'iss' && name !== 'aud' && patterns.every((pattern) => /[^*/:]/.test(pattern));
+  if ([...claims].some(narrows)) return;
+  const example = owning ? `, such as ${owning[0]}` : '';
+  throw new Misplaced(
+    place,
+    `these claims would let in anyone's jobs at the issuer. Match one that names your repository${example}.`,
+  );
 }
+
+/** The claims that begin with who owns a job, at the platforms on which anyone can have one. */
+const OWNING_CLAIMS = new Map([
+  [
+    'https://token.actions.githubusercontent.com',
+    ['repository_id', 'repository', 'repository_owner_id', 'repository_owner', 'enterprise_id', 'sub', 'workflow_ref'],
+  ],
+  ['https://gitlab.com', ['project_id', 'project_path', 'namespace_id', 'namespace_path', 'sub']],
+]);
+
+/** The owner comes first, after the key that a `sub` begins with, and must be given in full. */
+const namesOwner = (pattern: string) => /^[^*/:]+($|[/:])/.test(pattern.replace(/^\w+:/, ''));

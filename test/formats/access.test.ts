@@ -53,6 +53,10 @@ test.each<[string | RegExp, string, string]>([
   [/ {4}audience.*\n/, '', 'line 17: the key "audience" is missing'],
   [CLAIMS, 'claims:', 'line 20: these claims would let in any'],
   [CLAIMS, 'claims: { repository: [acme/infra, "*/*"], aud: tempeh }', 'line 20: these claims would let in any'],
+  [CLAIMS, 'claims: { event_name: push, ref: refs/heads/main }', 'names your repository, such as repository_id'],
+  [CLAIMS, 'claims: { sub: "repo:*:ref:refs/heads/main" }', 'line 20: these claims would let in any'],
+  [CLAIMS, 'claims: { repository: "acme*" }', 'line 20: these claims would let in any'],
+  [/token.actions.*(\n.*\n\s*)claims:\n.*\n.*\n.*main/, 'ci.example.com$1claims: { sub: "*:*" }', 'would let in any'],
   ['ref: refs/heads/main', 'ref:', 'line 23: ref must be given a value'],
   ['{ role: operator }', '{ role: operator }\n    sessionLife: 2d', 'line 25: sessionLife must be at most 1d'],
   ['  review:', '  merge:', 'line 25: a key is set twice'],
@@ -63,6 +67,13 @@ test.each<[string | RegExp, string, string]>([
   expect(error).toMatchObject({ code: 'invalid-input', message: expect.stringContaining(message) });
   expect(error.message).not.toContain('hunter2');
 });
+
+test.each(['repository: acme/*', 'sub: "repo:acme/infra:*"', 'repository_owner: acme'])(
+  '%s names an owner',
+  async (claim) => {
+    expect((await read(EXAMPLE.replace(CLAIMS, `claims: { ${claim} }`))).jobs[0]?.claims.size).toBe(1);
+  },
+);
 
 test.each([
   ['refs/heads/main', 'refs/heads/main-2', false],
