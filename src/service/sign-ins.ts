@@ -5,6 +5,7 @@ import { quoted } from '../model/names.js';
 import { endSession, readSessions } from '../store/sessions.js';
 import { readToken } from '../store/tokens.js';
 import { audited } from './audit/record.js';
+import { warnOfGivenApprovals } from './given-approvals.js';
 import type { Session } from './session.js';
 import { refuseCredential } from './tokens.js';
 
@@ -27,6 +28,7 @@ export async function endSessions(session: Session, name: string): Promise<{ end
     if (theirs.length === 0)
       throw invalid(`${quoted(name)} has no session. Give the whole name, as \`tempeh session list\` shows it.`);
     await each(theirs, (one) => endSession(store, one));
+    await warnOfGivenApprovals(session, name);
     return { ended: theirs.length };
   });
 }

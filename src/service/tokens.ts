@@ -5,6 +5,7 @@ import { checkGrant } from '../model/grant.js';
 import { checkName } from '../model/names.js';
 import { addToken, readTokens, removeToken, type StoredToken } from '../store/tokens.js';
 import { audited } from './audit/record.js';
+import { warnOfGivenApprovals } from './given-approvals.js';
 import type { Session } from './session.js';
 
 const DEFAULT_LIFE = '90d';
@@ -38,6 +39,7 @@ export async function revokeToken(session: Session, name: string): Promise<void>
     if (!(await removeToken(session.store, name, session.by)))
       throw invalid(`There is no token named ${name}. \`tempeh token list\` shows those that exist.`);
   });
+  await warnOfGivenApprovals(session, name);
 }
 
 /** Someone may paste a token where a name belongs, and neither an error nor the audit trail may repeat it. */
