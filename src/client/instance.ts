@@ -231,8 +231,17 @@ export class Instance<M extends ModuleTypes = AnyModule> {
     if (version && this.#to.secretsInResults && Object.values(found).some(({ sensitive }) => sensitive))
       found = (await this.#secretOutputs(version, outcome.operationId)) ?? found;
     const outputs = {};
-    for (const [key, { value, sensitive }] of Object.entries(found))
-      Object.defineProperty(outputs, key, { value, enumerable: !sensitive });
+    for (const [key, { value, sensitive }] of Object.entries(found)) {
+      // A program would otherwise pass `undefined` on as the secret.
+      const get = () => {
+        throw new TempehError(
+          'forbidden',
+          `The output ${key} of ${this.name} is sensitive. That needs the role admin.`,
+        );
+      };
+      const isWithheld = this.#to.secretsInResults && sensitive && value === undefined;
+      Object.defineProperty(outputs, key, isWithheld ? { get } : { value, enumerable: !sensitive });
+    }
     return { ...outcome, outputs, plan, partial };
   }
 

@@ -50,7 +50,8 @@ test('a planner plans from the command line and an operator approves, each under
 test("an operator's apply gives no secret, by its result or by a state of the caller's own", async () => {
   const ours = operator.tempeh.instance('ours');
   const { outputs } = await ours.apply();
-  expect([outputs.plain, outputs.secret]).toEqual(['plain-value', undefined]);
+  expect(outputs).toEqual({ plain: 'plain-value' });
+  expect(() => outputs.secret).toThrow('That needs the role admin');
   await expect(ours.outputs({ showSecrets: true })).rejects.toMatchObject({ code: 'forbidden' });
   await expect(ours.refresh({ state: null, force: true })).rejects.toMatchObject({ code: 'forbidden' });
   expect((await operator.http('POST', '/instances/ours/refresh', { returnState: true })).status).toBe(403);
