@@ -42,7 +42,7 @@ export function checkServerUrl(text: string, what: string): string {
     throw invalid(`${what} must be an address such as https://tempeh.example.com, with no user, password or query.`);
   if (!isConfidential(url))
     throw invalid(`${what} is plain http to ${url.host}, which would show the token to the network. Use https.`);
-  return url.href.replace(/\/+$/, '');
+  return url.href.replace(/(\/api\/v1)?\/*$/, '');
 }
 
 export function checkTokenText(text: string, what: string): string {

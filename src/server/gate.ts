@@ -1,8 +1,7 @@
 import { type Caller, isScoped } from '../model/access.js';
-import { type TempehError, unlessDamaged } from '../model/errors.js';
+import { TempehError, unlessDamaged } from '../model/errors.js';
 import type { Run } from '../model/fleet/run.js';
 import type { InstanceSettings, SettingsChange } from '../model/instance-settings.js';
-import { firstFew } from '../model/lists.js';
 import {
   ACTIONS,
   type Action,
@@ -69,10 +68,9 @@ export class Gate {
     if (typeof rule === 'string') return;
     const { action, on } = rule;
     if (on === 'run') await this.run(id, action);
-    else if (on === 'store') this.#require({ action, on }, 'do this, which takes a grant with no labels and no pools');
-    else if (on === 'instance' || (on === 'instance or new' && (await this.exists(name))))
-      await this.instance(name, action);
-    else this.#require({ action, on: 'any' });
+    else if (on === 'instance') await this.instance(name, action);
+    else if (on === 'instance or new' && (await this.exists(name))) await this.#taken(name, action);
+    else this.#require({ action, on: on === 'store' ? on : 'any' });
   }
 
   /** Whoever sees every instance may also look under a name that has none, where a first plan has failed. */
@@ -87,11 +85,13 @@ export class Gate {
 
   async work(name: string, { action, settings = {}, creates, only, beside }: Work): Promise<void> {
     const current = (await this.recordOf(name))?.settings;
-    if (!creates || (await this.exists(name))) await this.instance(name, action);
+    if (!creates) await this.instance(name, action);
+    else if (await this.exists(name)) await this.#taken(name, action);
     const after = settingsAfter(current, settings);
     const pools = poolsInUse(current, after, only);
     const sides = [current ?? after, after];
-    for (const { labels } of sides) this.#require({ action, on: labels, pools }, `${action} ${name}`);
+    const what = current ? `${action} ${name}` : `make ${name} with these settings (see --label and --pool)`;
+    for (const { labels } of sides) this.#require({ action, on: labels, pools }, what);
 
     const need = only !== 'preview' && needOfSettings(current, settings, await this.selectingLabels());
     for (const { labels } of sides)
@@ -152,6 +152,15 @@ export class Gate {
     await this.#all;
   }
 
+  /** For a request that would make the instance if there were none. */
+  async #taken(name: string, action: Action): Promise<void> {
+    if (await this.sees(name)) return this.instance(name, action);
+    throw new TempehError(
+      'unknown-instance',
+      `There is no instance named ${name} that you may see, and the name is taken. Choose another. ${WHOAMI}`,
+    );
+  }
+
   async #find(name: string): Promise<Found> {
     if (this.#all) return (await this.#all).get(name);
     const reading = this.#records.get(name) ?? unlessDamaged(readRecord(this.store, name), (): Found => DAMAGED);
@@ -164,15 +173,19 @@ export class Gate {
     const verdict = decide(this.caller, need);
     const who = this.caller.name;
     if (verdict === 'allowed') return;
-    if (verdict === 'role') throw this.#refusal(need.action, what);
-    if (verdict === 'pool')
-      throw forbidden(`${who} may not ${what}: no grant has the pool ${firstFew(need.pools ?? [], 4)}. ${WHOAMI}`);
+    if (verdict === 'role')
+      throw this.#refusal(need.action, what, need.on === 'store' ? ', with no labels and no pools' : '');
+    if (verdict === 'pool') {
+      const { pools = [] } = need;
+      const lack = pools.length > 1 ? `all of the pools ${pools.join(', ')}` : `the pool ${pools[0]}`;
+      throw forbidden(`${who} may not ${what}: no grant has ${lack}. ${WHOAMI}`);
+    }
     if (name !== undefined) throw unknownInstance(name);
     throw forbidden(`${who} may not ${what}: its labels would be outside every grant. ${WHOAMI}`);
   }
 
-  #refusal(action: Action, what: string): TempehError {
-    return forbidden(`${this.caller.name} may not ${what}. That needs the role ${ACTIONS[action]}. ${WHOAMI}`);
+  #refusal(action: Action, what: string, bounds = ''): TempehError {
+    return forbidden(`${this.caller.name} may not ${what}. That needs the role ${ACTIONS[action]}${bounds}. ${WHOAMI}`);
   }
 }
 

@@ -46,7 +46,11 @@ function addLoginCommands(program: Command): void {
     });
   command(program, 'logout', 'end the saved login, here and on its server').action(async (flags: Flags) => {
     const { url } = await (await import('../../client/login.js')).logout(process.env);
-    await report(flags, { url }, () => (url ? `Signed out of ${url}.` : 'There is no login to end.'));
+    await report(flags, { url }, () =>
+      url
+        ? `Signed out of ${url}. Without a login or TEMPEH_URL, commands use a store of their own.`
+        : 'There is no login to end.',
+    );
   });
 }
 

@@ -24,7 +24,9 @@ export const isHeldBack = ({ protect, expiresAt }: InstanceStatus): boolean =>
 
 export function renderList(instances: InstanceSummary[], filtered: boolean): string {
   if (instances.length === 0)
-    return filtered ? 'No instance matches.' : 'No instances. To create one: tempeh apply NAME --module SOURCE';
+    return filtered
+      ? 'No instance matches.'
+      : "No instances. To create one: tempeh apply NAME --module SOURCE\nTo reach a team's: tempeh login URL";
   const fields = Object.keys(instances[0]?.fields ?? {});
   const rows = instances.map((one) => [
     one.name,

@@ -255,7 +255,7 @@ test('a state is put in only by an admin who has the pools that will read it', a
     admin.http('POST', '/instances/guarded/state/push', { state: '' }),
     admin.http('POST', '/instances/guarded/state/restore', { version: 1 }),
   ]);
-  for (const { text } of answers) expect(text).toContain('no grant has the pool writing');
+  for (const { text } of answers) expect(text).toContain('no grant has all of the pools writing, reading');
 });
 
 test('a template cannot swell by naming one output many times', async () => {
