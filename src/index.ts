@@ -106,7 +106,7 @@ export class Tempeh extends Client {
   static async doctor(options: ConnectOptions = {}): Promise<Check[]> {
     (await Tempeh.loadOptionChecks())('doctor', options);
     const { env = process.env } = options;
-    const ofServer = await (await import('./client/http/doctor.js')).checkServer(env, () => Tempeh.open(options));
+    const ofServer = await (await import('./client/http/doctor.js')).checkServer(env, noticeOf(options));
     return ofServer ?? (await import('./worker/doctor.js')).runChecks(env);
   }
 }

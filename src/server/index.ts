@@ -8,6 +8,7 @@ import type { Session } from '../service/session.js';
 import { hasAuthentication, OPEN_TEMPORAL } from '../service/temporal-target.js';
 import { unsandboxedWorkers } from '../store/presence.js';
 import { buildApp } from './app.js';
+import { plannersInWritingPools } from './checks.js';
 import { openIdentity } from './identity/index.js';
 import type { Log, Server } from './route.js';
 import { ROUTES } from './routes/index.js';
@@ -71,7 +72,7 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     });
     const { address, family, port } = app.server.address() as AddressInfo;
     const url = `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
-    log('info', 'Server started', { url });
+    log('info', 'Server started', { url, store: session.store.location });
     const done = closed.then(() => Promise.all([session.close(), identities.close()])).then(() => undefined);
     return { url, done, stop: () => app.close().then(() => done) };
   } catch (error) {
@@ -94,11 +95,14 @@ async function bringWorker({ link, worker }: Session, closed: Promise<void>, war
   });
 }
 
-async function warnOfRisks({ session, allowUnsandboxed }: Server, warn: (text: string) => void): Promise<void> {
+async function warnOfRisks(server: Server, warn: (text: string) => void): Promise<void> {
+  const { session, allowUnsandboxed } = server;
   if (!hasAuthentication((await session.link.locate()).target)) warn(OPEN_TEMPORAL);
   if (allowUnsandboxed) warn("With --allow-unsandboxed, a planner's module may read the store's key.");
   else if ((await unsandboxedWorkers(session.store)).length > 0)
     warn('A worker has no sandbox, so only administrators may bring modules. Start it with --sandbox.');
+  const reach = await plannersInWritingPools(server);
+  if (reach) warn(reach);
 }
 
 function parseListen(text: string): { host: string; port: number } {

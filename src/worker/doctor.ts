@@ -43,6 +43,18 @@ export async function runChecks(env: NodeJS.ProcessEnv): Promise<Check[]> {
   return [...engines, ...temporal, ...checks, disk, sandbox];
 }
 
+/** For a server, on whose host no module need run. */
+export async function checkWorkers(settings: Settings, store: Store): Promise<Check[]> {
+  const [temporal, lacking] = await Promise.all([
+    checkTemporal(settings, store).catch((error) => [failed('temporal', error)]),
+    unsandboxedWorkers(store),
+  ]);
+  return [...temporal, lacking.length > 0 ? ofUnsandboxed(lacking) : ok('sandbox', 'no worker lacks one')];
+}
+
+const ofUnsandboxed = (hosts: string[]) =>
+  warning('sandbox', `modules can read the key on ${firstFew(hosts, 3)}. Start every worker with --sandbox`);
+
 async function checkStore(settings: Settings): Promise<{ store?: Store; checks: Check[] }> {
   try {
     let made: string | undefined;
@@ -184,7 +196,7 @@ async function checkSandbox(settings: Settings, store: Store | undefined): Promi
   if (!present?.length || !lacking) return ok('sandbox', here);
   if (lacking.length === 0) return ok('sandbox', `every worker has one. ${here}`);
   return present.some(({ sandboxed }) => sandboxed)
-    ? warning('sandbox', `modules can read the key on ${firstFew(lacking, 3)}. Start every worker with --sandbox`)
+    ? ofUnsandboxed(lacking)
     : ok('sandbox', `no worker has one. ${here}`);
 }
 

@@ -15,6 +15,8 @@ export interface AccessFile {
   rules(): Promise<AccessRules>;
   /** Never for letting anyone in. */
   lastSound(): Promise<AccessRules>;
+  /** Why it is broken, if it is. Only for administrators. */
+  fault(): Promise<string | undefined>;
 }
 
 /** Throws if the file is broken. */
@@ -23,7 +25,8 @@ export async function openAccessFile(
   env: NodeJS.ProcessEnv,
   log: (text: string) => void,
 ): Promise<AccessFile> {
-  if (path === undefined) return { rules: async () => NO_RULES, lastSound: async () => NO_RULES };
+  if (path === undefined)
+    return { rules: async () => NO_RULES, lastSound: async () => NO_RULES, fault: async () => undefined };
   let sound: { text?: string; rules: AccessRules } = { rules: NO_RULES };
   let fault: string | undefined;
 
@@ -41,9 +44,9 @@ export async function openAccessFile(
       if (changed || fault) log(`The access file ${path} has changed, and is in force.`);
       fault = undefined;
     } catch (error) {
-      if (fault !== messageOf(error))
-        log(`No person or job gets in until the access file is mended. ${messageOf(error)}`);
-      fault = messageOf(error);
+      const found = `No person or job gets in until the access file is mended. ${messageOf(error)}`;
+      if (found !== fault) log(found);
+      fault = found;
     }
   };
   await read();
@@ -52,12 +55,13 @@ export async function openAccessFile(
   const lastSound = () => readings.get(path, readAgain).then(() => sound.rules);
   return {
     lastSound,
+    fault: () => lastSound().then(() => fault),
     async rules() {
       const rules = await lastSound();
       if (!fault) return rules;
       throw new TempehError(
         'unauthenticated',
-        "The server's access file is broken, so only tokens get in. An administrator finds the line in the server's log.",
+        "The server's access file is broken, so only tokens get in. `tempeh doctor` gives an administrator the line.",
       );
     },
   };

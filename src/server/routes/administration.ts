@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { ROLES } from '../../model/access.js';
 import { each } from '../../store/each.js';
+import { checkTeam } from '../checks.js';
 import { pageOf, paging } from '../paging.js';
 import { route } from '../route.js';
 import { count, flag, labels, name, names, onlyReason, reason, strict, text } from '../schemas/common.js';
@@ -58,6 +59,14 @@ export const administrationRoutes = [
     repeat: 'answer',
     body: strict({ retention: text.optional(), dryRun: flag, reason }),
     handle: ({ backend, body }) => backend.gc(body),
+  }),
+  route({
+    method: 'GET',
+    path: '/api/v1/checks',
+    summary: 'Check the access file, Temporal and the workers',
+    returns: 'As `tempeh doctor --json`',
+    rule,
+    handle: ({ server }) => checkTeam(server),
   }),
   route({
     method: 'GET',

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { Tempeh } from '../../../dist/index.js';
@@ -16,6 +17,8 @@ let pia: Member;
 let bob: Member;
 let cy: Member;
 let job: Tempeh;
+let url: string;
+let access: string;
 
 beforeAll(async () => {
   world = await startWorld();
@@ -25,8 +28,8 @@ beforeAll(async () => {
     claims: { repository_id: 7 },
     grants: { role: 'operator' },
   };
-  const access = join(folderWith({ 'access.yaml': JSON.stringify({ jobs: { merge } }) }), 'access.yaml');
-  const { url } = await startServer(world, ['--allow-unsandboxed', '--access', access]);
+  access = join(folderWith({ 'access.yaml': JSON.stringify({ jobs: { merge } }) }), 'access.yaml');
+  ({ url } = await startServer(world, ['--allow-unsandboxed', '--access', access]));
   pia = await member(world, url, { name: 'pia', role: 'planner' });
   bob = await member(world, url, { name: 'bob', role: 'operator' });
   cy = await member(world, url, { name: 'cy', role: 'operator' });
@@ -82,4 +85,44 @@ test("a job's approval of a run does not count, and a repeated one is not for th
 
   await approve('second-round');
   expect((await run.watch()).ok).toBe(true);
+});
+
+test('revoking a token names the waiting plans and runs that it has approved', async () => {
+  const [eve, root] = [
+    await member(world, url, { name: 'eve', role: 'operator' }),
+    await member(world, url, { name: 'root', role: 'admin' }),
+  ];
+  const { planId } = await pia.tempeh.instance('shop').plan({ inputs: { value: 'three' } });
+  await eve.tempeh.instance('shop').approve(planId);
+  const dir = folderWith({ 'tempeh.yaml': `instances: { third: { module: ${plainModule()}, approvals: 2 } }` });
+  const { id } = await cy.tempeh.up({ file: `${dir}/tempeh.yaml`, detach: true });
+  await until('it awaits approval', async () => (await cy.tempeh.run(id).status()).status === 'awaiting-approval');
+  await eve.tempeh.run(id).approve();
+
+  await root.tempeh.tokens.revoke('bob');
+  expect(root.notices).toEqual([]);
+  await root.tempeh.tokens.revoke('eve');
+  expect(root.notices).toEqual([
+    expect.stringContaining(`tempeh reject shop ${planId}\n  tempeh rollout cancel ${id}`),
+  ]);
+  await root.tempeh.run(id).cancel();
+});
+
+test("an administrator's doctor names planners who can get round a plan pool, and a broken access file", async () => {
+  const root = await member(world, url, { name: 'doctor', role: 'admin' });
+  await member(world, url, { name: 'reader', role: 'planner', pools: ['read'] });
+  const faults = async ({ env }: Member) =>
+    (await Tempeh.doctor({ env })).filter(({ name, status }) => name === 'server' && status !== 'ok');
+  expect(await faults(root)).toEqual([]);
+  await root.tempeh.instance('shop').set({ planPool: 'read' });
+  expect(await faults(root)).toMatchObject([
+    { status: 'warning', message: expect.stringContaining('to guard: the token pia in default. ') },
+  ]);
+  expect(await Tempeh.doctor({ env: { ...pia.env, TEMPEH_URL: `${url}/api/v1/` } })).toMatchObject([{ status: 'ok' }]);
+
+  writeFileSync(access, 'jobz: {}');
+  const fault = await until('the file is read', async () =>
+    (await faults(root)).find(({ status }) => status === 'failed'),
+  );
+  expect(fault.message).toContain('line 1: "jobz" is not a known key');
 });

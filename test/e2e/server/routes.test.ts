@@ -23,7 +23,7 @@ const NEEDS = {
     POST R/approve, POST R/answer, POST R/pause, POST R/resume, POST R/cancel`,
   admin: `POST I/secret-outputs, POST I/state/pull, POST I/state/push, POST I/state/restore, POST I/edit, POST I/export,
     POST I/checkout, POST I/release, POST I/forget,
-    PUT /schedules/{name}, DELETE /schedules/{name}, POST /gc,
+    PUT /schedules/{name}, DELETE /schedules/{name}, POST /gc, GET /checks,
     GET /tokens, POST /tokens, DELETE /tokens/{name}, GET /sessions, POST /sessions/end`,
 };
 const needOf = new Map(Object.entries(NEEDS).flatMap(([need, all]) => all.split(/,\s+/).map((one) => [one, need])));

@@ -1,0 +1,49 @@
+import { type Grant, hasExpired } from '../model/access.js';
+import type { Check } from '../model/check.js';
+import { firstFew } from '../model/lists.js';
+import { DEFAULT_POOL } from '../model/names.js';
+import { decide } from '../model/permissions.js';
+import { selectInstances } from '../service/select.js';
+import { readTokens } from '../store/tokens.js';
+import type { Server } from './route.js';
+
+/** What `tempeh doctor` tells an administrator who asks through the server. */
+export async function checkTeam(server: Server): Promise<Check[]> {
+  const { session, identities } = server;
+  const { checkWorkers } = await import('../worker/doctor.js');
+  const [fault, reach, workers] = await Promise.all([
+    identities.signing.access.fault(),
+    plannersInWritingPools(server),
+    checkWorkers(session.settings, session.store),
+  ]);
+  const own: Check[] = [];
+  if (fault) own.push({ name: 'server', status: 'failed', message: fault });
+  if (reach) own.push({ name: 'server', status: 'warning', message: reach });
+  return [...own, ...workers];
+}
+
+/** A plan pool guards an instance, and a planner who may use that instance's own pool can plan a new name there. */
+export async function plannersInWritingPools({ session: { store }, identities }: Server): Promise<string | undefined> {
+  const [{ records }, tokens, { people, jobs }] = await Promise.all([
+    selectInstances(store, { live: true }),
+    readTokens(store),
+    identities.signing.access.lastSound(),
+  ]);
+  const writing = new Set(
+    records.flatMap(({ settings: { pool = DEFAULT_POOL, planPool = pool } }) => (planPool === pool ? [] : pool)),
+  );
+  const reached = (grants: Grant[]) => {
+    const planner = { grants: grants.filter(({ role }) => role === 'planner') };
+    return [...writing].filter((pool) => decide(planner, { action: 'plan', on: 'any', pools: [pool] }) === 'allowed');
+  };
+  const holders = [
+    ...jobs.map(({ name, grants }) => ({ who: `the rule ${name}`, pools: reached(grants) })),
+    ...[...(people?.groups ?? [])].map(([name, grants]) => ({ who: `the group ${name}`, pools: reached(grants) })),
+    ...tokens.map((one) => ({ who: `the token ${one.name}`, pools: hasExpired(one) ? [] : reached([one.grant]) })),
+  ].flatMap(({ who, pools }) => (pools.length > 0 ? `${who} in ${firstFew(pools, 3)}` : []));
+  if (holders.length === 0) return undefined;
+  return (
+    `Planners can run a module under a new name in pools that a plan pool is meant to guard: ${firstFew(holders, 5)}. ` +
+    'Let their grants name only the plan pools.'
+  );
+}
