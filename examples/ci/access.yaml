@@ -1,5 +1,7 @@
 # For `tempeh serve --access access.yaml`. A pull request may plan, and only the main branch may apply.
 # Put in your server's address and your repository's id, and keep the rules of your own forge.
+# A pull request's code can use the credentials of every pool that its rule names, or of all if it names none. Once
+# you have a plan pool, name only that.
 jobs:
   github-merge:
     issuer: https://token.actions.githubusercontent.com
@@ -11,7 +13,7 @@ jobs:
     issuer: https://token.actions.githubusercontent.com
     audience: https://tempeh.example.com
     claims: { repository_id: 123456, event_name: pull_request }
-    grants: { role: planner }
+    grants: { role: planner, pools: [default] }
 
   gitlab-merge:
     issuer: https://gitlab.com
@@ -22,4 +24,4 @@ jobs:
     issuer: https://gitlab.com
     audience: https://tempeh.example.com
     claims: { project_id: 123456, pipeline_source: merge_request_event }
-    grants: { role: planner }
+    grants: { role: planner, pools: [default] }
