@@ -179,7 +179,7 @@ function requireNarrowing({ issuer, claims }: Pick<JobRule, 'issuer' | 'claims'>
   const owning = OWNING_CLAIMS.get(issuer);
   const narrows = ([name, patterns]: [string, string[]]) =>
     owning
-      ? owning.includes(name) && patterns.every(namesOwner)
+      ? patterns.every((pattern) => namesOwner(name, pattern, owning))
       : name !== 'iss' && name !== 'aud' && patterns.every((pattern) => /[^*/:]/.test(pattern));
   if ([...claims].some(narrows)) return;
   const example = owning ? `, such as ${owning[0]}` : '';
@@ -193,10 +193,13 @@ function requireNarrowing({ issuer, claims }: Pick<JobRule, 'issuer' | 'claims'>
 const OWNING_CLAIMS = new Map([
   [
     'https://token.actions.githubusercontent.com',
-    ['repository_id', 'repository', 'repository_owner_id', 'repository_owner', 'enterprise_id', 'sub', 'workflow_ref'],
+    ['repository_id', 'repository', 'repository_owner_id', 'repository_owner', 'enterprise_id', 'workflow_ref'],
   ],
-  ['https://gitlab.com', ['project_id', 'project_path', 'namespace_id', 'namespace_path', 'sub']],
+  ['https://gitlab.com', ['project_id', 'project_path', 'namespace_id', 'namespace_path']],
 ]);
 
-/** The owner comes first, after the key that a `sub` begins with, and must be given in full. */
-const namesOwner = (pattern: string) => /^[^*/:]+($|[/:])/.test(pattern.replace(/^\w+:/, ''));
+/** The owner must be given in full. Any repository chooses what its `sub` holds, so that must begin with an owner's key. */
+function namesOwner(claim: string, pattern: string, owning: string[]): boolean {
+  const [key = '', value = ''] = claim === 'sub' ? pattern.split(':') : [claim, pattern];
+  return (owning.includes(key) || (claim === 'sub' && key === 'repo')) && /^[^*/]+($|\/)/.test(value);
+}
