@@ -6,20 +6,31 @@ import { decide } from '../model/permissions.js';
 import { selectInstances } from '../service/select.js';
 import { readTokens } from '../store/tokens.js';
 import type { Server } from './route.js';
+import { lackingSandbox } from './sandboxing.js';
 
 /** What `tempeh doctor` tells an administrator who asks through the server. */
 export async function checkTeam(server: Server): Promise<Check[]> {
   const { session, identities } = server;
   const { checkWorkers } = await import('../worker/doctor.js');
-  const [fault, reach, workers] = await Promise.all([
+  const [fault, reach, workers, sandbox] = await Promise.all([
     identities.signing.access.fault(),
     plannersInWritingPools(server),
     checkWorkers(session.settings, session.store),
+    checkSandboxes(server),
   ]);
   const own: Check[] = [];
   if (fault) own.push({ name: 'server', status: 'failed', message: fault });
   if (reach) own.push({ name: 'server', status: 'warning', message: reach });
-  return [...own, ...workers];
+  return [...own, ...workers, sandbox];
+}
+
+async function checkSandboxes({ session, allowUnsandboxed }: Server): Promise<Check> {
+  const lacking = await lackingSandbox(session);
+  if (lacking.length === 0) return { name: 'sandbox', status: 'ok', message: 'no worker lacks one' };
+  const effect = allowUnsandboxed
+    ? "With --allow-unsandboxed, a planner's module can read the key there"
+    : 'So only administrators may bring modules';
+  return { name: 'sandbox', status: 'warning', message: `a worker has none (${firstFew(lacking, 3)}). ${effect}` };
 }
 
 /** A plan pool guards an instance, and a planner who may use that instance's own pool can plan a new name there. */

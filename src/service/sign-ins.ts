@@ -25,10 +25,11 @@ export async function endSessions(session: Session, name: string): Promise<{ end
   const { store } = session;
   return audited(session, { action: 'session end', detail: name.slice(0, 200), urgent: true }, async () => {
     const theirs = (await readSessions(store)).filter(({ holder }) => holder.name === name);
+    await each(theirs, (one) => endSession(store, one));
+    // Someone who has signed out may have approvals too.
+    await warnOfGivenApprovals(session, name);
     if (theirs.length === 0)
       throw invalid(`${quoted(name)} has no session. Give the whole name, as \`tempeh session list\` shows it.`);
-    await each(theirs, (one) => endSession(store, one));
-    await warnOfGivenApprovals(session, name);
     return { ended: theirs.length };
   });
 }

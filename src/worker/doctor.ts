@@ -36,24 +36,12 @@ export async function runChecks(env: NodeJS.ProcessEnv): Promise<Check[]> {
   const { store, checks } = await checkStore(settings);
   const [engines, temporal, disk, sandbox] = await Promise.all([
     checkEngines(settings),
-    checkTemporal(settings, store).catch((error) => [failed('temporal', error)]),
+    checkWorkers(settings, store),
     checkDisk(settings).catch((error) => failed('disk', error)),
     checkSandbox(settings, store),
   ]);
   return [...engines, ...temporal, ...checks, disk, sandbox];
 }
-
-/** For a server, on whose host no module need run. */
-export async function checkWorkers(settings: Settings, store: Store): Promise<Check[]> {
-  const [temporal, lacking] = await Promise.all([
-    checkTemporal(settings, store).catch((error) => [failed('temporal', error)]),
-    unsandboxedWorkers(store),
-  ]);
-  return [...temporal, lacking.length > 0 ? ofUnsandboxed(lacking) : ok('sandbox', 'no worker lacks one')];
-}
-
-const ofUnsandboxed = (hosts: string[]) =>
-  warning('sandbox', `modules can read the key on ${firstFew(hosts, 3)}. Start every worker with --sandbox`);
 
 async function checkStore(settings: Settings): Promise<{ store?: Store; checks: Check[] }> {
   try {
@@ -107,6 +95,11 @@ async function checkEngines(settings: Settings): Promise<Check[]> {
       : [];
   });
   return Promise.all(checks);
+}
+
+/** Temporal, and the workers that it knows. */
+export function checkWorkers(settings: Settings, store: Store | undefined): Promise<Check[]> {
+  return checkTemporal(settings, store).catch((error) => [failed('temporal', error)]);
 }
 
 async function checkTemporal(settings: Settings, store: Store | undefined): Promise<Check[]> {
@@ -196,7 +189,7 @@ async function checkSandbox(settings: Settings, store: Store | undefined): Promi
   if (!present?.length || !lacking) return ok('sandbox', here);
   if (lacking.length === 0) return ok('sandbox', `every worker has one. ${here}`);
   return present.some(({ sandboxed }) => sandboxed)
-    ? ofUnsandboxed(lacking)
+    ? warning('sandbox', `modules can read the key on ${firstFew(lacking, 3)}. Start every worker with --sandbox`)
     : ok('sandbox', `no worker has one. ${here}`);
 }
 

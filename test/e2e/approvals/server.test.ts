@@ -105,6 +105,8 @@ test('revoking a token names the waiting plans and runs that it has approved', a
   expect(root.notices).toEqual([
     expect.stringContaining(`tempeh reject shop ${planId}\n  tempeh rollout cancel ${id}`),
   ]);
+  await expect(root.tempeh.sessions.end('eve')).rejects.toThrow('has no session');
+  expect(root.notices[1]).toBe(root.notices[0]);
   await root.tempeh.run(id).cancel();
 });
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { expect, it } from 'vitest';
+import { startServer } from '../../support/team.js';
 import { scratch, tools } from '../../support/tools.js';
 import { CLI, folderWith, runCli, until } from '../../support/world.js';
 
@@ -93,4 +94,16 @@ it('runs the demo, against `tempeh dev`', async () => {
   expect(stdout).toMatch(
     /Applied demo: 3 created.*demo has drifted.*Destroyed demo.*In the Temporal UI: http:\/\/127.0.0.1/s,
   );
+});
+
+it('tells an administrator that a server with nothing configured runs modules with no sandbox', async () => {
+  const own = { ...tools.env, TEMPEH_HOME: scratch() };
+  const token = (await runCli(['token', 'create', 'root', '--role', 'admin'], own)).stdout;
+  const server = await startServer({ env: own });
+  const { stdout } = await runCli(['doctor', '--json'], { ...own, TEMPEH_URL: server.url, TEMPEH_TOKEN: token });
+  expect(JSON.parse(stdout).at(-1)).toMatchObject({
+    status: 'warning',
+    message: expect.stringMatching(/the server's own.*--allow-unsandboxed/),
+  });
+  await server.kill('SIGTERM');
 });
