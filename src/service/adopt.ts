@@ -64,11 +64,12 @@ export function engineNotes({ spec }: PinnedSpec, state: Uint8Array, remedy: str
   return switches ? [`Terraform wrote this state, and OpenTofu runs it now. To stay, ${remedy}.`] : [];
 }
 
-/** The other instances whose states may hold the same objects. */
+/** The other instances whose states may hold the same objects. Hidden ones count as one. */
 export function twinsOf({ bounds }: Session, live: InstanceRecord[], name: string, lineage: string): string[] {
-  return live
+  const names = live
     .filter((other) => other.name !== name && other.head && lineagesOverlap(other.head.state.lineage, lineage))
     .map((twin) => (isInScope(twin.settings.labels, bounds?.visible) ? twin.name : 'an instance that you may not see'));
+  return [...new Set(names)];
 }
 
 /** Splitting a copy of a state is legitimate, so one adoption warns and does not refuse. */
