@@ -38,7 +38,8 @@ it('lets what a finished process left in the background run until the release, a
 it('kills the group when its parent is killed', async () => {
   const cwd = scratch();
   symlinkSync(repository('node_modules'), join(cwd, 'node_modules'));
-  await build({ entryPoints: [repository('src/engine/tether.ts')], format: 'esm', outfile: join(cwd, 'tether.mjs') });
+  const [entryPoints, outfile] = [[repository('src/engine/tether.ts')], join(cwd, 'tether.mjs')];
+  await build({ entryPoints, outfile, bundle: true, packages: 'external', platform: 'node', format: 'esm' });
   const script = `import { Tether } from './tether.mjs';
     new Tether().spawn('/bin/sh', ['-c', 'sleep 600 & echo $! > pid; wait'], { cwd: '.', env: process.env });
     console.log('started');`;

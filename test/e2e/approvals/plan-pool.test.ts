@@ -92,10 +92,16 @@ test('whatever has no consent yet stays in the plan pool, whichever pools it nam
   expect(await tokensOf(() => instance.apply({ confirm: async () => false }))).toContain(READS);
   expect(await tokensOf(() => instance.apply({ inputs }))).toEqual([READS, WRITES]);
   expect(await tokensOf(() => instance.refresh())).toEqual([WRITES]);
-  const rollout = () => team.ann.rollout({ labels: { set: 'bound' }, env: { MORE: 'agreed' } });
-  expect(await tokensOf(rollout)).toEqual([READS, WRITES]);
+  const rollout = (change: object) => () => team.ann.rollout({ labels: { set: 'bound' }, ...change });
+  expect(await tokensOf(rollout({ inputs: { size: 'medium' } }))).toEqual([READS, WRITES]);
+  // With no resource to change, only the spec is stored.
+  expect(await tokensOf(rollout({ env: { MORE: 'agreed-value' } }))).toEqual([READS]);
 
   await instance.set({ approvals: 1 });
+  await expect(instance.refresh({ env: { MORE: 'other-value' } })).rejects.toMatchObject(
+    refusal('another environment'),
+  );
+  expect(await tokensOf(() => instance.refresh({ env: { MORE: 'agreed-value' } }))).toEqual([WRITES]);
   const blanket = () =>
     expect(instance.apply({ inputs: { size: 'huge' } })).rejects.toMatchObject(refusal('needs 1 approval'));
   expect(await tokensOf(blanket)).toEqual([READS]);

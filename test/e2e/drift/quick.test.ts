@@ -70,7 +70,12 @@ test('a fleet is checked quickly from its second check on, and drift gets a full
     return [...JSON.parse(stdout).map(({ name, outcome, quick }) => `${name} ${outcome} ${quick}`), exitCode];
   };
   expect(await check()).toEqual(['a clean false', 'b clean false', 'c clean false', 0]);
-  const [full, events] = [await a.instance.status(), (await world.events('tempeh/a')).length];
+  // Not all events, since a check's result is stored before its last activity has ended.
+  const workOfA = async () =>
+    (await world.events('tempeh/a')).filter(
+      (event) => event.activityTaskScheduledEventAttributes ?? event.workflowExecutionUpdateAcceptedEventAttributes,
+    ).length;
+  const [full, work] = [await a.instance.status(), await workOfA()];
   expect(await check()).toEqual(['a clean true', 'b clean true', 'c clean true', 0]);
   const quick = await a.instance.status();
   expect([quick.lastFullCheck, String(quick.lastGoodCheck) > String(full.lastGoodCheck)]).toEqual([
@@ -83,7 +88,7 @@ test('a fleet is checked quickly from its second check on, and drift gets a full
   const activities = (await world.events(sweep.workflowId)).filter((event) =>
     event.activityTaskScheduledEventAttributes?.activityType?.name?.startsWith('check'),
   );
-  expect([activities.length, (await world.events('tempeh/a')).length]).toEqual([2, events]);
+  expect([activities.length, await workOfA()]).toEqual([2, work]);
 
   for (const { file } of [b, c]) rmSync(file);
   expect(await check()).toEqual(['a clean true', 'b drifted false', 'c healed false', 2]);
