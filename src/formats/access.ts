@@ -176,7 +176,7 @@ const readJob: Reader<Omit<JobRule, 'name'>> = (tree, place) => {
 
 /** A platform's issuer signs for all of its customers, and any of them may ask for any audience. */
 function requireNarrowing({ issuer, claims }: Pick<JobRule, 'issuer' | 'claims'>, place: Place): void {
-  const owning = OWNING_CLAIMS.get(issuer);
+  const owning = OWNING_CLAIMS.get(new URL(issuer).origin);
   const narrows = ([name, patterns]: [string, string[]]) =>
     owning
       ? patterns.every((pattern) => namesOwner(name, pattern, owning))

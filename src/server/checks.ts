@@ -4,6 +4,8 @@ import { firstFew } from '../model/lists.js';
 import { DEFAULT_POOL } from '../model/names.js';
 import { decide } from '../model/permissions.js';
 import { selectInstances } from '../service/select.js';
+import type { Session } from '../service/session.js';
+import { OPEN_TEMPORAL } from '../service/temporal-target.js';
 import { readTokens } from '../store/tokens.js';
 import type { Server } from './route.js';
 import { lackingSandbox } from './sandboxing.js';
@@ -11,11 +13,10 @@ import { lackingSandbox } from './sandboxing.js';
 /** What `tempeh doctor` tells an administrator who asks through the server. */
 export async function checkTeam(server: Server): Promise<Check[]> {
   const { session, identities } = server;
-  const { checkWorkers } = await import('../worker/doctor.js');
   const [fault, reach, workers, sandbox] = await Promise.all([
     identities.signing.access.fault(),
     plannersInWritingPools(server),
-    checkWorkers(session.settings, session.store),
+    checkTemporal(session),
     checkSandboxes(server),
   ]);
   const own: Check[] = [];
@@ -24,12 +25,20 @@ export async function checkTeam(server: Server): Promise<Check[]> {
   return [...own, ...workers, sandbox];
 }
 
+async function checkTemporal({ link, settings, store }: Session): Promise<Check[]> {
+  if (await link.isStanding()) return (await import('../worker/doctor.js')).checkWorkers(settings, store);
+  return [
+    { name: 'temporal', status: 'warning', message: `the embedded server. ${OPEN_TEMPORAL}` },
+    { name: 'workers', status: 'ok', message: 'the server runs operations by itself' },
+  ];
+}
+
 async function checkSandboxes({ session, allowUnsandboxed }: Server): Promise<Check> {
   const lacking = await lackingSandbox(session);
   if (lacking.length === 0) return { name: 'sandbox', status: 'ok', message: 'no worker lacks one' };
   const effect = allowUnsandboxed
     ? "With --allow-unsandboxed, a planner's module can read the key there"
-    : 'So only administrators may bring modules';
+    : 'So only an admin with no labels and no pools may bring modules';
   return { name: 'sandbox', status: 'warning', message: `a worker has none (${firstFew(lacking, 3)}). ${effect}` };
 }
 

@@ -155,6 +155,7 @@ export class Gate {
   /** For a request that would make the instance if there were none. */
   async #taken(name: string, action: Action): Promise<void> {
     if (await this.sees(name)) return this.instance(name, action);
+    if (!this.may({ action, on: 'any' })) throw unknownInstance(name);
     throw new TempehError(
       'unknown-instance',
       `There is no instance named ${name} that you may see, and the name is taken. Choose another. ${WHOAMI}`,

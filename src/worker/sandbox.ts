@@ -132,7 +132,7 @@ function refuseShownSecrets(settings: Settings, sandbox: Sandbox): void {
   const own = [keyFileOf(settings), TEMPORAL_TLS_CLIENT_KEY_PATH, TEMPORAL_CONFIG_FILE].find(isShown);
   if (own)
     throw invalid(
-      `Modules could read ${own} in the sandbox, which shows the folder that holds it. Move it, as to ${settings.home}.`,
+      `Modules could read ${own} in the sandbox, which shows it or its folder. Leave that --sandbox-path out, or keep the file where none shows it, as in ${settings.home}.`,
     );
   const shared = storeCredentialFiles(settings).find(isShown);
   if (shared) throw sharedWithStore(`Showing ${shared}`);

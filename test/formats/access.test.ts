@@ -56,6 +56,7 @@ test.each<[string | RegExp, string, string]>([
   [CLAIMS, 'claims: { event_name: push, ref: refs/heads/main }', 'names your repository, such as repository_id'],
   [CLAIMS, 'claims: { sub: "repo:*:ref:refs/heads/main" }', 'line 20: these claims would let in any'],
   [CLAIMS, 'claims: { sub: "environment:production" }', 'line 20: these claims would let in any'],
+  [/content.com(\n.*\n\s*)claims:\n.*\n.*\n.*main/, 'content.com/$1claims: { ref: main }', 'such as repository_id'],
   [CLAIMS, 'claims: { repository: "acme*" }', 'line 20: these claims would let in any'],
   [/token.actions.*(\n.*\n\s*)claims:\n.*\n.*\n.*main/, 'ci.example.com$1claims: { sub: "*:*" }', 'would let in any'],
   ['ref: refs/heads/main', 'ref:', 'line 23: ref must be given a value'],

@@ -101,9 +101,9 @@ it('tells an administrator that a server with nothing configured runs modules wi
   const token = (await runCli(['token', 'create', 'root', '--role', 'admin'], own)).stdout;
   const server = await startServer({ env: own });
   const { stdout } = await runCli(['doctor', '--json'], { ...own, TEMPEH_URL: server.url, TEMPEH_TOKEN: token });
-  expect(JSON.parse(stdout).at(-1)).toMatchObject({
-    status: 'warning',
-    message: expect.stringMatching(/the server's own.*--allow-unsandboxed/),
-  });
+  expect(JSON.parse(stdout).filter(({ status }) => status !== 'ok')).toMatchObject([
+    { status: 'warning', message: expect.stringContaining('turn its authentication on') },
+    { status: 'warning', message: expect.stringMatching(/the server's own.*--allow-unsandboxed/) },
+  ]);
   await server.kill('SIGTERM');
 });
