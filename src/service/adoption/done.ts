@@ -13,8 +13,11 @@ import type { Found, SoundRow, StateSource } from './types.js';
 // What a row's name has had in the store before this adoption.
 
 /** The outcome of a row that is not to be adopted again. */
-export async function alreadyDone(store: Store, { name, source, input }: SoundRow): Promise<Found | undefined> {
-  const record = await readRecord(store, name);
+export async function alreadyDone(
+  store: Store,
+  { name, source, input }: SoundRow,
+  record: InstanceRecord | undefined,
+): Promise<Found | undefined> {
   // One that takes its own state back is converting it, which `readDonor` rules on.
   if (!record || ('instance' in source && source.instance === name)) return undefined;
   if (record.life === 'destroyed' && 'state' in source && !(await differenceFrom(store, record, source)))

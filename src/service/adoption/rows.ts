@@ -102,15 +102,16 @@ class RowAdoption {
         ? this.#adopt(row)
         : noteFailure(this.session, { action: 'adopt', instance: row.name }, () => this.#adopt(row));
     try {
-      await this.#storedRecord(row.name);
-      return (await alreadyDone(store, row)) ?? (await this.#blocked(row)) ?? (await adopt());
+      const record = await this.#storedRecord(row.name);
+      return (await alreadyDone(store, row, record)) ?? (await this.#blocked(row)) ?? (await adopt());
     } catch (error) {
       this.signal?.throwIfAborted();
       if (!(error instanceof TempehError) || error.code === 'key') throw error;
       // A pool with no worker holds up its own instances, not the fleet.
       if (error.code === 'unavailable' && reasonOf(error) !== 'no-pool-worker') throw error;
       // A command that was killed may have left the same adoption under way.
-      const done = error.code === 'refused' ? await alreadyDone(store, row) : undefined;
+      const done =
+        error.code === 'refused' ? await alreadyDone(store, row, await readRecord(store, row.name)) : undefined;
       return done ?? { outcome: 'failed', reason: error.message };
     }
   }
