@@ -5,9 +5,9 @@ import { type OperationKind, traitsOf } from '../../model/operation-kinds.js';
 import type { Action } from '../../model/permissions.js';
 import type { InstanceRecord } from '../../model/record.js';
 import { toBase64 } from '../../model/text.js';
+import { readKeptPlan } from '../../service/audit/plans.js';
 import type { OperationCall } from '../../service/backend.js';
 import { withoutOldManifest } from '../../service/operate.js';
-import { keys } from '../../store/layout.js';
 import type { Gate } from '../gate.js';
 import { relayOperation } from '../relay.js';
 import { type Call, type Route, route } from '../route.js';
@@ -140,7 +140,7 @@ async function settingsOfPlan({ store }: Gate, { name: instance, pending, runnin
   if (pending?.id === planId) return pending.settings;
   const isPlanning = running && traitsOf(running.kind).defersSettings && !running.supervised;
   // The approval of one that has been applied may be a repeated request, which gets its result.
-  if (!isPlanning || (await store.getJson(keys.appliedPlans(instance) + planId))) return undefined;
+  if (!isPlanning || (await readKeptPlan(store, instance, planId))) return undefined;
   throw new TempehError(
     'refused',
     `Plan ${planId} of ${instance} does not await approval, and a plan is being made. See \`tempeh status ${instance}\`.`,

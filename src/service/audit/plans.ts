@@ -17,9 +17,13 @@ export async function keepPlan(store: Store, name: string, blob: BlobId): Promis
   if (plan) await store.createJson(keys.appliedPlans(name) + plan.planId, plan);
 }
 
+export function readKeptPlan(store: Store, name: string, planId: string): Promise<Plan | undefined> {
+  return store.getJson<Plan>(keys.appliedPlans(name) + planId);
+}
+
 /** A plan that made a state version, or the instance's latest. */
 export async function findPlan(store: Store, name: string, planId: string): Promise<Plan> {
-  const kept = await store.getJson<Plan>(keys.appliedPlans(name) + planId);
+  const kept = await readKeptPlan(store, name, planId);
   if (kept) return kept;
   const { pending, lastPlan } = await requireRecord(store, name);
   const latest = [pending, lastPlan].find((plan) => plan?.id === planId);
