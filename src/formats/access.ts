@@ -4,13 +4,14 @@ import type { AccessRules, JobRule, PeopleRules } from '../model/access-rules.js
 import { parseDuration } from '../model/duration.js';
 import { TempehError } from '../model/errors.js';
 import { checkGrant } from '../model/grant.js';
+import { requireNarrowing } from '../model/job-owners.js';
 import { checkLabel, checkName } from '../model/names.js';
 import { isConfidential, parsePlainUrl } from '../model/web-address.js';
 import { readSecret } from './files/secret.js';
 import { faultIn, readText } from './files/text.js';
 import { readYaml } from './files/yaml.js';
 import { at, filled, listOf, mapOf, type Reader, unknownKey, wrong } from './fleet/row.js';
-import { folderOf, locate, Misplaced, type Place } from './fleet/source.js';
+import { folderOf, locate, Misplaced } from './fleet/source.js';
 
 // Where a manifest takes an empty value for "none", this file refuses it: a line that was lost must not widen a grant.
 
@@ -170,36 +171,6 @@ const readJob: Reader<Omit<JobRule, 'name'>> = (tree, place) => {
     sessionLife: lifeUpTo('1d'),
   };
   const { sessionLife = 4 * HOUR_MS, ...rule } = fields(keys, 'issuer', 'audience', 'claims', 'grants')(tree, place);
-  requireNarrowing(rule, [...place, 'claims']);
+  at([...place, 'claims'], () => requireNarrowing(rule));
   return { ...rule, sessionMs: sessionLife };
 };
-
-/** A platform's issuer signs for all of its customers, and any of them may ask for any audience. */
-function requireNarrowing({ issuer, claims }: Pick<JobRule, 'issuer' | 'claims'>, place: Place): void {
-  const owning = OWNING_CLAIMS.get(new URL(issuer).origin);
-  const narrows = ([name, patterns]: [string, string[]]) =>
-    owning
-      ? patterns.every((pattern) => namesOwner(name, pattern, owning))
-      : name !== 'iss' && name !== 'aud' && patterns.every((pattern) => /[^*/:]/.test(pattern));
-  if ([...claims].some(narrows)) return;
-  const example = owning ? `, such as ${owning[0]}` : '';
-  throw new Misplaced(
-    place,
-    `these claims would let in anyone's jobs at the issuer. Match one that names your repository${example}.`,
-  );
-}
-
-/** The claims that begin with who owns a job, at the platforms on which anyone can have one. */
-const OWNING_CLAIMS = new Map([
-  [
-    'https://token.actions.githubusercontent.com',
-    ['repository_id', 'repository', 'repository_owner_id', 'repository_owner', 'enterprise_id', 'workflow_ref'],
-  ],
-  ['https://gitlab.com', ['project_id', 'project_path', 'namespace_id', 'namespace_path']],
-]);
-
-/** The owner must be given in full. Any repository chooses what its `sub` holds, so that must begin with an owner's key. */
-function namesOwner(claim: string, pattern: string, owning: string[]): boolean {
-  const [key = '', value = ''] = claim === 'sub' ? pattern.split(':') : [claim, pattern];
-  return (owning.includes(key) || (claim === 'sub' && key === 'repo')) && /^[^*/]+($|\/)/.test(value);
-}
