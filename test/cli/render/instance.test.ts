@@ -36,7 +36,9 @@ const READY: InstanceStatus = {
 
 test('an empty list tells a filter that matches nothing from a store with no instances', () => {
   expect(renderList([], true)).toBe('No instance matches.');
-  expect(renderList([], false)).toContain('No instances. To create one: tempeh apply NAME --module SOURCE');
+  expect(renderList([], false)).toBe(
+    "No instances. To create one: tempeh apply NAME --module SOURCE\nTo reach a team's: tempeh login URL",
+  );
 });
 
 test('the list says that its number is a state version', () => {

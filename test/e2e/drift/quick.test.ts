@@ -73,7 +73,10 @@ test('a fleet is checked quickly from its second check on, and drift gets a full
   // Not all events, since a check's result is stored before its last activity has ended.
   const workOfA = async () =>
     (await world.events('tempeh/a')).filter(
-      (event) => event.activityTaskScheduledEventAttributes ?? event.workflowExecutionUpdateAcceptedEventAttributes,
+      (event) =>
+        event.activityTaskScheduledEventAttributes ??
+        event.workflowExecutionUpdateAcceptedEventAttributes ??
+        event.workflowExecutionSignaledEventAttributes,
     ).length;
   const [full, work] = [await a.instance.status(), await workOfA()];
   expect(await check()).toEqual(['a clean true', 'b clean true', 'c clean true', 0]);

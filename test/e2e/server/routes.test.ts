@@ -151,7 +151,10 @@ test('no other route tells an outsider of it, or lets one touch it', async () =>
         typeof way === 'string' ? who.http('GET', addressOf(route) + way) : who.http('POST', addressOf(route), way);
       const { status, text, json } = await ask(outsider);
       // The trail gives the outsider's own guesses back.
-      const told = json?.items ? JSON.stringify(json.items.filter(({ by }) => by !== 'outsider')) : text;
+      const told =
+        route.id === 'GET /audit' && status === 200
+          ? JSON.stringify({ ...json, items: json.items.filter(({ by }) => by !== 'outsider') })
+          : text;
       if (status === 200) expect(told, route.id).not.toMatch(new RegExp(`${HIDDEN}|${MARK}|${found.run}`));
       else expect(json.error.message, route.id).toMatch(/^There is no (instance|run)|^No live instance/);
       // The same reading does show it to someone who may see it.
