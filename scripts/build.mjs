@@ -1,4 +1,4 @@
-// Builds dist/. With --quick it only transpiles, ignoring types, and bundles the workflows only if they changed.
+// Builds dist/. With --quick it only transpiles, ignoring types, and bundles only what has changed.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
@@ -10,6 +10,7 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const SRC = join(ROOT, 'src');
 const DIST = join(ROOT, 'dist');
 const BUNDLE = join(DIST, 'workflow-bundle.js');
+const CONSOLE = { source: join(SRC, 'console'), built: join(DIST, 'console') };
 const BIN = join(DIST, 'cli', 'main.js');
 
 /** @param {string} folder */
@@ -42,7 +43,7 @@ function compile() {
   const { status } = spawnSync(process.execPath, [tsc, '--outDir', staging], { cwd: ROOT, stdio: ['ignore', 2, 2] });
   if (status !== 0) process.exit(1);
 
-  const wanted = new Set([BUNDLE]);
+  const wanted = new Set([BUNDLE, ...filesUnder(CONSOLE.built)]);
   for (const file of filesUnder(staging)) {
     const target = join(DIST, relative(staging, file));
     wanted.add(target);
@@ -54,7 +55,7 @@ function compile() {
 async function transpile() {
   const { transform } = await import('esbuild');
   const tsconfigRaw = readFileSync(join(ROOT, 'tsconfig.json'), 'utf8');
-  const sources = filesUnder(SRC).filter((file) => /(?<!\.d)\.ts$/.test(file));
+  const sources = filesUnder(SRC).filter((file) => /(?<!\.d)\.ts$/.test(file) && !file.startsWith(CONSOLE.source));
   /** @param {string} file */
   const transpileOne = async (file) => {
     const name = relative(SRC, file);
@@ -70,15 +71,19 @@ async function transpile() {
   await Promise.all(sources.map(transpileOne));
 }
 
+/** @param {string[]} files */
+function digestOf(files) {
+  const hash = createHash('sha256');
+  for (const file of files) hash.update(relative(SRC, file)).update(readFileSync(file));
+  return hash.digest('hex');
+}
+
 /**
  * A worker that is given a bundle starts in half the time, and never loads webpack.
  * @param {{ reuse: boolean }} options
  */
 async function bundleWorkflows({ reuse }) {
-  const inputs = [...filesUnder(join(SRC, 'workflows')), ...filesUnder(join(SRC, 'model'))];
-  const hash = createHash('sha256');
-  for (const file of inputs) hash.update(relative(SRC, file)).update(readFileSync(file));
-  const digest = hash.digest('hex');
+  const digest = digestOf([...filesUnder(join(SRC, 'workflows')), ...filesUnder(join(SRC, 'model'))]);
   const stamp = join(ROOT, 'node_modules', '.cache', 'tempeh-workflow-bundle');
   if (reuse && existsSync(BUNDLE) && existsSync(stamp) && readFileSync(stamp, 'utf8') === digest) return;
 
@@ -89,7 +94,57 @@ async function bundleWorkflows({ reuse }) {
   publish(stamp, digest);
 }
 
+/**
+ * Its libraries go into the bundle, so whoever installs the package needs none of them.
+ * @param {{ reuse: boolean }} options
+ */
+async function bundleConsole({ reuse }) {
+  const digest = digestOf([
+    ...filesUnder(CONSOLE.source),
+    ...filesUnder(join(SRC, 'model')),
+    join(ROOT, 'package.json'),
+  ]);
+  const stamp = join(ROOT, 'node_modules', '.cache', 'tempeh-console');
+  const page = join(CONSOLE.built, 'index.html');
+  if (reuse && existsSync(page) && existsSync(stamp) && readFileSync(stamp, 'utf8') === digest) return;
+
+  const { outputFiles, metafile } = await (await import('esbuild')).build({
+    absWorkingDir: ROOT,
+    entryPoints: ['main.tsx', 'styles.css'].map((name) => join(CONSOLE.source, name)),
+    ...{ outdir: CONSOLE.built, publicPath: '/assets', entryNames: '[name]-[hash]' },
+    ...{ bundle: true, format: 'esm', minify: true, legalComments: 'none' },
+    target: ['chrome123', 'firefox128', 'safari17.5'],
+    loader: { '.woff2': 'file', '.svg': 'file' },
+    metafile: true,
+    write: false,
+  });
+  const names = outputFiles.map(({ path }) => relative(CONSOLE.built, path));
+  const html = readFileSync(join(CONSOLE.source, 'index.html'), 'utf8').replace(
+    /"\.\/(\w+)\.\w+"/g,
+    (_, stem) => `"/assets/${names.find((name) => name.startsWith(`${stem}-`))}"`,
+  );
+  const files = new Map([
+    ...outputFiles.map(({ path, contents }) => /** @type {[string, string | Uint8Array]} */ ([path, contents])),
+    [join(CONSOLE.built, 'licences.txt'), licencesOf(Object.keys(metafile.inputs))],
+    [page, html],
+  ]);
+  for (const [path, content] of files) publish(path, content);
+  for (const file of filesUnder(CONSOLE.built)) if (!files.has(file)) rmSync(file, { force: true });
+  publish(stamp, digest);
+}
+
+/** Those of the packages that some files come from. @param {string[]} files */
+function licencesOf(files) {
+  const folders = new Set(files.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
+  const texts = [...folders].sort().map((folder) => {
+    const { name, license } = JSON.parse(readFileSync(join(ROOT, folder, 'package.json'), 'utf8'));
+    const file = readdirSync(join(ROOT, folder)).find((one) => /^licen[cs]e/i.test(one));
+    return `${name} (${license})\n\n${file ? readFileSync(join(ROOT, folder, file), 'utf8') : ''}`;
+  });
+  return texts.join('\n\n');
+}
+
 const quick = process.argv.includes('--quick');
 if (quick) await transpile();
 else compile();
-await bundleWorkflows({ reuse: quick });
+await Promise.all([bundleWorkflows({ reuse: quick }), bundleConsole({ reuse: quick })]);

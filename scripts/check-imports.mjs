@@ -30,6 +30,8 @@ const RULES = {
   activities: { folders: BELOW_ACTIVITIES, lazily: [''], temporal: [...CLIENT_SDK, 'activity'] },
   worker: { folders: [...BELOW_ACTIVITIES, 'client', 'activities'], types: ['workflows'], temporal: WORKER_SDK },
   server: { folders: ['model', 'formats', 'store', 'service', 'client'], lazily: ['worker'] },
+  // It runs in a browser, and reaches the server only over HTTP.
+  console: { folders: ['model'], types: ['service'] },
   cli: { folders: ['model', 'formats', 'client', ''], types: ['service'], lazily: ['worker', 'server'] },
   '': { folders: ['model', 'formats', 'client'], lazily: ['service', 'worker'] },
 };
@@ -94,7 +96,9 @@ function cyclesIn(imports) {
     return (imports.get(file) ?? []).flatMap(({ line, target }) => {
       if (!target.startsWith('.')) return [];
       const named = posix.join(posix.dirname(file), target);
-      const next = imports.has(named) ? named : named.replace(/js$/, 'ts');
+      const next = imports.has(named)
+        ? named
+        : (['ts', 'tsx'].map((end) => named.replace(/js$/, end)).find((one) => imports.has(one)) ?? named);
       if (!path.includes(next)) return visit(next, path);
       return [`${file}:${line}: closes an import cycle: ${[...path.slice(path.indexOf(next)), next].join(' -> ')}`];
     });
@@ -103,7 +107,7 @@ function cyclesIn(imports) {
 }
 
 const root = process.argv[2] ?? fileURLToPath(new URL('../src', import.meta.url));
-const files = readdirSync(root, { recursive: true, encoding: 'utf8' }).filter((file) => /\.[cm]?[jt]s$/.test(file));
+const files = readdirSync(root, { recursive: true, encoding: 'utf8' }).filter((file) => /\.[cm]?[jt]sx?$/.test(file));
 const imports = new Map(files.sort().map((file) => [file, importsOf(readFileSync(join(root, file), 'utf8'))]));
 const faults = [...imports].flatMap(([file, all]) => {
   if (!Object.hasOwn(RULES, folderOf(file))) return [`${file}: its folder has no rule in scripts/check-imports.mjs`];

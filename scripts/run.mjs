@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url';
 const TASKS = {
   test: { tools: 'test', command: ['node_modules/vitest/vitest.mjs', 'run', '--mode', 'quick'] },
   'test:full': { tools: 'test', command: ['node_modules/vitest/vitest.mjs', 'run', '--mode', 'full'] },
-  demo: { tools: 'demo', command: ['examples/demo.mjs'] },
+  demo: { tools: 'demo', command: ['examples/demo/main.mjs'] },
   bench: { tools: 'bench', command: ['bench/run.mjs'] },
   chaos: { tools: 'test', command: ['bench/chaos.mjs'] },
   soak: { tools: 'test', command: ['bench/soak.mjs'] },

@@ -1,9 +1,11 @@
 // Installs the programs that the tests, the demo and the benchmarks run into .tools/, from conda-forge.
+// That has no Chromium, which comes from Debian.
 // Usage: node scripts/tools.mjs [demo|test|bench]
 import { spawnSync } from 'node:child_process';
 import { copyFileSync, existsSync, linkSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { findChromium, NO_CHROMIUM } from './chromium.mjs';
 
 const TOOLS = fileURLToPath(new URL('../.tools', import.meta.url));
 const PREFIX = join(TOOLS, 'env');
@@ -112,6 +114,18 @@ provider_installation {
   if (!existsSync(file) || readFileSync(file, 'utf8') !== text) writeFileSync(file, text);
 }
 
+/** Only root can install it. Anyone else is told how, and only the console's tests and benchmark then fail. */
+function installChromium() {
+  if (findChromium()) return;
+  if (process.getuid?.() === 0 && spawnSync('apt-get', ['--version']).status === 0) {
+    console.error('Installing with apt-get: chromium');
+    const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+    for (const args of [['update'], ['install', '--yes', '--no-install-recommends', 'chromium']])
+      spawnSync('apt-get', ['-qq', '-o', 'DPkg::Lock::Timeout=300', ...args], { env, stdio: ['ignore', 'ignore', 2] });
+  }
+  if (!findChromium()) console.error(NO_CHROMIUM);
+}
+
 const group = process.argv[2] ?? 'test';
 const specs = Object.hasOwn(GROUPS, group) && GROUPS[group];
 if (!specs) fail(`There is no group "${group}". Choose ${Object.keys(GROUPS).join(', ')}.`);
@@ -119,5 +133,6 @@ mkdirSync(TOOLS, { recursive: true });
 install(PREFIX, specs);
 if (group === 'test')
   for (const [folder, spec] of Object.entries(OLDER_ENGINES)) install(join(TOOLS, 'engines', folder), [spec]);
+if (group !== 'demo') installChromium();
 mirrorProviders();
 writeCliConfig();

@@ -1,10 +1,11 @@
 import type { RunOptions } from '../client/fleet/types.js';
 import type { FleetRun, Plan, Review, RunEvent, RunReport, Tempeh } from '../index.js';
 import { TempehError } from '../model/errors.js';
+import { isUnderWay } from '../model/fleet/run.js';
 import { withTempeh } from './connect.js';
 import { renderPlan } from './render/plan.js';
 import { renderReview } from './render/review.js';
-import { isUnderWay, renderReport } from './render/run.js';
+import { renderReport } from './render/run.js';
 import { RunLines } from './render/run-progress.js';
 import { print, report, say } from './terminal.js';
 

@@ -51,13 +51,14 @@ export const noticeOf = ({ onNotice }: ConnectOptions): ((text: string) => void)
 export async function openSession(
   { env = process.env, onNotice }: ConnectOptions,
   bringWorker: BringWorker,
+  locate = locatorFor,
 ): Promise<Session> {
   const settings = readSettings(env);
   const notice = noticeOf({ onNotice });
   const by = (env.TEMPEH_USER || `${userName()}@${hostname()}`).replace(/\p{Cc}/gu, ' ').slice(0, 200);
   return (await import('../service/session.js')).openSession({
     ...{ settings, by, notice, bringWorker },
-    locatorFor: (store) => locatorFor(settings, store, notice),
+    locatorFor: (store) => locate(settings, store, notice),
   });
 }
 

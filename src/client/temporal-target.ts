@@ -25,6 +25,11 @@ export function locatorFor(settings: Settings, store: StoreHandle, notice: (text
   };
 }
 
+/** For `tempeh dev`, which heeds no other server than its own. */
+export const locatorAt =
+  (address: string): typeof locatorFor =>
+  (...args) => ({ ...locatorFor(...args), configured: async () => ({ target: localTarget(address), standing: true }) });
+
 /** The server that Temporal's standard variables and profiles name, if they name one. */
 export async function configuredTarget({ env }: Settings): Promise<TemporalTarget | undefined> {
   const target = await readTarget(env);

@@ -23,6 +23,9 @@ export const DIRTY = '-dirty';
 export const textOfCommit = (commit: Commit | undefined): string | undefined =>
   commit && commit.id + (commit.dirty ? DIRTY : '');
 
+/** Its first 12 digits, and whatever follows the id. */
+export const shortCommit = (text: string): string => text.replace(/(?<=^\w{12})\w+/, '');
+
 export function holdsMasked(value: ShownValue): boolean {
   return typeof value === 'object' && value !== null ? Object.values(value).some(holdsMasked) : value === MASKED;
 }

@@ -162,6 +162,9 @@ const KINDS = {
 
 export const traitsOf = (kind: OperationKind): KindTraits => KINDS[kind];
 
+/** What to call an operation. Workers are upgraded first, so a record may name a kind that this client lacks. */
+export const nounOf = (kind: string): string => traitsOf(kind as OperationKind)?.noun ?? kind;
+
 export const needsEngine = (kind: OperationKind): boolean => traitsOf(kind).engine ?? false;
 
 export const isScheduled = (kind: OperationKind): boolean => traitsOf(kind).checks === 'on schedule';

@@ -5,6 +5,7 @@ import { withoutTokens } from '../model/access.js';
 import { invalid, messageOf, TempehError } from '../model/errors.js';
 import { sendError } from './answer.js';
 import { checkShape } from './body.js';
+import { serveConsole } from './console-files.js';
 import { credentialOf } from './credential.js';
 import { forCaller, HttpError, tooLarge } from './errors.js';
 import { addressOf } from './identity/address.js';
@@ -98,6 +99,7 @@ export async function buildApp(server: Server, routes: Route[]) {
       },
     });
   }
+  await serveConsole(app);
   return app;
 }
 

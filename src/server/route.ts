@@ -3,6 +3,8 @@ import type * as z from 'zod';
 import type { Caller } from '../model/access.js';
 import type { Backend } from '../service/backend.js';
 import type { Session } from '../service/session.js';
+import type { Census } from '../service/views/census.js';
+import type { OpenLogs } from '../service/views/open-logs.js';
 import type { Gate, Rule } from './gate.js';
 import type { Identities } from './identity/index.js';
 
@@ -12,6 +14,11 @@ export interface Server {
   session: Session;
   identities: Identities;
   allowUnsandboxed: boolean;
+  /** Caches of the store, for the routes that give a screen its window. */
+  census: Census;
+  logs: OpenLogs;
+  /** The address of Temporal's UI. */
+  temporalUi: string | undefined;
   log: Log;
 }
 

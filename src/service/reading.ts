@@ -24,10 +24,11 @@ export const readPinnedSpec = (store: Store, id: BlobId): Promise<PinnedSpec> =>
 
 export async function readPlan(store: Store, blob: BlobId): Promise<Plan> {
   const { view, file, destroy, options, notes, warnings = [] } = await store.getJsonBlob<SavedPlan>(blob);
-  const { changed, changes, outputs, actions = [], text } = await store.getJsonBlob<PlanView>(view);
+  const { changed, changes, outputs, actions = [], actionArguments, text } = await store.getJsonBlob<PlanView>(view);
   const partial = Boolean(options.targets?.length);
   const planId = file ? blob.slice(0, 12) : null;
-  return { planId, changed, changes, outputs, actions, destroy, partial, notes, warnings, text };
+  const given = actionArguments && { actionArguments };
+  return { planId, changed, changes, outputs, actions, ...given, destroy, partial, notes, warnings, text };
 }
 
 export async function pendingPlan(store: Store, name: string): Promise<Plan | null> {

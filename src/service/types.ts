@@ -89,6 +89,8 @@ export interface Plan {
   outputs: OutputChange[];
   /** The runs of Terraform's `action` blocks that applying it sets off. */
   actions: Invocation[];
+  /** What each of them is given, in the same order. Absent where there is none. */
+  actionArguments?: Pick<Change, 'address' | 'attributes'>[];
   destroy: boolean;
   partial: boolean;
   /** What Tempeh has to say of it, such as pins that move. */

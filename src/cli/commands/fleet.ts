@@ -4,6 +4,7 @@ import type { Review, RunReport, Tempeh } from '../../index.js';
 import { invalid } from '../../model/errors.js';
 import type { PaceOptions } from '../../model/fleet/pace.js';
 import type { RunKind } from '../../model/fleet/run.js';
+import { isUnderWay } from '../../model/fleet/run.js';
 import {
   auditedCommand,
   type CredentialFlags,
@@ -17,7 +18,6 @@ import {
   withSpecFlags,
 } from '../flags.js';
 import { renderQuestion } from '../render/review.js';
-import { isUnderWay } from '../render/run.js';
 import { ask, canAsk, needsConsent, say } from '../terminal.js';
 import { type OwnRun, type WatchFlags, watchingRun } from '../watch-run.js';
 import { addSteeringCommands } from './steer.js';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { nounOf } from '../../model/operation-kinds.js';
 import type { ServerOptions } from '../../server/index.js';
 import { command, many, wholeNumber } from '../flags.js';
-import { nounOf } from '../render/words.js';
 import { print, report, say, table } from '../terminal.js';
 
 /** How long a worker that is told to leave at once may take to say goodbye to Temporal. */
@@ -28,9 +28,10 @@ const optionsOf = <F extends SandboxFlags>({ sandboxPath, ...rest }: F) => ({ ..
 
 export function addServeCommands(program: Command): void {
   withSandboxFlags(program.command('dev'))
-    .description('run Temporal, its UI and a worker, in the foreground')
+    .description('run Temporal, its UI, a worker and the console, in the foreground')
     .option('--port <port>', "Temporal's port (default: 7233)", wholeNumber)
     .option('--ui-port <port>', "the UI's port (default: 8233)", wholeNumber)
+    .option('--console-port <port>', "the console's port (default: 8420, or a free one)", wholeNumber)
     .option(...CONCURRENCY)
     .action(dev);
   withSandboxFlags(program.command('worker'))
@@ -42,10 +43,11 @@ export function addServeCommands(program: Command): void {
     });
   program
     .command('serve')
-    .description('let a team in over HTTP, with roles in place of the key')
+    .description('serve the API and the console to a team, with roles in place of the key')
     .option('--listen <host:port>', 'where to listen (default: 127.0.0.1:8420)')
     .option('--access <file>', 'who may sign in, and which CI jobs may act')
     .option('--public-url <url>', 'the address at which callers reach it, behind TLS')
+    .option('--temporal-ui <url>', "the address of Temporal's UI, for the console's links")
     .option('--allow-unsandboxed', 'take modules from everyone, even while a worker has no sandbox')
     .action(async (flags: ServerOptions) => {
       await serve(await (await import('../../server/index.js')).startServer(flags));
@@ -59,18 +61,26 @@ export function addServeCommands(program: Command): void {
   );
 }
 
-async function dev(flags: { port?: number; uiPort?: number; concurrency?: number } & SandboxFlags): Promise<void> {
+type DevFlags = { port?: number; uiPort?: number; consolePort?: number; concurrency?: number } & SandboxFlags;
+
+async function dev({ consolePort, ...flags }: DevFlags): Promise<void> {
   const log = (_level: string, message: string, fields: Record<string, unknown> = {}) => {
     const { instance, kind, outcome, cause } = fields;
     if (instance && 'host' in fields) return;
     const text = instance && kind ? `${instance}: ${nounOf(String(kind))} ${outcome}` : message;
     say(`${new Date().toISOString().slice(11, 19)} ${text}${cause ? `: ${cause}` : ''}`);
   };
+  const { checkConsolePort, startDevConsole } = await import('../../server/dev-console.js');
+  await checkConsolePort(consolePort);
   const running = await (await import('../../worker/dev.js')).startDev({ ...optionsOf(flags), log, notice: say });
+  const served = await startDevConsole({ ...running, port: consolePort, notice: say }).catch(async (error) => {
+    await running.stop({ now: true });
+    throw error;
+  });
   print(
-    `Temporal: ${running.address}\nUI:       ${running.uiUrl}\nOther tempeh commands use it, unless they set another TEMPEH_HOME or Temporal. Ctrl-C stops it.`,
+    `Temporal: ${running.address}\nUI:       ${running.uiUrl}\nConsole:  ${served.link}\nOther tempeh commands use it, unless they set another TEMPEH_HOME or Temporal. Ctrl-C stops it.`,
   );
-  await serve(running);
+  await serve(running).finally(served.stop);
 }
 
 /** The first signal drains the worker, and a second ends it at once. Either way, running applies lose nothing. */

@@ -2,11 +2,12 @@ import type { Command } from 'commander';
 import type { RunReport, Tempeh } from '../../index.js';
 import { describeMissing } from '../../model/approvals.js';
 import { invalid, TempehError } from '../../model/errors.js';
+import { isUnderWay } from '../../model/fleet/run.js';
 import { withTempeh } from '../connect.js';
 import { auditedCommand, command } from '../flags.js';
 import { renderPlan } from '../render/plan.js';
 import { renderReview } from '../render/review.js';
-import { isUnderWay, nameRun, renderRunStatus, renderRuns } from '../render/run.js';
+import { nameRun, renderRunStatus, renderRuns } from '../render/run.js';
 import { ask, canAsk, report, say } from '../terminal.js';
 import { watchingRun } from '../watch-run.js';
 

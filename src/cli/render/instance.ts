@@ -5,13 +5,14 @@ import { type Doubt, mayBeUnrecorded } from '../../model/doubt.js';
 import { formatDuration } from '../../model/duration.js';
 import { DEFAULT_TIMEOUT_MS } from '../../model/instance-settings.js';
 import { firstFew } from '../../model/lists.js';
+import { nounOf } from '../../model/operation-kinds.js';
 import { REDACTED } from '../../model/secrets.js';
 import { describePlanned, describeUnsettled } from '../../model/unsettled.js';
 import { table } from '../terminal.js';
 import { renderApprovals } from './approvals.js';
 import { describeSpecChange, renderField, renderInputs, specRows } from './inventory.js';
 import { colourMarks, renderWarning } from './plan.js';
-import { indent, nounOf } from './words.js';
+import { indent } from './words.js';
 
 const labelsOf = (labels: Record<string, string>) =>
   Object.entries(labels)

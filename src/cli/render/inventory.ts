@@ -1,7 +1,7 @@
 import type { FieldCount, SearchHit, SpecChange, SpecSummary } from '../../index.js';
 import { MASKED } from '../../model/changes.js';
 import { describeDifference } from '../../model/differences.js';
-import { describeEngine, type ShownValue, textOfValue } from '../../model/inventory.js';
+import { describeEngine, type ShownValue, shortCommit, textOfValue } from '../../model/inventory.js';
 import { table } from '../terminal.js';
 import { indent, some } from './words.js';
 
@@ -18,7 +18,7 @@ const renderInput = (value: ShownValue) => shortened(JSON.stringify(value).repla
 export function renderField(field: string, value: ShownValue): string {
   if (value === null) return '-';
   const text = textOfValue(value);
-  return field === 'commit' ? text.replace(/(?<=^\w{12})\w+/, '') : shortened(oneLine(text));
+  return field === 'commit' ? shortCommit(text) : shortened(oneLine(text));
 }
 
 export function specRows({ moduleDigest, commit, layout, engine, providers }: SpecSummary): [string, string | null][] {

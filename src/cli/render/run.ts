@@ -42,18 +42,6 @@ const COUNTED: Record<InstanceOutcome['outcome'], string> = {
   'not-run': 'not run',
 };
 
-const UNDER_WAY: RunStatus[] = [
-  'planning',
-  'awaiting-approval',
-  'applying',
-  'baking',
-  'rolling-back',
-  'paused',
-  'cancelling',
-];
-
-export const isUnderWay = ({ status }: Pick<RunSummary, 'status'>): boolean => UNDER_WAY.includes(status);
-
 export const nameRun = ({ kind, id }: Pick<RunSummary, 'kind' | 'id'>): string => `The \`${kind}\` run ${id}`;
 
 /** Tells the outcomes that a review has given already, so that they need not be said again. */

@@ -18,20 +18,29 @@ const IN_HEADING = new Set(['replace_because_tainted', 'replace_by_request', 're
 
 /** The comment above a change: what happens to the object, and why. `actions` are the engine's. */
 export function headingOf(change: Change, actions: string[]): string[] {
-  const { address, action, reason, deposed, previousAddress, importing } = change;
+  const { address, action, deposed, previousAddress } = change;
   const subject = deposed ? `${address} (deposed object ${deposed})` : address;
-  const notes = [
+  return [
+    action === 'move' ? `${previousAddress} has moved to ${subject}` : `${subject} ${predicateOf(change)}`,
+    ...notesOn(change, actions).map((note) => `(${note})`),
+  ].map((line) => `  # ${line}`);
+}
+
+/** The same in one phrase, for where the address is shown already. It lacks the order of a replacement's halves. */
+export function explainChange(change: Change): string {
+  const predicate = change.action === 'move' ? `has moved from ${change.previousAddress}` : predicateOf(change);
+  return [predicate, ...notesOn(change, [])].join(', ');
+}
+
+function notesOn({ action, reason, deposed, previousAddress, importing }: Change, actions: string[]): string[] {
+  return [
     reason && !IN_HEADING.has(reason) && (REASONS.get(reason) ?? reason.replaceAll('_', ' ')),
     deposed && 'left over from a replacement that did not finish',
     action === 'replace' && actions[0] === 'create' && !actions.includes('forget') && 'the new object is created first',
     action === 'replace' && actions.includes('forget') && 'the old object is forgotten, not destroyed',
     previousAddress && action !== 'move' && `moved from ${previousAddress}`,
     importing && action !== 'import' && 'imported first',
-  ];
-  return [
-    action === 'move' ? `${previousAddress} has moved to ${subject}` : `${subject} ${predicateOf(change)}`,
-    ...notes.flatMap((note) => (note ? [`(${note})`] : [])),
-  ].map((line) => `  # ${line}`);
+  ].flatMap((note) => note || []);
 }
 
 /** Three columns wide, so that the blocks line up. */

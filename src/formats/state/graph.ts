@@ -15,9 +15,11 @@ interface Node {
  * dependencies between resource blocks, so a block's instances share one node.
  */
 export function renderGraph(state: StateView, format: 'dot' | 'mermaid'): string {
-  const nodes = reduce(nodesOf(state));
+  const nodes = graphOf(state);
   return (format === 'dot' ? dot(nodes) : mermaid(nodes)).join('\n');
 }
+
+export const graphOf = (state: StateView): Node[] => reduce(nodesOf(state));
 
 function nodesOf({ resources }: StateView): Node[] {
   const blocks = new Map<string, { index: number; instances: number; tainted: boolean; needs: Set<string> }>();

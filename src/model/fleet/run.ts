@@ -114,6 +114,10 @@ export interface Run {
 
 export type Ending = 'succeeded' | 'planned' | 'incomplete' | 'stopped' | 'rolled-back' | 'cancelled' | 'abandoned';
 
+const UNDER_WAY = ['planning', 'awaiting-approval', 'applying', 'baking', 'rolling-back', 'paused', 'cancelling'];
+
+export const isUnderWay = ({ status }: { status: string }): boolean => UNDER_WAY.includes(status);
+
 /** Where the workflow is. Each change takes the next revision in the store, where activities and watchers read it. */
 export interface RunProgress {
   revision: number;

@@ -8,6 +8,7 @@ import { type AccessFile, openAccessFile } from './access-file.js';
 import { Callers } from './callers.js';
 import { Failures } from './failures.js';
 import { Issuers } from './issuers.js';
+import { asOwner, type Owner } from './owner.js';
 import { People } from './people.js';
 import { FRESH_MS, Recent } from './recent.js';
 import { SignIns } from './sign-ins.js';
@@ -19,6 +20,7 @@ export interface IdentityOptions {
   publicUrl?: string | undefined;
   /** Has the client secret and the proxy variables. `process.env` by default. */
   env?: NodeJS.ProcessEnv | undefined;
+  owner?: Owner | undefined;
   log(text: string): void;
 }
 
@@ -34,13 +36,20 @@ export interface Identities {
   /** The origin at which callers reach the server. It follows the access file. */
   publicUrl(): Promise<string | undefined>;
   /** For the routes that sign callers in and out. */
-  signing: { access: AccessFile; people: People; signIns: SignIns; wrongTokens: Failures; failedSignIns: Failures };
+  signing: {
+    access: AccessFile;
+    people: People;
+    signIns: SignIns;
+    wrongTokens: Failures;
+    failedSignIns: Failures;
+    owner: Owner | undefined;
+  };
   close(): Promise<void>;
 }
 
 /** Throws if the access file is broken. No issuer is contacted until a caller needs it. */
 export async function openIdentity(options: IdentityOptions): Promise<Identities> {
-  const { store, accessFile, publicUrl, env = process.env, log } = options;
+  const { store, accessFile, publicUrl, env = process.env, owner, log } = options;
   const access = await openAccessFile(accessFile, env, log);
   const { url: named } = await access.lastSound();
   if (named && publicUrl && named !== publicUrl)
@@ -57,7 +66,7 @@ export async function openIdentity(options: IdentityOptions): Promise<Identities
   };
   return {
     authenticate(credential, address) {
-      const attempt = () => callers.authenticate(credential);
+      const attempt = async () => asOwner(owner, credential) ?? callers.authenticate(credential);
       return address === undefined ? attempt() : wrongTokens.counting(address, attempt);
     },
     selectingLabels: () => labels.get('', readLabels),
@@ -67,6 +76,7 @@ export async function openIdentity(options: IdentityOptions): Promise<Identities
       people: new People(issuers, env),
       signIns: new SignIns(store, access, callers, log),
       wrongTokens,
+      owner,
       failedSignIns: new Failures('failed sign-ins', log),
     },
     close: () => fetcher.close(),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { TempehError } from '../../model/errors.js';
 import { credentialIn } from '../credential.js';
 import { type OpenCall, openRoute } from '../route.js';
 import { strict, text } from '../schemas/common.js';
@@ -6,6 +7,7 @@ import { addressOf } from './address.js';
 import { beginSignIn, destination, finishSignIn, forPeople, keepInCookie } from './browser-flow.js';
 import { LONGEST_CREDENTIAL } from './callers.js';
 import { cookieWriter } from './cookies.js';
+import { asOwner } from './owner.js';
 import { CALLBACK_PATH } from './people.js';
 import type { SignIns } from './sign-ins.js';
 
@@ -24,11 +26,12 @@ export const identityRoutes = [
     method: 'GET',
     path: '/api/v1/auth/methods',
     summary: 'The ways to sign in',
-    returns: '`{token, people, url}`: whether each way is open, and the address at which people sign in',
+    returns: '`{token, people, link, url}`: whether each way is open, and the address at which people sign in',
     rule: 'anyone',
     async handle({ server }) {
-      const { people, url = null } = await server.identities.signing.access.lastSound();
-      return { token: true, people: people !== undefined, url };
+      const { access, owner } = server.identities.signing;
+      const { people, url = null } = await access.lastSound();
+      return { token: true, people: people !== undefined, link: owner !== undefined, url };
     },
   }),
   openRoute({
@@ -78,6 +81,22 @@ export const identityRoutes = [
       const signIn = await attempt(call, (signIns) => signIns.withToken(call.body.token.trim(), COOKIE_MS));
       await keepInCookie(call, signIn);
       return signIn.identity;
+    },
+  }),
+  // It takes no other token, or a link from anyone could sign its reader in under the sender's name.
+  openRoute({
+    method: 'POST',
+    path: '/api/v1/auth/link',
+    summary: 'Sign in with the link that `tempeh dev` has printed',
+    returns: 'As `tempeh whoami --json`',
+    rule: 'anyone',
+    body: strict({ token: text }),
+    async handle({ server: { identities }, body: { token }, reply }) {
+      const owner = asOwner(identities.signing.owner, token);
+      if (!owner)
+        throw new TempehError('unauthenticated', 'This link has ended. `tempeh dev` prints a new one at each start.');
+      cookieWriter(reply, await identities.publicUrl()).set('session', token, COOKIE_MS);
+      return owner;
     },
   }),
   // A session that lets nobody in just now can still be ended, so this asks for no grant.

@@ -1,12 +1,20 @@
 import * as z from 'zod';
 import { ROLES } from '../../model/access.js';
+import { summariseSweep } from '../../model/sweep.js';
+import type { Schedule } from '../../service/types.js';
+import type { BriefSchedule } from '../../service/views/types.js';
 import { each } from '../../store/each.js';
 import { checkTeam } from '../checks.js';
 import { pageOf, paging } from '../paging.js';
 import { route } from '../route.js';
-import { count, flag, labels, name, names, onlyReason, reason, strict, text } from '../schemas/common.js';
+import { count, flag, labels, name, names, onlyReason, queryFlag, reason, strict, text } from '../schemas/common.js';
 
 const rule = { action: 'administer', on: 'store' } as const;
+
+const briefly = ({ lastSweep: sweep, ...rest }: Schedule): BriefSchedule => ({
+  ...rest,
+  lastSweep: sweep && { ...summariseSweep(sweep), endedAt: sweep.endedAt, error: sweep.error },
+});
 
 export const administrationRoutes = [
   route({
@@ -15,11 +23,11 @@ export const administrationRoutes = [
     summary: 'List the schedules that check only what you may see',
     returns: '`{items, next}`, with the items of `tempeh schedule list --json`',
     rule: { action: 'read', on: 'visible' },
-    query: strict(paging),
+    query: strict({ brief: queryFlag.describe('Give counts and a few names for each sweep'), ...paging }),
     async handle({ backend, gate, query }) {
       const visible = await each(await backend.listSchedules(), async (one) => {
         const sees = one.instance ? await gate.sees(one.instance) : gate.may({ action: 'read', on: one.labels });
-        return sees ? one : [];
+        return sees ? (query.brief ? briefly(one) : one) : [];
       });
       return pageOf(visible.flat(), ({ id }) => id, query);
     },

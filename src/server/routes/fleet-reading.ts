@@ -63,11 +63,16 @@ export const fleetReadingRoutes = [
       instance: name.optional(),
       since: text.optional(),
       by: text.optional(),
+      planId: name.optional(),
       newestFirst: queryFlag,
       ...paging,
     }),
     authorize: async ({ gate, query }) => query.instance === undefined || gate.instance(query.instance, 'read'),
-    handle: ({ session, gate, query }) => readAuditPage(session, query, { ...query, keep: visibleEntries(gate) }),
+    handle({ session, gate, query }) {
+      const isVisible = visibleEntries(gate);
+      const keep = async (entry: AuditEntry) => (query.planId ?? entry.planId) === entry.planId && isVisible(entry);
+      return readAuditPage(session, query, { ...query, keep });
+    },
   }),
   route({
     method: 'GET',

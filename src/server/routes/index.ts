@@ -11,6 +11,7 @@ import { instanceReadingRoutes } from './instance-reading.js';
 import { operationRoutes } from './operations.js';
 import { runRoutes } from './runs.js';
 import { startingRoutes } from './starting-runs.js';
+import { viewRoutes } from './views.js';
 
 const ownRoutes = [
   openRoute({
@@ -67,5 +68,6 @@ export const ROUTES: Route[] = [
   ...adoptionRoutes,
   ...startingRoutes,
   ...runRoutes,
+  ...viewRoutes,
   ...administrationRoutes,
 ];

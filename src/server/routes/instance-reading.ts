@@ -47,7 +47,7 @@ export const instanceReadingRoutes = [
     path: `${INSTANCE}/history`,
     summary: 'State versions, oldest first',
     returns: '`{items, next}`, with the items of `tempeh history --json`',
-    query: strict(paging),
+    query: strict({ newestFirst: queryFlag, ...paging }),
     handle: async ({ backend, params, query }) =>
       pageOf(await backend.history(params.name), ({ version }) => String(version).padStart(10, '0'), query),
   }),

@@ -7,7 +7,7 @@ import { RunFolder } from '../../store/run-folder.js';
 import type { Gate } from '../gate.js';
 import { pageOf, paging } from '../paging.js';
 import { type Route, route } from '../route.js';
-import { count, onlyReason, queryNumber, reason, strict } from '../schemas/common.js';
+import { count, onlyReason, queryFlag, queryNumber, reason, strict } from '../schemas/common.js';
 import { authorizeSteps } from '../steps.js';
 import { allowedRuns } from './fleet-reading.js';
 
@@ -22,7 +22,7 @@ export const runRoutes = [
     summary: 'List runs, oldest first',
     returns: '`{items, next}`, with the items of `tempeh rollout list --json`',
     rule: { action: 'read', on: 'visible' },
-    query: strict(paging),
+    query: strict({ newestFirst: queryFlag, ...paging }),
     async handle({ backend, gate, query }) {
       const sees = allowedRuns(gate, 'read');
       const runs = await each(await backend.listRuns(), async (run) => ((await sees(run.id)) ? run : []));

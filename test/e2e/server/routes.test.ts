@@ -9,11 +9,14 @@ import { folderWith, startWorld, type World } from '../../support/world.js';
 const ROLES = ['viewer', 'planner', 'operator', 'admin'];
 const NEEDS = {
   anyone: `GET /healthz, GET /openapi.json, GET /auth/methods, GET /auth/login, GET /auth/callback,
-    POST /auth/code, POST /auth/token, POST /auth/cookie, POST /auth/logout`,
+    POST /auth/code, POST /auth/token, POST /auth/cookie, POST /auth/link, POST /auth/logout`,
   'signed in': 'GET /whoami',
   viewer: `GET /instances, GET /counts, GET /search, GET /audit, GET /outlines, GET /standing, GET /schedules,
     GET I, GET I/outline, GET I/pending-plan, GET I/plans/{id}, GET I/history, GET I/outputs, GET I/outputs.tfstate,
     GET I/state, GET I/logs, GET I/operations/{id},
+    GET /fleet, GET /attention, GET I/overview, GET I/plans/{id}/changes, GET I/plans/{id}/lines,
+    GET I/resources, GET I/resource, GET I/graph,
+    GET I/operations/{id}/progress, GET I/operations/{id}/lines, GET R/overview, GET R/plans/{name}/changes,
     GET /runs, GET R, GET R/plans/{name}, GET R/watch, GET R/answered`,
   planner: `POST I/plan, POST /manifest-outline, POST /withdraw,
     POST /up/dry-run, POST /down/dry-run, POST /rollout/dry-run, POST /undo/dry-run, POST /adopt/dry-run`,
@@ -52,6 +55,7 @@ beforeAll(async () => {
   });
   const { id: run } = await world.tempeh.up({ file: join(dir, 'tempeh.yaml') });
   await world.tempeh.schedules.set('yearly', { cron: '0 3 1 1 *', instance: HIDDEN });
+  await world.tempeh.instance(HIDDEN).set({ ttl: '1d' });
   const [{ operationId, planId }] = await world.tempeh.instance(HIDDEN).history();
   found = { run, operation: operationId, plan: planId };
 
@@ -121,6 +125,8 @@ const reaching = () => ({
   'GET /standing': [],
   'POST /withdraw': [],
   'GET /instances': ['', '?label=team=b', '?show=module&show=inputs.x'],
+  'GET /fleet': ['', '?label=team=b', '?text=hidden'],
+  'GET /attention': [''],
   'GET /counts': ['?field=labels.tenant', '?field=labels.tenant&label=team=b'],
   'GET /search': ['?text=terraform_data'],
   'GET /audit': ['?since=1d', `?instance=${HIDDEN}`],

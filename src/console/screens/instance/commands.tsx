@@ -1,0 +1,166 @@
+// What a person can ask of one instance. None gives consent: a plan that changes something waits on its own page.
+
+import { CalendarPlus, FileText, RefreshCw, Square, Trash2, Undo2 } from 'lucide-react';
+import type { ComponentProps } from 'react';
+import { useNavigate } from 'react-router';
+import { parseDuration } from '../../../model/duration.js';
+import type { InstanceRefusals, InstanceView } from '../../../service/views/types.js';
+import { at } from '../../api/http.js';
+import { Action } from '../../ui/action.js';
+import { Choice, Field, type Form } from '../../ui/field.js';
+import { Notice } from '../../ui/notice.js';
+
+export interface Subject {
+  name: string;
+  refusals: InstanceRefusals;
+  /** The id of the plan that awaits approval. */
+  pending: string | undefined;
+}
+
+export const subjectOf = ({ name, refusals, pendingPlan }: InstanceView): Subject => ({
+  name,
+  refusals,
+  pending: pendingPlan?.id,
+});
+
+type OperationProps = Omit<ComponentProps<typeof Action>, 'command' | 'onDone'> & {
+  name: string;
+  /** The last part of its route. */
+  verb: string;
+  body?(form: Form): object;
+};
+
+/** Hands an operation to its workflow, and then shows it as it runs. */
+export function Operation({ name, verb, body, ...action }: OperationProps) {
+  const navigate = useNavigate();
+  return (
+    <Action<{ operationId: string }>
+      {...action}
+      command={(form) => ({ path: at`/instances/${name}/${verb}`, body: { ...body?.(form), detach: true } })}
+      onDone={({ operationId }) => navigate(at`/instances/${name}/operations/${operationId}`, { state: 'submitted' })}
+    />
+  );
+}
+
+function EndsPending({ subject: { pending }, how }: { subject: Subject; how: string }) {
+  return (
+    pending && <Notice tone="warn" title={`${how} plan ${pending}, which awaits approval, and ends its approvals.`} />
+  );
+}
+
+export function PlanButton({ subject, label = 'Plan' }: { subject: Subject; label?: string }) {
+  const { name, refusals } = subject;
+  return (
+    <Operation
+      {...{ name, label }}
+      verb="plan"
+      icon={FileText}
+      title={`Plan ${name}`}
+      confirm="Make a plan"
+      refusal={refusals.plan}
+    >
+      <p>It compares the stored spec with the real resources. Nothing changes until someone approves the plan.</p>
+      <EndsPending subject={subject} how="This replaces" />
+    </Operation>
+  );
+}
+
+export function RefreshButton({ subject, label = 'Refresh' }: { subject: Subject; label?: string }) {
+  const { name, refusals } = subject;
+  return (
+    <Operation
+      {...{ name, label }}
+      verb="refresh"
+      icon={RefreshCw}
+      title={`Refresh ${name}`}
+      confirm="Refresh now"
+      refusal={refusals.refresh}
+    >
+      <p>It reads the real resources into the state, runs the checks, and reports drift. It changes no resource.</p>
+      <EndsPending subject={subject} how="If the state changes, that ends" />
+    </Operation>
+  );
+}
+
+export function RollbackButton({ subject, to }: { subject: Subject; to?: number }) {
+  const { name, refusals } = subject;
+  return (
+    <Operation
+      {...{ name, verb: 'rollback', icon: Undo2, confirm: 'Plan the rollback', refusal: refusals.rollback }}
+      label={to ? `Roll back to ${to}` : 'Roll back'}
+      title={`Roll ${name} back${to ? ` to version ${to}` : ''}`}
+      body={() => ({ to })}
+    >
+      <p>
+        It plans {to ? "that version's spec" : 'the spec before the present one'} against today's state. If a resource
+        would change, the plan waits for approval. Otherwise that spec is stored.
+      </p>
+      <EndsPending subject={subject} how="This replaces" />
+    </Operation>
+  );
+}
+
+export function DestroyButton({ subject }: { subject: Subject }) {
+  const { name, refusals } = subject;
+  return (
+    <Operation
+      name={name}
+      verb="destroy"
+      label="Destroy"
+      icon={Trash2}
+      title={`Destroy ${name}`}
+      confirm="Plan the destroy"
+      refusal={refusals.destroy}
+    >
+      <p>It makes a plan that names each resource to delete. None is deleted until someone approves that plan.</p>
+      <EndsPending subject={subject} how="This replaces" />
+    </Operation>
+  );
+}
+
+/** It names its operation, so it never stops one that has begun since. */
+export function CancelButton({ subject: { name, refusals }, operationId }: { subject: Subject; operationId: string }) {
+  return (
+    <Action
+      key={operationId}
+      {...{ label: 'Cancel', icon: Square, title: `Stop this operation of ${name}`, confirm: 'Stop it' }}
+      refusal={refusals.cancel}
+      command={({ how }) => ({ path: at`/instances/${name}/cancel`, body: { operationId, force: how === 'force' } })}
+    >
+      <Choice
+        name="how"
+        value="ask"
+        defaultChecked
+        label="Ask the engine to stop"
+        hint="What it has finished is kept in the state."
+      />
+      <Choice
+        name="how"
+        value="force"
+        label="Kill the engine"
+        hint="Changes under way are left in doubt, and need a recovery."
+      />
+    </Action>
+  );
+}
+
+export function ExtendButton({ subject: { name, refusals } }: { subject: Subject }) {
+  return (
+    <Action
+      {...{ label: 'Extend', icon: CalendarPlus, title: `Let ${name} live longer`, confirm: 'Set the time to live' }}
+      refusal={refusals.set}
+      command={({ ttl = '' }) => ({
+        path: at`/instances/${name}/set`,
+        body: { settings: { ttlMs: ttl === 'none' ? null : parseDuration(ttl, 'time to live') } },
+      })}
+    >
+      <Field
+        name="ttl"
+        label="Time to live, from now"
+        hint="Such as `12h` or `7d`, or `none` to keep it for good."
+        defaultValue="7d"
+        required
+      />
+    </Action>
+  );
+}

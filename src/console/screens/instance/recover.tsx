@@ -1,0 +1,100 @@
+import { LifeBuoy } from 'lucide-react';
+import { type Doubt, mayBeUnrecorded, needsDecision } from '../../../model/doubt.js';
+import { REDACTED } from '../../../model/secrets.js';
+import { describePlanned } from '../../../model/unsettled.js';
+import type { InstanceView } from '../../../service/views/types.js';
+import { at } from '../../api/http.js';
+import { Action } from '../../ui/action.js';
+import { Choice, Field, type Form } from '../../ui/field.js';
+import { keyed } from '../../ui/keys.js';
+import { Badge } from '../../ui/marks.js';
+import { Operation } from './commands.js';
+
+export function RecoverButton({ instance }: { instance: InstanceView }) {
+  const { name, status, interruption, refusals } = instance;
+  const looks = {
+    label: 'Recover',
+    kind: 'primary',
+    icon: LifeBuoy,
+    title: `Recover ${name}`,
+    refusal: refusals.recover,
+  } as const;
+  if (status === 'damaged') {
+    return (
+      <Action {...looks} confirm="Write its record anew" command={() => ({ path: at`/instances/${name}/recover` })}>
+        <p>
+          Its record is written anew from its last state version. It is then protected, since its guards may be lost.
+        </p>
+      </Action>
+    );
+  }
+  const doubts = interruption?.doubts ?? [];
+  const decides = doubts.some(needsDecision);
+  const body = (form: Form) => {
+    const imports = doubts.flatMap(({ address }, index) => (form[index] ? { address, id: form[index] } : []));
+    const upload = imports.length > 0 ? { input: { options: { imports } }, files: {} } : undefined;
+    return form.how === 'dismiss' ? { doubt: 'dismiss' } : { doubt: decides ? 'retry' : undefined, upload };
+  };
+  return (
+    // A decision belongs to the doubts that were shown.
+    <Operation
+      key={JSON.stringify(interruption)}
+      {...looks}
+      {...{ name, body }}
+      verb="recover"
+      confirm="Recover it"
+      grave={decides}
+    >
+      <Doubts doubts={doubts} asksForIds />
+      <Choice
+        {...{ name: 'how', value: 'finish', required: true, defaultChecked: !decides }}
+        label={decides ? 'Finish it: import what has an id, and do the rest again' : 'Finish it'}
+        hint="It goes on with the approved plan, deletes and replacements included. Anything more waits for approval."
+      />
+      <Choice
+        name="how"
+        value="dismiss"
+        label="Leave it unfinished"
+        hint="No resource changes, and nothing is imported."
+      />
+    </Operation>
+  );
+}
+
+function adviceOn({ action, provisioner, recorded }: Doubt): string {
+  if (recorded) return 'It exists, but its provisioner did not finish. Finishing replaces it.';
+  if (action === 'invoke') return 'It may have run, in part or in full. Finishing invokes it again.';
+  const again = provisioner ? ' Its provisioner may have run, and finishing runs it again.' : '';
+  if (action === 'update' || action === 'delete') return again || 'Nothing to check: the next plan reads it again.';
+  return `The new object may exist outside the state. Look for it before you finish.${again}`;
+}
+
+export function Doubts({ doubts, asksForIds }: { doubts: Doubt[]; asksForIds?: boolean }) {
+  return (
+    <ul className="effects">
+      {keyed(doubts, ({ address }) => address).map(([key, doubt], index) => (
+        <li key={key}>
+          <Badge state={doubt.action} />
+          <div className="said">
+            <span className="mono">{doubt.address}</span>
+            <small>{adviceOn(doubt)}</small>
+            {doubt.planned && <small>Planned with {describePlanned(doubt)}</small>}
+            {asksForIds && mayBeUnrecorded(doubt) && <IdField {...{ doubt, index }} />}
+          </div>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function IdField({ doubt: { address }, index }: { doubt: Doubt; index: number }) {
+  if (address.includes(REDACTED))
+    return <small>Its address holds a secret, so only the command line can import it.</small>;
+  return (
+    <Field
+      name={String(index)}
+      label={`The id of ${address}, if it exists`}
+      hint="The object is updated to the planned values, so a wrong id overwrites another."
+    />
+  );
+}

@@ -1,0 +1,141 @@
+import { Clock, GitCompareArrows, HeartCrack, LoaderCircle, Lock, Zap } from 'lucide-react';
+import { describeCheck } from '../../../model/changes.js';
+import { nounOf } from '../../../model/operation-kinds.js';
+import { describeUnsettled } from '../../../model/unsettled.js';
+import type { InstanceView } from '../../../service/views/types.js';
+import { at } from '../../api/http.js';
+import { ApprovalsText } from '../../ui/approvals.js';
+import { LinkButton } from '../../ui/button.js';
+import { Notice } from '../../ui/notice.js';
+import { Message, Prose, Time } from '../../ui/text.js';
+import { counted, sentenceCase } from '../../ui/words.js';
+import { CancelButton, ExtendButton, PlanButton, RefreshButton, subjectOf } from './commands.js';
+import { Doubts, RecoverButton } from './recover.js';
+
+/** All that is under way or amiss, each with its next step. */
+export function Standing({ instance }: { instance: InstanceView }) {
+  const { name, status, damage, operation, interruption, doubts, pendingPlan, failure } = instance;
+  const { drift, failingChecks, checkedOutBy, outOfDate, expiresAt, protect } = instance;
+  const subject = subjectOf(instance);
+  return (
+    <>
+      {damage && (
+        <Notice
+          tone="bad"
+          title="Part of it cannot be read"
+          action={status === 'damaged' && <RecoverButton instance={instance} />}
+        >
+          <Message text={damage} />
+        </Notice>
+      )}
+      {operation && (
+        <Notice
+          {...{ tone: 'busy', icon: LoaderCircle, title: `${sentenceCase(nounOf(operation.kind))} under way` }}
+          action={
+            <>
+              <LinkButton kind="primary" to={at`/instances/${name}/operations/${operation.id}`}>
+                Watch
+              </LinkButton>
+              <CancelButton subject={subject} operationId={operation.id} />
+            </>
+          }
+        >
+          <p>
+            Begun by {operation.by} <Time at={operation.since} />.{' '}
+            {operation.waitingFor && <Prose text={`It waits for ${operation.waitingFor}.`} />}
+          </p>
+        </Notice>
+      )}
+      {interruption && (
+        <Notice
+          tone="bad"
+          icon={Zap}
+          title="Its last change was cut off"
+          action={!operation && <RecoverButton instance={instance} />}
+        >
+          <Message text={interruption.reason} />
+          {interruption.doubts.length > 0 ? (
+            <Doubts doubts={interruption.doubts} />
+          ) : (
+            <p>In doubt: {instance.inDoubt.join(', ') || 'nothing'}.</p>
+          )}
+        </Notice>
+      )}
+      {!interruption && doubts.length > 0 && (
+        <Notice tone="warn" icon={Zap} title="An earlier change was cut short">
+          {doubts.map((doubt) => (
+            <p key={doubt.address}>{describeUnsettled(doubt)}</p>
+          ))}
+        </Notice>
+      )}
+      {pendingPlan && (
+        <Notice
+          {...{ tone: 'wait', title: `A plan awaits approval: ${pendingPlan.summary}` }}
+          action={
+            <LinkButton kind="primary" to={at`/instances/${name}/plans/${pendingPlan.id}`}>
+              Review the plan
+            </LinkButton>
+          }
+        >
+          <p>
+            Asked for by {pendingPlan.by} <Time at={pendingPlan.at} />.{' '}
+            {pendingPlan.approvals && <ApprovalsText approvals={pendingPlan.approvals} />}
+          </p>
+        </Notice>
+      )}
+      {failure && !interruption && (
+        <Notice
+          tone="bad"
+          title="It has failed"
+          action={<LinkButton to={at`/instances/${name}/logs`}>See the logs</LinkButton>}
+        >
+          <Message text={failure.message} />
+        </Notice>
+      )}
+      {drift.length > 0 && (
+        <Notice
+          {...{
+            tone: 'warn',
+            icon: GitCompareArrows,
+            title: `${counted(drift.length, 'resource')} changed outside Tempeh`,
+          }}
+          action={!pendingPlan && <PlanButton subject={subject} label="Plan the repair" />}
+        />
+      )}
+      {failingChecks.length > 0 && (
+        <Notice
+          tone="warn"
+          icon={HeartCrack}
+          title="Its checks fail"
+          action={<RefreshButton subject={subject} label="Check again" />}
+        >
+          {failingChecks.map((check) => (
+            <p key={check.address}>{describeCheck(check)}</p>
+          ))}
+        </Notice>
+      )}
+      {checkedOutBy && (
+        <Notice tone="wait" icon={Lock} title={`Its state is checked out by ${checkedOutBy}`}>
+          <Message
+            text={`Check it in with \`tempeh state push ${name} FILE\`, or give that up with \`tempeh cancel ${name}\`.`}
+          />
+        </Notice>
+      )}
+      {outOfDate.length > 0 && (
+        <Notice tone="warn" title="It is out of date">
+          <Message
+            text={`${outOfDate.join(', ')} changed since its last apply. Run \`tempeh up\` with its manifest.`}
+          />
+        </Notice>
+      )}
+      {expiresAt && !['destroyed', 'forgotten'].includes(status) && (
+        <Notice tone="idle" icon={Clock} title="It has a time to live" action={<ExtendButton subject={subject} />}>
+          <p>
+            Expiry: <Time at={expiresAt} />.{' '}
+            {protect ? 'Only its protection keeps it after that.' : 'It is then destroyed.'}
+          </p>
+        </Notice>
+      )}
+    </>
+  );
+}

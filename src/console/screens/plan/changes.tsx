@@ -1,0 +1,131 @@
+import { CircleCheck } from 'lucide-react';
+import { useState } from 'react';
+import type { PlanItem, PlanPage } from '../../../service/views/types.js';
+import { useLive } from '../../api/live.js';
+import { useAddress } from '../../ui/address.js';
+import { Button } from '../../ui/button.js';
+import { Diff } from '../../ui/diff.js';
+import { Effects } from '../../ui/effects.js';
+import { TextFilter, Toggle } from '../../ui/filters.js';
+import { keyed } from '../../ui/keys.js';
+import { Badge, StateIcon } from '../../ui/marks.js';
+import { Notice } from '../../ui/notice.js';
+import { PAGE, Pager } from '../../ui/pager.js';
+import { Card } from '../../ui/screen.js';
+import { Empty, NoMatch } from '../../ui/states.js';
+import { Prose } from '../../ui/text.js';
+import { counted, number } from '../../ui/words.js';
+
+const HARSH_SHOWN = 8;
+/** In a larger plan, what is only created starts folded. */
+const SMALL_PLAN = 5;
+
+/** The window of a plan that the address names. */
+export function usePlanPage(path: string, every: number) {
+  const address = useAddress();
+  const query = { text: address.get('text'), action: address.get('action'), offset: address.offset, limit: PAGE };
+  return useLive<PlanPage>(path, query, { every });
+}
+
+/** What a reader must not miss. */
+export function Cautions({ plan }: { plan: PlanPage }) {
+  const { harsh, destroy, warnings, notes, differences } = plan;
+  return (
+    <>
+      {harsh.count > 0 && (
+        <Notice
+          tone="bad"
+          title={destroy ? 'It destroys the instance' : `${counted(harsh.count, 'change')} to look at first`}
+        >
+          <Effects few={{ ...harsh, first: harsh.first.slice(0, HARSH_SHOWN) }} rest="They come first below." />
+        </Notice>
+      )}
+      {keyed(warnings, ({ summary }) => summary).map(([key, { summary, detail, where }]) => (
+        <Notice key={key} tone="warn" title={`Warning: ${summary}`}>
+          {where && <span className="mono">{where}</span>}
+          <p className="verbatim">{detail}</p>
+        </Notice>
+      ))}
+      {notes.length + differences.length > 0 && (
+        <Notice tone="idle" title="Beside the resources">
+          <ul className="bullets">
+            {keyed(notes, String).map(([key, note]) => (
+              <li key={key}>
+                <Prose text={note} />
+              </li>
+            ))}
+            {differences.length > 0 && <li>Its spec differs from the stored one in: {differences.join('; ')}.</li>}
+          </ul>
+        </Notice>
+      )}
+    </>
+  );
+}
+
+export function Changes({ plan }: { plan: PlanPage }) {
+  const address = useAddress();
+  const [all, setAll] = useState<{ open?: boolean; times: number }>({ times: 0 });
+  const counts = Object.entries(plan.counts);
+  const outputs = plan.outputs.map(({ name, before, after }) => ({ path: name, before, after }));
+  const startsOpen = ({ action }: PlanItem) => all.open ?? (action !== 'create' || plan.total <= SMALL_PLAN);
+  return (
+    <>
+      {counts.length === 0 ? (
+        <Empty icon={CircleCheck} title="No resource changes" text="The real resources match the spec." />
+      ) : (
+        <Card title="Changes" flush aside={<TextFilter name="text" label="Filter by address" />}>
+          <div className="toolbar">
+            {counts.map(([verb, count]) => (
+              <Toggle key={verb} name="action" value={verb}>
+                <StateIcon state={verb} /> {number(count)} to {verb}
+              </Toggle>
+            ))}
+            <span className="aside">
+              <Button kind="quiet" onPress={() => setAll({ open: true, times: all.times + 1 })}>
+                Unfold all
+              </Button>
+              <Button kind="quiet" onPress={() => setAll({ open: false, times: all.times + 1 })}>
+                Fold all
+              </Button>
+            </span>
+          </div>
+          {plan.total === 0 && <NoMatch what="change" clear={address.clear} />}
+          {keyed(plan.items, (item) => `${all.times} ${startsOpen(item)} ${item.address}`).map(([key, item]) => (
+            <Change key={key} item={item} startsOpen={startsOpen(item)} />
+          ))}
+          <Pager of="changes" window={plan} />
+        </Card>
+      )}
+      {outputs.length > 0 && (
+        <Card title="Outputs" flush>
+          <Diff attributes={outputs} />
+        </Card>
+      )}
+    </>
+  );
+}
+
+function Change({
+  item: { action, address, explanation, attributes },
+  startsOpen,
+}: {
+  item: PlanItem;
+  startsOpen: boolean;
+}) {
+  const [open, setOpen] = useState(startsOpen);
+  return (
+    <details className="change" open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>
+        <Badge state={action} />
+        <span className="mono">{address}</span>
+        <span className="muted">{explanation}</span>
+      </summary>
+      {open &&
+        (attributes.length > 0 ? (
+          <Diff attributes={attributes} />
+        ) : (
+          <p className="unfolded muted">No value changes.</p>
+        ))}
+    </details>
+  );
+}

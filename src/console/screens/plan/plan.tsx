@@ -1,0 +1,108 @@
+import { Link } from 'react-router';
+import type { AuditEntry } from '../../../model/audit.js';
+import type { InstanceView } from '../../../service/views/types.js';
+import { at, type Page } from '../../api/http.js';
+import { PACE, useLive } from '../../api/live.js';
+import { useAddress, useNames } from '../../ui/address.js';
+import { ApprovalsText } from '../../ui/approvals.js';
+import { AuditTable } from '../../ui/audit-table.js';
+import { LinkButton } from '../../ui/button.js';
+import { Lines } from '../../ui/lines.js';
+import { Badge } from '../../ui/marks.js';
+import { Notice } from '../../ui/notice.js';
+import { Card, Screen } from '../../ui/screen.js';
+import { Loaded } from '../../ui/states.js';
+import { Time } from '../../ui/text.js';
+import { useOverview } from '../instance/context.js';
+import { Cautions, Changes, usePlanPage } from './changes.js';
+import { Decision } from './decision.js';
+
+/** Its address names one plan, whose content never changes. A newer plan has an address of its own. */
+export function PlanScreen() {
+  const { name, id: planId } = useNames();
+  const path = at`/instances/${name}/plans/${planId}`;
+  const asText = useAddress().get('as') === 'text';
+  const live = usePlanPage(`${path}/changes`, PACE.never);
+  const instance = useOverview(name).data;
+  const pending = instance?.pendingPlan?.id === planId ? instance.pendingPlan : undefined;
+  const trail = useLive<Page<AuditEntry>>(
+    '/audit',
+    { instance: name, planId, limit: 50 },
+    { every: PACE.slow, version: JSON.stringify([pending, instance?.stateVersion]) },
+  );
+  const entries = trail.data?.items ?? [];
+  return (
+    <Screen
+      title={`Plan of ${name}`}
+      trail={[
+        ['Fleet', '/fleet'],
+        [name, at`/instances/${name}`],
+      ]}
+      badges={
+        instance && (pending ? <Badge state="awaiting-approval" /> : <Badge state="planned" text="Not pending" />)
+      }
+      about={
+        <>
+          <span className="mono">{planId}</span>
+          {pending && (
+            <>
+              , asked for by {pending.by} <Time at={pending.at} />.{' '}
+              {pending.approvals && <ApprovalsText approvals={pending.approvals} />}
+            </>
+          )}
+        </>
+      }
+      actions={instance && live.data && <Decision {...{ instance, planId }} plan={live.data} />}
+    >
+      {instance && !pending && <Overtaken {...{ instance, entries }} />}
+      <Loaded live={live}>
+        {(plan) => (
+          <>
+            <Cautions plan={plan} />
+            <nav className="tabs" aria-label="Forms of the plan">
+              <Link to={path} aria-current={!asText && 'page'} preventScrollReset>
+                By attribute
+              </Link>
+              <Link to={`${path}?as=text`} aria-current={asText && 'page'} preventScrollReset>
+                As text
+              </Link>
+            </nav>
+            {asText ? (
+              <Lines title="Plan's text" path={`${path}/lines`} ifEmpty="It has no text." />
+            ) : (
+              <Changes plan={plan} />
+            )}
+          </>
+        )}
+      </Loaded>
+      {entries.length > 0 && (
+        <Card title="Who asked and who answered" flush>
+          <AuditTable entries={entries} ofOne />
+        </Card>
+      )}
+    </Screen>
+  );
+}
+
+function Overtaken({ instance: { name, pendingPlan }, entries }: { instance: InstanceView; entries: AuditEntry[] }) {
+  const made = entries.findLast(({ stateVersion }) => stateVersion !== null)?.stateVersion;
+  if (made) return <Notice tone="idle" title={`This plan was run, and made state version ${made}.`} />;
+  if (!pendingPlan)
+    return (
+      <Notice
+        tone="idle"
+        title="This plan does not await approval."
+        action={<LinkButton to={at`/instances/${name}`}>Go to {name}</LinkButton>}
+      />
+    );
+  return (
+    <Notice
+      {...{ tone: 'warn', urgent: true, title: 'A newer plan has replaced this one, which can no longer be approved.' }}
+      action={<LinkButton to={at`/instances/${name}/plans/${pendingPlan.id}`}>Read the new plan</LinkButton>}
+    >
+      <p>
+        {pendingPlan.by} asked for it <Time at={pendingPlan.at} />: {pendingPlan.summary}.
+      </p>
+    </Notice>
+  );
+}

@@ -1,0 +1,7 @@
+export function Brand() {
+  return (
+    <span className="brand">
+      <span className="logo" /> Tempeh
+    </span>
+  );
+}

@@ -1,0 +1,69 @@
+import { diffLines } from 'diff';
+import { useState } from 'react';
+import { type AttributeChange, MASKED, UNKNOWN } from '../../model/changes.js';
+import { printable } from '../../model/printable.js';
+import { Button } from './button.js';
+import { keyed } from './keys.js';
+import { counted } from './words.js';
+
+/** One resource can have thousands. */
+const AT_ONCE = 100;
+
+/** Changes by attribute. Each side is JSON text, and has a sign as well as a colour. */
+export function Diff({ attributes }: { attributes: AttributeChange[] }) {
+  const [shown, setShown] = useState(AT_ONCE);
+  const sorted = attributes.toSorted((a, b) => Number(!a.forcesReplacement) - Number(!b.forcesReplacement));
+  return (
+    <div className="diff">
+      {keyed(sorted.slice(0, shown), ({ path }) => path).map(([key, change]) => (
+        <div key={key} className="attribute">
+          <div className="path">
+            {change.path} {change.forcesReplacement && <span className="badge bad">forces replacement</span>}
+          </div>
+          <div>
+            {keyed(sidesOf(change), ({ text }) => text).map(([key, { Side, text, ofMany }]) => (
+              <Side
+                key={key}
+                className={`side ${ofMany ? 'of-many' : text === MASKED || text === UNKNOWN ? 'unsaid' : ''}`}
+              >
+                {text}
+              </Side>
+            ))}
+          </div>
+        </div>
+      ))}
+      {attributes.length > shown && (
+        <Button kind="quiet" onPress={() => setShown(Infinity)}>
+          Show {counted(attributes.length - shown, 'more attribute')}
+        </Button>
+      )}
+    </div>
+  );
+}
+
+type Sides = { Side: 'del' | 'ins' | 'span'; text: string; ofMany?: boolean }[];
+
+/** A document is compared line by line. */
+function sidesOf({ before, after }: AttributeChange): Sides {
+  const [was, is] = [documentIn(before), documentIn(after)];
+  const comparable = (was !== undefined || before === undefined) && (is !== undefined || after === undefined);
+  if (comparable && was !== is) {
+    return diffLines(was ?? '', is ?? '').flatMap(({ added, removed, value }) => {
+      const Side = added ? 'ins' : removed ? 'del' : 'span';
+      return value
+        .replace(/\n$/, '')
+        .split('\n')
+        .map((text) => ({ Side, text, ofMany: true }) as const);
+    });
+  }
+  return [
+    ...(before === undefined ? [] : [{ Side: 'del' as const, text: before }]),
+    ...(after === undefined ? [] : [{ Side: 'ins' as const, text: after }]),
+  ];
+}
+
+/** The text of a JSON string, if that has several lines. */
+function documentIn(json: string | undefined): string | undefined {
+  const text: string = json?.startsWith('"') ? JSON.parse(json) : '';
+  return text.trimEnd().includes('\n') ? printable(text) : undefined;
+}
