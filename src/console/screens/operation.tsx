@@ -9,7 +9,7 @@ import { ApprovalsText } from '../ui/approvals.js';
 import { LinkButton, WorkflowLink } from '../ui/button.js';
 import { Bar, Tally } from '../ui/counts.js';
 import { Lines } from '../ui/lines.js';
-import { Badge } from '../ui/marks.js';
+import { Badge, ResultBadge } from '../ui/marks.js';
 import { Notice } from '../ui/notice.js';
 import { Pager } from '../ui/pager.js';
 import { Card, Screen } from '../ui/screen.js';
@@ -64,7 +64,14 @@ export function OperationScreen() {
         ['Fleet', '/fleet'],
         [name, at`/instances/${name}`],
       ]}
-      badges={operation && <Badge state={isQueued ? 'queued' : operation.state} text={wordFor(operation, isQueued)} />}
+      badges={
+        operation &&
+        (operation.state === 'unseen' ? (
+          <Badge state="queued" text={isQueued ? 'Queued' : 'Not under way'} />
+        ) : (
+          <ResultBadge state={operation.state} />
+        ))
+      }
       about={
         <>
           <span className="mono">{id}</span>
@@ -98,10 +105,6 @@ export function OperationScreen() {
     </Screen>
   );
 }
-
-/** The result is read later too, when its plan may no longer wait. */
-const wordFor = ({ state }: OperationView, isQueued: boolean) =>
-  isQueued ? 'Queued' : { unseen: 'Not begun', 'awaiting-approval': 'Saved for approval' }[state as string];
 
 function Outcome(props: {
   name: string;

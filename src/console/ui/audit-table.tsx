@@ -2,7 +2,7 @@ import { Link } from 'react-router';
 import type { AuditEntry } from '../../model/audit.js';
 import { shortCommit } from '../../model/inventory.js';
 import { at } from '../api/http.js';
-import { Badge } from './marks.js';
+import { ResultBadge } from './marks.js';
 import { type Column, Table } from './table.js';
 import { InstanceLink, Prose, Time } from './text.js';
 
@@ -14,7 +14,7 @@ const COLUMNS: Column<AuditEntry>[] = [
   {
     header: 'Result',
     width: 'tight',
-    cell: ({ outcome, result }) => <Badge state={outcome === 'refused' ? outcome : (result ?? outcome)} />,
+    cell: ({ outcome, result }) => <ResultBadge state={outcome === 'refused' ? outcome : (result ?? outcome)} />,
   },
   { header: 'Notes', width: 'wide', cell: (entry) => <Notes entry={entry} /> },
 ];

@@ -12,7 +12,7 @@ const AT_ONCE = 100;
 /** Changes by attribute. Each side is JSON text, and has a sign as well as a colour. */
 export function Diff({ attributes }: { attributes: AttributeChange[] }) {
   const [shown, setShown] = useState(AT_ONCE);
-  const sorted = attributes.toSorted((a, b) => Number(!a.forcesReplacement) - Number(!b.forcesReplacement));
+  const sorted = attributes.toSorted((a, b) => rankOf(a) - rankOf(b));
   return (
     <div className="diff">
       {keyed(sorted.slice(0, shown), ({ path }) => path).map(([key, change]) => (
@@ -40,6 +40,8 @@ export function Diff({ attributes }: { attributes: AttributeChange[] }) {
     </div>
   );
 }
+
+const rankOf = ({ forcesReplacement, after }: AttributeChange) => (forcesReplacement ? 0 : after === UNKNOWN ? 2 : 1);
 
 type Sides = { Side: 'del' | 'ins' | 'span'; text: string; ofMany?: boolean }[];
 

@@ -12,12 +12,12 @@ interface EffectsProps<T> {
   after?(effect: T): ReactNode;
 }
 
-export function Effects<T extends Effect>({ few, rest, after }: EffectsProps<T>) {
+export function Effects<T extends Effect & { word?: string }>({ few, rest, after }: EffectsProps<T>) {
   return (
     <ul className="effects">
       {keyed(few.first, ({ address }) => address).map(([key, effect]) => (
         <li key={key}>
-          <Badge state={effect.action} />
+          <Badge state={effect.action} text={effect.word} />
           <span>
             <span className="mono">{effect.address}</span>
             {!!effect.attributes?.length && <span className="muted"> ({effect.attributes.join(', ')})</span>}{' '}

@@ -99,7 +99,7 @@ function Scroller(props: Pick<LinesProps, 'title' | 'path' | 'fromEnd'> & { text
         {inView.map(({ index }) => {
           const line = known.current.get(index);
           return (
-            <div key={index} className="line" data-number={line?.number}>
+            <div key={index} className={`line ${toneOfLine(line?.text)}`} data-number={line?.number}>
               {line?.text ?? '…'}
             </div>
           );
@@ -108,3 +108,8 @@ function Scroller(props: Pick<LinesProps, 'title' | 'path' | 'fromEnd'> & { text
     </section>
   );
 }
+
+const TONES: Record<string, string> = { '+': 'good', '~': 'warn', '-': 'bad', '-/+': 'bad', '+/-': 'bad', '!': 'bad' };
+
+/** By the sign that begins a line of a plan. */
+const toneOfLine = (text = '') => TONES[/^ *([-+~!/]{1,3}) /.exec(text)?.[1] ?? ''] ?? '';

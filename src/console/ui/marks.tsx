@@ -119,3 +119,8 @@ export function Badge({ state, text = sentenceCase(state) }: { state: string; te
     </span>
   );
 }
+
+/** How a request ended. That is read later too, when its plan may no longer wait. */
+export function ResultBadge({ state }: { state: string }) {
+  return <Badge state={state} text={state === 'awaiting-approval' ? 'Saved for approval' : undefined} />;
+}

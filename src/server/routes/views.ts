@@ -6,7 +6,7 @@ import { STATUSES } from '../../model/status.js';
 import { viewAttention } from '../../service/views/attention.js';
 import { viewFleet } from '../../service/views/fleet.js';
 import { viewOperation } from '../../service/views/operation.js';
-import { differencesOf, viewPlan } from '../../service/views/plan.js';
+import { differencesOf, unfinishedOf, viewPlan } from '../../service/views/plan.js';
 import { readStateView, viewGraph, viewResource, viewResources } from '../../service/views/resources.js';
 import { viewRun } from '../../service/views/run.js';
 import { CONCERNS, type GuardedRunView, type InstanceView } from '../../service/views/types.js';
@@ -64,6 +64,7 @@ export const viewRoutes = [
       return {
         ...status,
         lastOperation: record?.lastOperation ?? null,
+        unfinished: await unfinishedOf(gate.store, record),
         workflowUrl: await workflowUrl(server, workflowIdOf(name)),
         refusals: await instanceRefusals(gate, name),
       };

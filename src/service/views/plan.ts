@@ -1,5 +1,5 @@
 import { explainChange } from '../../formats/plan/headings.js';
-import { countChanges, type Verb } from '../../model/changes.js';
+import { countChanges, type Verb, verbsOf } from '../../model/changes.js';
 import { describeDifference } from '../../model/differences.js';
 import { unlessDamaged } from '../../model/errors.js';
 import { isHarsh } from '../../model/fleet/groups.js';
@@ -7,7 +7,7 @@ import type { InstanceRecord } from '../../model/record.js';
 import { Secrets } from '../../model/secrets.js';
 import type { Store } from '../../store/store.js';
 import { pinnedDifferences } from '../pinned-differences.js';
-import { readPinnedSpec } from '../reading.js';
+import { readPinnedSpec, readPlan } from '../reading.js';
 import type { Plan } from '../types.js';
 import type { PlanItem, PlanPage, Range } from './types.js';
 import { few, matcher, windowOf } from './window.js';
@@ -27,16 +27,22 @@ export function viewPlan(
   const matches = matcher(query.text);
   const all = harshestFirst(itemsOf(plan));
   const wanted = all.filter(({ action, address }) => (query.action ?? action) === action && matches(address));
-  const harsh = all.filter(({ action, address }) => isHarsh({ action, address }));
   return {
     ...{ planId, changed, outputs, destroy, partial, notes, warnings, differences },
     ...windowOf(wanted, query),
     counts: countChanges(all),
-    harsh: few(
-      harsh.map(({ action, address }) => ({ action, address })),
-      MOST_HARSH,
-    ),
+    harsh: harshOf(plan),
   };
+}
+
+function harshOf(plan: Plan) {
+  const effects = verbsOf(plan).map(({ action, address }) => ({ action, address }));
+  return few(harshestFirst(effects.filter(isHarsh)), MOST_HARSH);
+}
+
+export async function unfinishedOf(store: Store, record: InstanceRecord | undefined) {
+  const blob = record?.interruption?.plan.blob;
+  return blob ? unlessDamaged(readPlan(store, blob).then(harshOf), () => null) : null;
 }
 
 function itemsOf({ changes, actions, actionArguments }: Plan): PlanItem[] {

@@ -105,6 +105,8 @@ export interface AttentionView extends Window<Concern & { refusals?: InstanceRef
 
 export interface InstanceView extends InstanceStatus {
   lastOperation: string | null;
+  /** What the plan of an interrupted run deletes, replaces, lets go of or invokes. */
+  unfinished: Few<Effect> | null;
   /** Its workflow in Temporal's UI, if the server knows where that is. */
   workflowUrl: string | null;
   refusals: InstanceRefusals;

@@ -1,6 +1,6 @@
 // What a person can ask of one instance. None gives consent: a plan that changes something waits on its own page.
 
-import { CalendarPlus, FileText, RefreshCw, Square, Trash2, Undo2 } from 'lucide-react';
+import { CalendarPlus, CircleStop, FileText, RefreshCw, Trash2, Undo2 } from 'lucide-react';
 import type { ComponentProps } from 'react';
 import { useNavigate } from 'react-router';
 import { parseDuration } from '../../../model/duration.js';
@@ -123,7 +123,7 @@ export function CancelButton({ subject: { name, refusals }, operationId }: { sub
   return (
     <Action
       key={operationId}
-      {...{ label: 'Cancel', icon: Square, title: `Stop this operation of ${name}`, confirm: 'Stop it' }}
+      {...{ label: 'Cancel', icon: CircleStop, title: `Stop this operation of ${name}`, confirm: 'Stop it' }}
       refusal={refusals.cancel}
       command={({ how }) => ({ path: at`/instances/${name}/cancel`, body: { operationId, force: how === 'force' } })}
     >

@@ -45,10 +45,10 @@ function Version({ entry }: { entry: HistoryEntry }) {
   const { name } = instance;
   const { version, why, by, planId, operationId, forced, partial, added, changed, removed, outputs, spec } = entry;
   const effects = [
-    ...removed.map((address) => ({ action: 'delete' as const, address })),
-    ...added.map((address) => ({ action: 'create' as const, address })),
-    ...changed.map((address) => ({ action: 'update' as const, address })),
-    ...outputs.map((output) => ({ action: 'update' as const, address: `output.${output}` })),
+    ...removed.map((address) => ({ action: 'delete' as const, word: 'Removed', address })),
+    ...added.map((address) => ({ action: 'create' as const, word: 'Added', address })),
+    ...changed.map((address) => ({ action: 'update' as const, word: 'Changed', address })),
+    ...outputs.map((output) => ({ action: 'update' as const, word: 'Changed', address: `output.${output}` })),
   ];
   return (
     <article className="version stack">

@@ -22,7 +22,7 @@ export function InstanceScreen() {
       title={name}
       trail={[['Fleet', '/fleet']]}
       badges={instance && <Badge state={instance.status} />}
-      about={instance && <Labels labels={instance.labels} />}
+      about={instance && Object.keys(instance.labels).length > 0 && <Labels labels={instance.labels} />}
       actions={instance && <Commands instance={instance} />}
     >
       <Loaded live={live}>

@@ -4,9 +4,11 @@ import type { Page } from '../../api/http.js';
 import { useLive } from '../../api/live.js';
 import { useAddress } from '../../ui/address.js';
 import { AuditTable } from '../../ui/audit-table.js';
+import { Notice } from '../../ui/notice.js';
 import { CursorPager } from '../../ui/pager.js';
 import { Card } from '../../ui/screen.js';
 import { Empty, Loaded } from '../../ui/states.js';
+import { Message } from '../../ui/text.js';
 import { OperationLog, useProgress } from '../operation.js';
 import { useInstance } from './context.js';
 
@@ -39,7 +41,16 @@ export function LogsTab() {
 function Latest({ name, id }: { name: string; id: string }) {
   return (
     <Loaded live={useProgress(name, id)}>
-      {(operation) => <OperationLog title="Latest log" {...{ name, id, operation }} />}
+      {(operation) => (
+        <>
+          <OperationLog title="Latest log" {...{ name, id, operation }} />
+          {operation.state === 'failed' && (
+            <Notice tone="bad" title="How it ended">
+              <Message text={operation.message ?? ''} />
+            </Notice>
+          )}
+        </>
+      )}
     </Loaded>
   );
 }

@@ -5,13 +5,15 @@ import { describePlanned } from '../../../model/unsettled.js';
 import type { InstanceView } from '../../../service/views/types.js';
 import { at } from '../../api/http.js';
 import { Action } from '../../ui/action.js';
+import { Effects } from '../../ui/effects.js';
 import { Choice, Field, type Form } from '../../ui/field.js';
 import { keyed } from '../../ui/keys.js';
 import { Badge } from '../../ui/marks.js';
+import { Notice } from '../../ui/notice.js';
 import { Operation } from './commands.js';
 
 export function RecoverButton({ instance }: { instance: InstanceView }) {
-  const { name, status, interruption, refusals } = instance;
+  const { name, status, interruption, unfinished, refusals } = instance;
   const looks = {
     label: 'Recover',
     kind: 'primary',
@@ -43,13 +45,18 @@ export function RecoverButton({ instance }: { instance: InstanceView }) {
       {...{ name, body }}
       verb="recover"
       confirm="Recover it"
-      grave={decides}
+      grave={decides || !!unfinished?.count}
     >
       <Doubts doubts={doubts} asksForIds />
+      {unfinished && unfinished.count > 0 && (
+        <Notice tone="bad" title="Of these, it does what is left">
+          <Effects few={unfinished} rest="Its plan has them all." />
+        </Notice>
+      )}
       <Choice
         {...{ name: 'how', value: 'finish', required: true, defaultChecked: !decides }}
         label={decides ? 'Finish it: import what has an id, and do the rest again' : 'Finish it'}
-        hint="It goes on with the approved plan, deletes and replacements included. Anything more waits for approval."
+        hint="It goes on with the approved plan. Anything more waits for approval."
       />
       <Choice
         name="how"

@@ -53,7 +53,7 @@ export function Standing({ instance }: { instance: InstanceView }) {
           title="Its last change was cut off"
           action={!operation && <RecoverButton instance={instance} />}
         >
-          <Message text={interruption.reason} />
+          <Message text={`Why: ${interruption.reason.replace(/\.?$/, '.')}`} />
           {interruption.doubts.length > 0 ? (
             <Doubts doubts={interruption.doubts} />
           ) : (

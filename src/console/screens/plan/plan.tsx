@@ -50,6 +50,11 @@ export function PlanScreen() {
               {pending.approvals && <ApprovalsText approvals={pending.approvals} />}
             </>
           )}
+          {entries[0]?.reason && (
+            <p>
+              <q>{entries[0].reason}</q>
+            </p>
+          )}
         </>
       }
       actions={instance && live.data && <Decision {...{ instance, planId }} plan={live.data} />}

@@ -1,4 +1,4 @@
-import { Check, Pause, Play, Square, Undo2 } from 'lucide-react';
+import { Check, CircleStop, Pause, Play, Undo2 } from 'lucide-react';
 import { useNavigate } from 'react-router';
 import type { GuardedRunView, ReviewView } from '../../../service/views/types.js';
 import { at } from '../../api/http.js';
@@ -38,7 +38,7 @@ export function Controls({ run, unread }: { run: GuardedRunView; unread: boolean
           <p>No more instances start until it is resumed. Those under way finish.</p>
         </Action>
       )}
-      <Action {...steer('cancel')} label="Cancel" icon={Square} title="Cancel this run" confirm="Cancel the run">
+      <Action {...steer('cancel')} label="Cancel" icon={CircleStop} title="Cancel this run" confirm="Cancel the run">
         <p>No more instances start, and the run ends. Applies under way finish, and nothing is rolled back.</p>
       </Action>
       {awaitsApproval && review && <Approve key={progress?.round} {...{ run, review, unread }} />}
