@@ -6,7 +6,7 @@ import { isInScope } from '../model/names.js';
 import type { PinnedSpec } from '../model/pinned-spec.js';
 import type { InstanceRecord, PlanRef } from '../model/record.js';
 import { checkAllowed } from '../model/rules.js';
-import { readRecord } from '../store/records.js';
+import { recordInScope } from './adoption/in-scope.js';
 import { type Placed, place } from './adoption/place.js';
 import { withPreviews } from './adoption/previews.js';
 import type { AdoptCall, OperationEvent } from './backend.js';
@@ -32,7 +32,7 @@ export async function adopt(
     return { result, state, outside, notes };
   };
   // The adoption would be refused too, but only after the plan that places its state.
-  const record = placing && (await readRecord(store, name));
+  const record = placing && (await recordInScope(session, name));
   if (record && !record.running && !session.requests.repeats)
     checkAllowed(record, { id: '', by: '', kind: 'adopt', input: 'given' });
   const { result, state, outside, notes } = await (placing

@@ -3,10 +3,11 @@ import { lineagesOverlap, moveState } from '../../formats/state/move.js';
 import { listObjects, sameObjects } from '../../formats/state/objects.js';
 import { STILL_A_ROOT } from '../../model/adoption.js';
 import { type InstanceRecord, originOf, type StateVersion } from '../../model/record.js';
-import { readRecord } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
 import { versionsBack } from '../../store/versions.js';
 import { readPinnedSpec, readPlan } from '../reading.js';
+import type { Session } from '../session.js';
+import { recordInScope } from './in-scope.js';
 import { moveFor } from './place.js';
 import type { Found, SoundRow, StateSource } from './types.js';
 
@@ -14,17 +15,18 @@ import type { Found, SoundRow, StateSource } from './types.js';
 
 /** The outcome of a row that is not to be adopted again. */
 export async function alreadyDone(
-  store: Store,
+  session: Session,
   { name, source, input }: SoundRow,
   record: InstanceRecord | undefined,
 ): Promise<Found | undefined> {
   // One that takes its own state back is converting it, which `readDonor` rules on.
   if (!record || ('instance' in source && source.instance === name)) return undefined;
-  if (record.life === 'destroyed' && 'state' in source && !(await differenceFrom(store, record, source)))
+  if (record.life === 'destroyed' && 'state' in source && !(await differenceFrom(session, record, source)))
     return { outcome: 'skipped', reason: 'It was adopted from this state, and has been destroyed since.' };
   if (record.life !== 'live') return undefined;
 
-  const reason = await differenceFrom(store, record, source);
+  const { store } = session;
+  const reason = await differenceFrom(session, record, source);
   const plan = record.pending ? await readPlan(store, record.pending.blob) : null;
   const stored = record.deployment ? await readPinnedSpec(store, record.deployment) : undefined;
   const isStillRoot = stored?.spec.layout === 'root' && !input.spec?.layout;
@@ -33,11 +35,11 @@ export async function alreadyDone(
 }
 
 /** A state file does not know what an instance made between its first adoption and being forgotten. */
-export async function leftBehindNotes(store: Store, name: string, state: Uint8Array): Promise<string[]> {
-  const { life, head } = (await readRecord(store, name)) ?? {};
+export async function leftBehindNotes(session: Session, name: string, state: Uint8Array): Promise<string[]> {
+  const { life, head } = (await recordInScope(session, name)) ?? {};
   if (life !== 'forgotten' || !head) return [];
   const ids = new Set(listObjects(state).map(({ id }) => id));
-  const lacking = listObjects(await store.getBlob(head.state.blob)).filter(({ id }) => !ids.has(id)).length;
+  const lacking = listObjects(await session.store.getBlob(head.state.blob)).filter(({ id }) => !ids.has(id)).length;
   if (lacking === 0) return [];
   return [
     `Warning: this state lacks ${lacking} of the resources that ${name} had when it was forgotten, so nothing manages ` +
@@ -46,9 +48,14 @@ export async function leftBehindNotes(store: Store, name: string, state: Uint8Ar
 }
 
 /** How the source of a row differs from what its instance was adopted from, if it does. */
-async function differenceFrom(store: Store, record: InstanceRecord, source: StateSource): Promise<string | undefined> {
+async function differenceFrom(
+  session: Session,
+  record: InstanceRecord,
+  source: StateSource,
+): Promise<string | undefined> {
   // State files hold secrets, so it is good to delete those that are in.
   if ('unread' in source) return source.missing ? undefined : `It manages a state already. ${source.unread}`;
+  const { store } = session;
   const adoption = await lastAdoption(store, record);
   const what = 'instance' in source ? source.instance : source.file;
   const unmanaged = `If ${what} has other resources, it does not manage them.`;
@@ -56,7 +63,7 @@ async function differenceFrom(store: Store, record: InstanceRecord, source: Stat
   if (!adoption?.deployment) return `Tempeh created it, and never adopted it. ${unmanaged} ${remedy}`;
   const another = `It was adopted from another state than ${what}. ${unmanaged} ${remedy}`;
   if ('instance' in source) {
-    const theirs = (await readRecord(store, source.instance))?.head?.state.lineage;
+    const theirs = (await recordInScope(session, source.instance))?.head?.state.lineage;
     return theirs && lineagesOverlap(theirs, adoption.state.lineage) ? undefined : another;
   }
 

@@ -1,13 +1,18 @@
 import { invalid, TempehError } from '../../model/errors.js';
 import type { InstanceSettings, SettingsChange } from '../../model/instance-settings.js';
+import { unknownInstance } from '../../model/rules.js';
 import type { Store } from '../../store/store.js';
 import { readPinnedSpec } from '../reading.js';
-import { requireRecord } from '../select.js';
+import type { Session } from '../session.js';
+import { recordInScope } from './in-scope.js';
 import type { Candidate } from './previews.js';
 
 /** The stored instance that a state is to come from. Only a dry run may read one that could still change it. */
-export async function readDonor(store: Store, name: string, dryRun: boolean) {
-  const { life, head, deployment, settings } = await requireRecord(store, name);
+export async function readDonor(session: Session, name: string, dryRun: boolean) {
+  const { store } = session;
+  const record = await recordInScope(session, name);
+  if (!record) throw unknownInstance(name);
+  const { life, head, deployment, settings } = record;
   if (!head || !deployment || life === 'destroyed') throw invalid(`${name} manages no resources to take over.`);
   if (life !== 'forgotten' && !dryRun) {
     throw new TempehError(

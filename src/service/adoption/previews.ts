@@ -6,7 +6,6 @@ import type { PlanRef } from '../../model/record.js';
 import { each } from '../../store/each.js';
 import { keys } from '../../store/layout.js';
 import { isWithdrawn, readResult } from '../../store/operations.js';
-import { readRecord } from '../../store/records.js';
 import { blobKey } from '../../store/store.js';
 import type { AdoptCall } from '../backend.js';
 import { newId } from '../ids.js';
@@ -14,6 +13,7 @@ import { runCall } from '../operate.js';
 import { readPinnedSpec, readPlan } from '../reading.js';
 import type { Session } from '../session.js';
 import type { Plan } from '../types.js';
+import { recordInScope } from './in-scope.js';
 
 export type Candidate = Pick<AdoptCall, 'name' | 'state' | 'upload' | 'settings'>;
 
@@ -56,7 +56,7 @@ export class Previews {
 
   async plan({ name, state, upload, settings }: Candidate, options: PlanModifiers = {}): Promise<Preview> {
     const { store } = this.session;
-    const record = await readRecord(store, name);
+    const record = await recordInScope(this.session, name);
     const pool = settings?.pool === undefined ? record?.settings.pool : settings.pool;
     const planPool = record?.settings.planPool ?? settings?.planPool ?? undefined;
     // With a lineage of its own it shares no blob with an adoption, so it is safe to delete.

@@ -4,10 +4,8 @@ import { lineageAfter, lineagesOverlap } from '../../formats/state/move.js';
 import { adoptionNotes, expiryNotes, oldOwnerWarning } from '../../model/adoption.js';
 import { invalid, TempehError } from '../../model/errors.js';
 import { firstFew } from '../../model/lists.js';
-import { isInScope } from '../../model/names.js';
 import { reasonOf } from '../../model/reasons.js';
 import { type InstanceRecord, newRecord, type PlanRef, type StateVersion } from '../../model/record.js';
-import { unknownInstance } from '../../model/rules.js';
 import { each } from '../../store/each.js';
 import { readRecord } from '../../store/records.js';
 import { engineNotes, twinsOf } from '../adopt.js';
@@ -21,6 +19,7 @@ import type { Session } from '../session.js';
 import type { Emit } from '../stream.js';
 import { alreadyDone, leftBehindNotes } from './done.js';
 import { inherit, readDonor } from './from-instance.js';
+import { recordInScope } from './in-scope.js';
 import { moveFor, place } from './place.js';
 import { type Candidate, type Preview, type Previews, withPreviews } from './previews.js';
 import type {
@@ -74,6 +73,8 @@ class RowAdoption {
   /** In a dry run, each planned instance's record as its adoption would leave it. */
   readonly #planned = new Map<string, InstanceRecord>();
   readonly #outputs: OutputReader;
+  /** The names of the rows that it may act on. */
+  readonly #own: Set<string>;
   /** Of the state that each row which is not in yet would have. */
   readonly #lineages: Map<string, string>;
   /** Those, and the lineages of live instances. */
@@ -87,6 +88,7 @@ class RowAdoption {
     private readonly signal: AbortSignal | undefined,
   ) {
     this.#outputs = new OutputReader(session.store, (name) => this.#recordOf(name));
+    this.#own = new Set(call.rows.flatMap((row) => ('source' in row ? row.name : [])));
     const done = new Set(live.map(({ name }) => name));
     this.#lineages = new Map(call.rows.filter(({ name }) => !done.has(name)).flatMap(lineageOf));
     this.#taken = new Set([...this.#lineages.values(), ...live.flatMap(({ head }) => head?.state.lineage ?? [])]);
@@ -96,23 +98,30 @@ class RowAdoption {
   async take(row: AdoptionRow): Promise<Found> {
     this.signal?.throwIfAborted();
     if ('fault' in row) return { outcome: 'failed', reason: row.fault };
-    const { store } = this.session;
-    const adopt = () =>
-      this.call.dryRun
-        ? this.#adopt(row)
-        : noteFailure(this.session, { action: 'adopt', instance: row.name }, () => this.#adopt(row));
     try {
-      const record = await this.#storedRecord(row.name);
-      return (await alreadyDone(store, row, record)) ?? (await this.#blocked(row)) ?? (await adopt());
+      return await this.#takeOnce(row);
     } catch (error) {
       this.signal?.throwIfAborted();
       if (!(error instanceof TempehError) || error.code === 'key') throw error;
       // A pool with no worker holds up its own instances, not the fleet.
       if (error.code === 'unavailable' && reasonOf(error) !== 'no-pool-worker') throw error;
+      return { outcome: 'failed', reason: error.message };
+    }
+  }
+
+  async #takeOnce(row: SoundRow): Promise<Found> {
+    const done = async () => alreadyDone(this.session, row, await this.#storedRecord(row.name));
+    const adopt = () =>
+      this.call.dryRun
+        ? this.#adopt(row)
+        : noteFailure(this.session, { action: 'adopt', instance: row.name }, () => this.#adopt(row));
+    try {
+      return (await done()) ?? (await this.#blocked(row)) ?? (await adopt());
+    } catch (error) {
       // A command that was killed may have left the same adoption under way.
-      const done =
-        error.code === 'refused' ? await alreadyDone(store, row, await readRecord(store, row.name)) : undefined;
-      return done ?? { outcome: 'failed', reason: error.message };
+      const found = error instanceof TempehError && error.code === 'refused' && (await done());
+      if (found) return found;
+      throw error;
     }
   }
 
@@ -122,11 +131,7 @@ class RowAdoption {
 
   /** A server lets rows read each other unchecked, and someone else may have taken a row's name since. */
   async #storedRecord(name: string): Promise<InstanceRecord | undefined> {
-    const { store, bounds } = this.session;
-    const record = await readRecord(store, name);
-    if (record && record.life !== 'unborn' && !isInScope(record.settings.labels, bounds?.within))
-      if (this.call.rows.some((row) => row.name === name && 'source' in row)) throw unknownInstance(name);
-    return record;
+    return this.#own.has(name) ? recordInScope(this.session, name) : readRecord(this.session.store, name);
   }
 
   async #blocked({ needs, source, lacks }: SoundRow): Promise<Found | undefined> {
@@ -148,7 +153,7 @@ class RowAdoption {
     if (settings?.ttlMs) await session.link.requireStanding('A ttl');
     const placed = await place(previews, await this.#candidate(row), 'file' in source ? source : {}, this.#taken);
     const { state, outside } = placed;
-    const leftBehind = await leftBehindNotes(session.store, name, state);
+    const leftBehind = await leftBehindNotes(session, name, state);
     const { ref, plan, pinned } = await (dryRun ? previews.plan(placed) : this.#commit(placed, source));
     if (dryRun) this.#planned.set(name, asAdopted(name, session.store.id, ref));
 
@@ -188,7 +193,7 @@ class RowAdoption {
     const upload = { input: { spec: { ...input.spec, inputs } }, files };
     if ('unread' in source) throw invalid(source.unread);
     if ('instance' in source) {
-      const donor = await readDonor(store, source.instance, this.call.dryRun ?? false);
+      const donor = await readDonor(this.session, source.instance, this.call.dryRun ?? false);
       this.#refuseTwins(
         name,
         donor.name,
