@@ -1,5 +1,5 @@
 import { invalid } from '../model/errors.js';
-import { type Link, linksOf } from '../model/fleet/links.js';
+import { describeLink, type Link, linksOf } from '../model/fleet/links.js';
 import type { RunKind, Step } from '../model/fleet/run.js';
 import { parseSettingsChange } from '../model/instance-settings.js';
 import { poolsInUse } from '../model/permissions.js';
@@ -20,8 +20,7 @@ export async function authorizeRows(gate: Gate, rows: Row[], work: Omit<Work, 's
   );
   const outputs = new OutputReader(gate.store);
   const links = rows.flatMap(({ templates }) => linksOf(templates)).filter(({ instance }) => !beside.has(instance));
-  // A name may have a dot, but no space.
-  const distinct = new Map(links.map((link) => [`${link.instance} ${link.output}`, link]));
+  const distinct = new Map(links.map((link) => [describeLink(link), link]));
   await each(distinct.values(), (link) => authorizeLink(gate, outputs, link));
 }
 

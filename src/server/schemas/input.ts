@@ -84,9 +84,10 @@ export const adoptedInput = input.extend({
 export const files = mapOf(base64).describe('Archives of module copies, under keys of your choice');
 export const upload = strict({ input, files });
 
+/** An instance's name may have a dot and an output's may not, so `INSTANCE.OUTPUT` names one link. */
 export const templates = mapOf(
   strict({
     syntax: z.enum(['json', 'yaml']),
-    parts: listOf(z.union([long, strict({ instance: name, output: text })])),
+    parts: listOf(z.union([long, strict({ instance: name, output: identifier })])),
   }),
 );

@@ -230,8 +230,11 @@ test('a link is not taken for another that is spelled alike', async () => {
   await world.tempeh.instance('guarded.b').apply({ module, settings: { labels: { team: 'b' } } });
   const reading = (name: string, instance: string, output: string) =>
     rowOf(name, { templates: { value: { syntax: 'json', parts: [{ instance, output }] } } });
-  const request = runOf(reading('one', 'guarded.b', 'secret'), reading('two', 'guarded', 'b.secret'));
-  expect((await planner.http('POST', '/up/dry-run', { request })).status).toBe(404);
+  const send = (...rows: object[]) => planner.http('POST', '/up/dry-run', { request: runOf(...rows) });
+  expect((await send(reading('one', 'guarded.b', 'secret'))).status).toBe(404);
+  const { status, text } = await send(reading('two', 'guarded', 'b.secret'));
+  expect([status, text]).toEqual([400, expect.stringContaining('expected an identifier')]);
+  expect((await send(reading('three', 'guarded', '_größe-2'))).status).toBe(200);
 });
 
 test('a run cannot name a hidden instance as an orphan, to have its spec compared', async () => {
