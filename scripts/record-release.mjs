@@ -11,11 +11,11 @@ const saveExpected = newFixture('expected.json');
 const { scratch, startRig } = await import('../bench/rig.mjs');
 const { readSettings } = await import('#dist/model/settings.js');
 const { openStore } = await import('#dist/store/open.js');
-const { playScenario, readEverything } = await import('./release-scenario.mjs');
+const { readEverything } = await import('./read-everything.mjs');
+const { playScenario } = await import('./release-scenario.mjs');
 
 const rig = await startRig({ env: await recorderEnv() });
-await playScenario(rig, scratch());
-await rig.worker.kill('SIGTERM');
+const left = await playScenario(rig, scratch());
 const runs = await historiesOf(rig.temporal);
 
 const store = await openStore(readSettings(rig.env));
@@ -23,11 +23,13 @@ for (const { key } of await store.list('')) requireAnonymous(`The store's ${key}
 const files = readdirSync(store.location, { recursive: true, encoding: 'utf8' })
   .filter((path) => statSync(join(store.location, path)).isFile())
   .map((path) => [path, readFileSync(join(store.location, path), 'base64')]);
-const seen = await readEverything(rig.tempeh);
+const at = new Date().toISOString();
+const expected = { key: rig.env.TEMPEH_KEY, at, ...left, seen: await readEverything(rig.tempeh) };
+requireAnonymous('What was read', expected);
 
 saveHistories(gzipSync(JSON.stringify(runs)));
 saveStore(gzipSync(JSON.stringify(Object.fromEntries(files))));
-saveExpected(`${JSON.stringify({ key: rig.env.TEMPEH_KEY, seen }, null, 2)}\n`);
+saveExpected(`${JSON.stringify(expected, null, 2)}\n`);
 console.log(`Recorded ${runs.length} runs of ${[...new Set(runs.map(({ type }) => type))].sort().join(', ')}.`);
 await rig.stop();
 process.exit();

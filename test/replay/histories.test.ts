@@ -1,13 +1,23 @@
+import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
+import { bookkeepingActivities } from '../../dist/activities/bookkeeping.js';
+import { fleetActivities } from '../../dist/activities/fleet/index.js';
+import { hostActivities, sharedActivities } from '../../dist/activities/index.js';
+import { sweepActivities } from '../../dist/activities/sweep.js';
 import * as workflows from '../../src/workflows/index.js';
 import { RELEASES, recorded } from './releases.js';
+
+interface Event {
+  activityTaskScheduledEventAttributes?: { activityType: { name: string } };
+  markerRecordedEventAttributes?: { details: Record<string, { payloads: [{ data: string }] }> };
+}
 
 interface Run {
   type: string;
   workflowId: string;
-  history: { events: object[] };
+  history: { events: Event[] };
 }
 
 const workflowBundle = { codePath: fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url)) };
@@ -23,13 +33,34 @@ async function failuresOf(runs: Run[]): Promise<string[]> {
   return failures;
 }
 
-/** No release has these yet. Empty it when the next one is recorded. */
-const UNRELEASED = ['quickCheck'];
+/** The activity that an event shows, or the patch. */
+function nameIn(event: Event): string | undefined {
+  const { data, 'patch-data': patch } = event.markerRecordedEventAttributes?.details ?? {};
+  const payload = (data ?? patch)?.payloads[0].data;
+  const marker = payload && JSON.parse(Buffer.from(payload, 'base64').toString());
+  return marker ? (marker.activity_type ?? marker.id) : event.activityTaskScheduledEventAttributes?.activityType.name;
+}
 
-test('every released workflow has a recorded history', () => {
-  const types = RELEASES.flatMap(runsOf).map(({ type }) => type);
-  const missing = Object.keys(workflows).filter((name) => !types.includes(name));
-  expect(missing, 'Run it in scripts/release-scenario.mjs, and record again').toEqual(UNRELEASED);
+/** No release has these yet. Play each in scripts/scenarios/, and empty this when the next one is recorded. */
+const UNRELEASED = [
+  'quickCheck',
+  ...['admitRunSignal', 'amends', 'checkQuickly', 'checkRunStart', 'checkWave', 'editState', 'isWithdrawn'],
+  ...['passGate', 'restoreSeal', 'rollBack', 'runNotice', 'sortSweepPage', 'useSeal'],
+  ...['failed-sweeps', 'give-way-again', 'last-moment', 'quick-checks', 'run-notices', 'seals'],
+];
+
+test('every released workflow, activity and patch is in a recorded history', () => {
+  const factories = [bookkeepingActivities, fleetActivities, hostActivities, sharedActivities, sweepActivities];
+  const patches = readFileSync(new URL('../../src/workflows/patches.ts', import.meta.url), 'utf8');
+  const names = new Set([
+    ...Object.keys(workflows),
+    ...factories.flatMap((factory) => Object.keys(factory({}, {}))),
+    ...(patches.match(/(?<=patched\(')[^']+/g) ?? []),
+  ]);
+  const played = new Set(
+    RELEASES.flatMap(runsOf).flatMap(({ type, history }) => [type, ...history.events.map(nameIn)]),
+  );
+  expect(new Set([...names].filter((name) => !played.has(name)))).toEqual(new Set(UNRELEASED));
 });
 
 test.each(RELEASES)('the histories of %s replay', async (release) => {
