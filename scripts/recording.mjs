@@ -24,9 +24,17 @@ export async function recorderEnv() {
   };
 }
 
-/** @param {unknown} value @returns {string} */
+/**
+ * Of bytes it gives only the runs of text, since compressed ones would spell a short host name by chance.
+ * @param {unknown} value @returns {string}
+ */
 function textOf(value) {
-  if (value instanceof Uint8Array) return Buffer.from(value).toString('latin1');
+  if (value instanceof Uint8Array)
+    return textOf(
+      Buffer.from(value)
+        .toString('latin1')
+        .match(/[ -~]{12,}/g) ?? [],
+    );
   return typeof value === 'object' && value !== null ? Object.values(value).map(textOf).join('\n') : String(value);
 }
 
