@@ -69,8 +69,10 @@ export const GUARDS = {
     await actAs(rig, 'ann', (tempeh) => tempeh.instance(instance.name).approve(planId));
   },
 
-  async unswept({ name }, rig) {
-    await rig.tempeh.schedules.set(name, { every: '300d', labels: { unswept: 'yes' } });
+  async unswept(instance, rig, { module }) {
+    const { name } = instance;
+    await instance.apply({ module });
+    await rig.tempeh.schedules.set(name, { every: '300d', instance: name });
     const revisions = join(rig.home, 'store/schedules', name, 'revisions');
     for (const revision of readdirSync(revisions)) writeFileSync(join(revisions, revision), 'damaged');
     await rejects(sweep(rig, name, 'failed-sweep'));
