@@ -103,6 +103,7 @@ describe.each(RELEASES)('the store of %s', (release) => {
         expect((await lent.status()).status).toBe('ready');
       });
 
+      // A saved plan needs the engine that made it. Once scripts/tools.mjs has a later one, give this an `olderEngine`.
       test('applies a plan at its second approval, and not at the first again', async () => {
         const { tempeh, env } = await startWorld({ env: unpack() });
         const instance = tempeh.instance('half-approved');
