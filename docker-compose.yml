@@ -7,7 +7,7 @@
 #   export TEMPEH_TOKEN=$(docker compose exec -T server tempeh token create first --role admin)
 #
 # These workers have no sandbox, so only administrators may bring modules: docs/sandbox.md says how to add it.
-# Temporal's UI is at http://127.0.0.1:8233. For direct access in place of the server, keep the key and set:
+# The console is at TEMPEH_URL, and Temporal's UI at http://127.0.0.1:8233. For direct access, keep the key and set:
 #
 #   export TEMPORAL_ADDRESS=127.0.0.1:7233
 #   export TEMPEH_STORE=s3://tempeh/store TEMPEH_STORE_ENDPOINT=http://127.0.0.1:8333
@@ -172,7 +172,7 @@ services:
 
   server:
     <<: *worker
-    command: [tempeh, serve, --listen, "0.0.0.0:8420"]
+    command: [tempeh, serve, --listen, "0.0.0.0:8420", --temporal-ui, "http://127.0.0.1:8233"]
     stop_grace_period: 10s
     ports: ["127.0.0.1:8420:8420"]
     healthcheck:

@@ -11,6 +11,7 @@ const SLOW = [
   'approvals/{crash,instance,plan-pool,runs,seals}',
   'crash/*',
   'production/*',
+  'console/{serving,size}',
   'consent/{model,withdrawal}',
   'drift/{schedule,differential}',
   'engines/*',

@@ -2,6 +2,7 @@
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { aws } from './aws.mjs';
+import { consoleScreens } from './console.mjs';
 import { fleet } from './fleet.mjs';
 import { heartbeats } from './heartbeats.mjs';
 import { review } from './review.mjs';
@@ -12,7 +13,18 @@ import { formatTable } from './support.mjs';
 import { team } from './team.mjs';
 
 /** @type {Record<string, (options: { rounds: number }) => Promise<import('./support.mjs').Table>>} */
-const SUITES = { aws, small, start, safety, review, fleet: () => fleet(), scale: () => scale(), team, heartbeats };
+const SUITES = {
+  aws,
+  small,
+  start,
+  safety,
+  review,
+  fleet: () => fleet(),
+  scale: () => scale(),
+  team,
+  console: consoleScreens,
+  heartbeats,
+};
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: 'string', default: '5' } },

@@ -21,6 +21,7 @@ const env = {
   TERM: process.env.TERM,
   HOME: home,
   TEMPEH_HOME: home,
+  TEMPEH_USER: 'you',
   TF_CLI_CONFIG_FILE: join(root, '.tools/cli.tfrc'),
   CHECKPOINT_DISABLE: '1',
 };

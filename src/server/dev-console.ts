@@ -1,13 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:net';
 import { invalid, TempehError } from '../model/errors.js';
-import { DEFAULT_PORT, startServer } from './index.js';
+import { startServer } from './index.js';
+
+/** Not that of `tempeh serve`, which may run beside it. */
+const DEFAULT_PORT = 8421;
 
 export interface DevConsoleOptions {
   /** Of the Temporal that `tempeh dev` has started, and of its UI. */
   address: string;
   uiUrl: string;
-  /** 0 takes a free one. By default it is the server's usual one, or a free one if that is taken. */
+  /** 0 takes a free one. So does the default, if it is in use. */
   port?: number | undefined;
   notice(text: string): void;
 }

@@ -16,8 +16,7 @@ import { openIdentity } from './identity/index.js';
 import type { Log, Server } from './route.js';
 import { ROUTES } from './routes/index.js';
 
-export const DEFAULT_PORT = 8420;
-const DEFAULT_LISTEN = `127.0.0.1:${DEFAULT_PORT}`;
+const DEFAULT_LISTEN = '127.0.0.1:8420';
 
 export interface ServerOptions {
   /** `HOST:PORT`. Port 0 takes a free one. */

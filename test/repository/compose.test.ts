@@ -56,7 +56,14 @@ test('two workers share one S3 store, in settings that Tempeh accepts', () => {
 test("the server has the workers' store, and its port is published", () => {
   const { server, 'worker-1': worker } = services();
   expect(server).toMatchObject({ environment: worker.environment, ports: [{ target: 8420, published: '8420' }] });
-  expect(server.command).toEqual(['tempeh', 'serve', '--listen', '0.0.0.0:8420']);
+  expect(server.command).toEqual([
+    'tempeh',
+    'serve',
+    '--listen',
+    '0.0.0.0:8420',
+    '--temporal-ui',
+    'http://127.0.0.1:8233',
+  ]);
 });
 
 test('the image runs the pinned OpenTofu under an init process, and not as root', () => {

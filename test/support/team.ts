@@ -1,6 +1,7 @@
 import { Tempeh, type TokenOptions } from '../../dist/index.js';
+import { ROLES } from '../../dist/model/access.js';
 import { scratch } from './tools.js';
-import { runCli, spawnDaemon, type World } from './world.js';
+import { runCli, spawnDaemon, startWorld, type World } from './world.js';
 
 /** Starts `tempeh serve` on a world's store, on a free port unless `args` name one. */
 export async function startServer(world: Pick<World, 'env'>, args = ['--allow-unsandboxed']) {
@@ -38,3 +39,13 @@ export async function member(world: Pick<World, 'tempeh'>, url: string, { name, 
 }
 
 export type Member = Awaited<ReturnType<typeof member>>;
+
+/** A world with a server, and a token for each role, under the role's name. */
+export async function startTeam(args: string[] = []) {
+  const world = await startWorld();
+  const server = await startServer(world, ['--allow-unsandboxed', ...args]);
+  const [viewer, planner, operator, admin] = await Promise.all(
+    ROLES.map((role) => member(world, server.url, { name: role, role })),
+  );
+  return { world, server, url: server.url, viewer, planner, operator, admin };
+}

@@ -31,7 +31,7 @@ export function addServeCommands(program: Command): void {
     .description('run Temporal, its UI, a worker and the console, in the foreground')
     .option('--port <port>', "Temporal's port (default: 7233)", wholeNumber)
     .option('--ui-port <port>', "the UI's port (default: 8233)", wholeNumber)
-    .option('--console-port <port>', "the console's port (default: 8420, or a free one)", wholeNumber)
+    .option('--console-port <port>', "the console's port (default: 8421, or a free one)", wholeNumber)
     .option(...CONCURRENCY)
     .action(dev);
   withSandboxFlags(program.command('worker'))

@@ -35,15 +35,18 @@ interface Options {
   every?: number;
   /** Read it again whenever this changes. */
   version?: unknown;
+  /** Its buttons rest on it, so what an earlier visit read is never shown again. */
+  decisive?: boolean;
 }
 
-export function liveOptions<T>(path: string, query: Query, { every = PACE.usual, version }: Options) {
+export function liveOptions<T>(path: string, query: Query, { every = PACE.usual, version, decisive }: Options) {
   return {
     queryKey: [path, query, version],
     async queryFn({ signal }: { signal: AbortSignal }) {
       const began = performance.now();
       return { value: await read<T>(withQuery(path, query), signal), tookMs: performance.now() - began };
     },
+    ...(decisive && { gcTime: 0 }),
     staleTime: every === PACE.never ? ('static' as const) : 0,
     refetchInterval({ state: { data, error } }: { state: { data?: { tookMs: number }; error: Error | null } }) {
       if (error && isPassing(error as ApiError)) return PACE.usual;

@@ -55,7 +55,7 @@ export function OperationScreen() {
   const { name, id } = useNames();
   const live = useProgress(name, id, useAddress().offset);
   const operation = live.data;
-  const instance = useOverview(name, operation?.state).data;
+  const { data: instance, isStale } = useOverview(name, operation?.state);
   const isQueued = useLocation().state === 'submitted' && operation?.state === 'unseen';
   return (
     <Screen
@@ -90,7 +90,7 @@ export function OperationScreen() {
       <Loaded live={live}>
         {(loaded) => (
           <>
-            <Outcome operation={loaded} {...{ name, instance, isQueued }} />
+            <Outcome operation={loaded} instance={isStale ? undefined : instance} {...{ name, isQueued }} />
             {loaded.total > 0 && (
               <Card title="Resources" flush aside={<Tally counts={loaded.phases} />}>
                 <Bar counts={loaded.phases} />
@@ -131,6 +131,8 @@ function Outcome(props: {
       </Notice>
     );
   }
+  // Only the instance can tell whether its plan still waits.
+  if (planId && !instance) return null;
   const pending = instance?.pendingPlan;
   if (pending && pending.id === planId) {
     const review = (

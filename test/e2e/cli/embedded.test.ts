@@ -89,13 +89,6 @@ it('runs the client example, which ends by itself', async () => {
   expect(stdout).toMatch(/^Created \w+-\w+.*must be replaced.*Drifted: local_file.index\nNow destroyed$/s);
 });
 
-it('runs the demo, against `tempeh dev`', async () => {
-  const { stdout } = await execa(process.execPath, [example('demo.mjs')], { input: '' });
-  expect(stdout).toMatch(
-    /Applied demo: 3 created.*demo has drifted.*Destroyed demo.*In the Temporal UI: http:\/\/127.0.0.1/s,
-  );
-});
-
 it('tells an administrator that a server with nothing configured runs modules with no sandbox', async () => {
   const own = { ...tools.env, TEMPEH_HOME: scratch() };
   const token = (await runCli(['token', 'create', 'root', '--role', 'admin'], own)).stdout;

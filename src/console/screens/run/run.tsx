@@ -25,6 +25,7 @@ export function RunScreen() {
   const query = { wave: address.get('wave'), offset: address.offset, limit: CELLS };
   const live = useLive<GuardedRunView>(at`/runs/${id}/overview`, query, {
     every: seen?.ended ? PACE.slow : PACE.running,
+    decisive: true,
   });
   const run = live.data;
   const round = run?.progress?.round ?? 0;

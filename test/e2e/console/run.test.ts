@@ -1,0 +1,118 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { act, button, card, expectAccessible, link, openConsole, refusalOf, shows } from '../../support/browser.js';
+import { startTeam } from '../../support/team.js';
+import { scratch } from '../../support/tools.js';
+import { folderWith } from '../../support/world.js';
+
+const { world, url, viewer, operator } = await startTeam();
+const { tempeh } = world;
+
+/** Release 2 waits for a file of the instance's name. */
+const MODULE = `variable "name" { type = string }
+  variable "gates" { type = string }
+  variable "release" { default = "1" }
+  variable "large" { default = false }
+  resource "terraform_data" "app" { input = "\${var.release}-\${var.large ? "XL" : "S"}" }
+  resource "terraform_data" "start" {
+    triggers_replace = var.release
+    provisioner "local-exec" { command = "until [ \${var.release} != 2 -o -e \${var.gates}/\${var.name} ]; do sleep 0.1; done" }
+  }
+  check "health" {
+    assert {
+      condition     = var.release != "ill"
+      error_message = "It does not answer."
+    }
+  }`;
+
+async function fleetOf(team: string, size: number) {
+  const gates = scratch();
+  const names = Array.from({ length: size }, (_, index) => `${team}${index + 1}`);
+  const rows = names.map((name, index) => [
+    name,
+    { module: './m', labels: { team }, inputs: { name, gates, large: index === 2 } },
+  ]);
+  const dir = folderWith({
+    'm/main.tf': MODULE,
+    'tempeh.yaml': JSON.stringify({ instances: Object.fromEntries(rows) }),
+  });
+  await tempeh.up({ file: join(dir, 'tempeh.yaml') });
+  return {
+    open: (name: string) => writeFileSync(join(gates, name), ''),
+    releases: () =>
+      Promise.all(names.map(async (name) => (await tempeh.instance(name).status()).spec.inputs.release ?? '1')),
+    async rollout(...args: string[]) {
+      const { stdout, all } = await world.cli([
+        'rollout',
+        '--label',
+        `team=${team}`,
+        ...args,
+        '--await-approval',
+        '--detach',
+        '--json',
+      ]);
+      expect(JSON.parse(stdout).status, all).toBe('awaiting-approval');
+      return JSON.parse(stdout).id;
+    },
+  };
+}
+
+test('shows a review with its odd value, then approves, pauses, resumes and undoes the run', async () => {
+  const { rollout, open, releases } = await fleetOf('a', 3);
+  const id = await rollout('--var', 'release=2', '--waves', '1,100%');
+  const reader = await openConsole(url, viewer.token);
+  await reader.goto(`/runs/${id}`);
+  for (const name of ['Approve', 'Pause', 'Cancel']) expect(await refusalOf(reader, name)).toMatch('role operator');
+
+  const page = await openConsole(url, operator.token);
+  await page.goto('/');
+  await link(page, 'Review the run').click();
+  await shows(card(page, 'Review'), /3 instances do this.*terraform_data\.app\.input "2-XL" Odd a3 "2-S" a1, a2/);
+  await expectAccessible(page);
+  await link(card(page, 'Review'), 'a3').click();
+  await shows(card(page, 'Changes'), '"1-XL" "2-XL"');
+  await page.goBack();
+
+  await button(page, 'Approve').click();
+  await shows(page.getByRole('dialog'), /3 instances in 2 waves.*Replace terraform_data\.start in a1, a2, a3/);
+  await button(page, 'Approve and start').click();
+  const waves = card(page, 'Waves');
+  await shows(waves, /Wave 1.* a1 running Wave 2.* a2 pending a3 pending/);
+  await expectAccessible(page);
+  await act(page, button(page, 'Pause'), 'Pause the run');
+  for (const name of ['a1', 'a2', 'a3']) open(name);
+  await shows(waves, /a1 applied Wave 2.* a2 pending a3 pending/);
+  await shows(reader, 'Paused');
+  await act(page, button(page, 'Resume'), 'Resume the run');
+  await shows(page, /Succeeded.*a1 applied.*a2 applied a3 applied/);
+  expect(await releases()).toEqual(['2', '2', '2']);
+
+  await act(page, button(page, 'Undo'), 'Plan the undo', 'It was slow');
+  await shows(page, /Awaiting approval tempeh rollout undo, by operator.*It was slow/);
+  expect(await releases()).toEqual(['2', '2', '2']);
+  await act(page, button(page, 'Approve'), 'Approve and start');
+  await shows(waves, /^Waves 3 rolled back/);
+  expect(await releases()).toEqual(['1', '1', '1']);
+
+  await link(page.getByRole('navigation', { name: 'Main' }), 'Runs').click();
+  await shows(page.getByRole('table'), /tempeh rollout undo operator.*Succeeded tempeh rollout .*Succeeded tempeh up/);
+  await expectAccessible(page);
+});
+
+test('shows the bake time, cancels, and tells why a wave is unhealthy', async () => {
+  const { rollout, releases } = await fleetOf('b', 2);
+  const page = await openConsole(url, operator.token);
+  await page.goto(`/runs/${await rollout('--var', 'release=3', '--bake', '1h')}`);
+  await act(page, button(page, 'Approve'), 'Approve and start');
+  await shows(page, /Bake time 1h a wave.*Wave 1 · 1 instance Baking: 59m\w* left b1 applied/);
+  await act(page, button(page, 'Cancel'), 'Cancel the run');
+  await shows(page, /Cancelled.*b2 not run/);
+  expect(await releases()).toEqual(['3', '1']);
+
+  await page.goto(`/runs/${await rollout('--var', 'release=ill', '--verify')}`);
+  await act(page, button(page, 'Approve'), 'Approve and start');
+  await shows(card(page, 'Health and failures'), /b1 Unhealthy.*It does not answer/);
+  await shows(page, /Stopped.*b1 unhealthy.*b2 not run/);
+  await expectAccessible(page);
+});
