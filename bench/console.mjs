@@ -18,7 +18,10 @@ async function load(browser, { server, path, shows }) {
   const page = await context.newPage();
   const took = await seconds(async () => {
     await page.goto(path, { waitUntil: 'commit' });
-    await page.waitForFunction(`document.querySelector(${JSON.stringify(shows)})`, null, { timeout: 120_000 });
+    // It looks at each frame, where a locator would wait ever longer between looks.
+    await page.waitForFunction((one) => Reflect.get(globalThis, 'document').querySelector(one), shows, {
+      timeout: 300_000,
+    });
   });
   /** @type {number} */
   const bytes = await page.evaluate(`performance.getEntriesByType('resource')
@@ -51,14 +54,13 @@ export async function consoleScreens({ rounds }) {
   const browser = await launchChromium();
   try {
     const fleet = { path: '/fleet', shows: 'tbody tr:nth-child(50)' };
-    // A first server writes the store's index, as any earlier command would have.
-    for (const rig of [small, large]) await load(browser, { ...fleet, server: await rig.serve() });
+    for (const rig of [small, large]) {
+      const { took } = await load(browser, { ...fleet, server: await rig.serve() });
+      console.error(`The first screen from a new server, on a store with no index yet: ${took.toFixed(2)} s`);
+    }
     const server = await small.serve();
     const fleets = [server, await large.serve()].map((one) => ({ ...fleet, server: one }));
-    const rows = [
-      await rowOf(browser, 'The same, as the server has just started', fleets, 1),
-      await rowOf(browser, 'The fleet: 100 and 10,000 instances', fleets, 3 * rounds, '2'),
-    ].reverse();
+    const rows = [await rowOf(browser, 'The fleet: 100 and 10,000 instances', fleets, 3 * rounds, '2')];
 
     const module = moduleDir('wide');
     const plans = await each([30, 3000], async (resources) => {

@@ -1,4 +1,5 @@
 import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { openSession } from '../client/client.js';
 import { locatorAt } from '../client/temporal-target.js';
 import { errnoOf, invalid, messageOf, TempehError } from '../model/errors.js';
@@ -17,6 +18,8 @@ import type { Log, Server } from './route.js';
 import { ROUTES } from './routes/index.js';
 
 const DEFAULT_LISTEN = '127.0.0.1:8420';
+/** A server counts the fleet before it listens, so that its first reader need not wait. It waits no longer than this. */
+const WARM_UP_MS = 5000;
 
 export interface ServerOptions {
   /** `HOST:PORT`. Port 0 takes a free one. */
@@ -75,6 +78,7 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const closed = new Promise<void>((resolve) => app.server.once('close', resolve));
     await bringWorker(session, closed, warn);
     await warnOfRisks(server, warn);
+    await Promise.race([lookAtFleet(server, warn).catch(() => undefined), sleep(WARM_UP_MS, null, { ref: false })]);
     await app.listen(listen).catch((error) => {
       const cause = errnoOf(error) ?? messageOf(error);
       throw new TempehError(
@@ -85,7 +89,6 @@ export async function startServer(options: ServerOptions = {}): Promise<RunningS
     const { address, family, port } = app.server.address() as AddressInfo;
     const url = `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
     log('info', 'Server started', { url, store: session.store.location });
-    lookAtFleet(server, warn).catch(() => undefined);
     void closed.then(() => census.close());
     const done = closed.then(() => Promise.all([session.close(), identities.close()])).then(() => undefined);
     return { url, done, stop: () => app.close().then(() => done) };
@@ -116,7 +119,7 @@ async function warnOfRisks({ session, allowUnsandboxed }: Server, warn: (text: s
     warn('A worker has no sandbox, so only administrators may bring modules. Start it with --sandbox.');
 }
 
-/** What reads every record waits until the server listens. A failure is told to whoever asks for the same next. */
+/** It reads every record. A failure is told to whoever asks for the same next. */
 async function lookAtFleet(server: Server, warn: (text: string) => void): Promise<void> {
   await server.census.take();
   const reach = await plannersInWritingPools(server);
