@@ -16,6 +16,13 @@ export interface AttributeChange {
   forcesReplacement?: true;
 }
 
+/** A very long value has lost its middle. */
+export const isShortened = (text: string): boolean => text.includes(' characters not shown)...');
+
+/** Its two sides do not show all that differs. */
+export const hidesPart = ({ before = '', after = '' }: Pick<AttributeChange, 'before' | 'after'>): boolean =>
+  isShortened(before) || isShortened(after);
+
 /** A planned change to one object, with secrets masked. Addresses are relative to the user's module. */
 export interface Change {
   address: string;
@@ -27,6 +34,8 @@ export interface Change {
   previousAddress?: string;
   /** The object is imported first, whatever else happens to it. */
   importing?: true;
+  /** Of a replacement: the old object is forgotten, not destroyed. */
+  forgetsOld?: true;
   attributes: AttributeChange[];
 }
 

@@ -36,6 +36,8 @@ export interface OperationRequest {
   oldStateSeconds?: number | undefined;
   /** On `recover`: create again what is in doubt, or only clear the interruption. */
   doubt?: 'retry' | 'dismiss' | undefined;
+  /** On `recover`: the `at` of the interruption that its caller has read. It is refused if there is another by then. */
+  interruptedAt?: string | undefined;
   /** Settings that take effect when the operation starts. */
   settings?: SettingsChange | undefined;
   /** The host of a command that brought its own worker. The operation runs there or nowhere. */
@@ -75,6 +77,7 @@ export function parseRequest(value: unknown): Request {
     oldState: fields.flag('oldState'),
     oldStateSeconds: fields.integer('oldStateSeconds', 1, 86_400),
     doubt: fields.oneOf('doubt', ['retry', 'dismiss']),
+    interruptedAt: fields.text('interruptedAt'),
     settings: settings === undefined ? undefined : parseSettingsChange(settings),
     host: fields.name('host'),
     run: fields.name('run'),

@@ -41,8 +41,14 @@ const UNMET: Record<
     life === 'live' &&
     refused(`${name} already manages a state. Choose another name, or replace it with \`tempeh state push\`.`),
   'the pending plan': (record, request) => record.pending?.id !== request.planId && stalePlan(record, request),
-  'an interruption': ({ name, interruption }) =>
-    !interruption && refused(`${name} is not interrupted, so there is nothing to recover.`),
+  'an interruption': ({ name, interruption }, { interruptedAt }) => {
+    if (!interruption) return refused(`${name} is not interrupted, so there is nothing to recover.`);
+    const isAnother = interruptedAt !== undefined && interruptedAt !== interruption.at;
+    return (
+      isAnother &&
+      refused(`${name} was interrupted again, so other changes may be in doubt. See \`tempeh status ${name}\`.`)
+    );
+  },
 };
 
 /** The pending plan, if the request would apply it. */

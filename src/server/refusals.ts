@@ -7,6 +7,7 @@ import type { Approvals } from '../model/record.js';
 import { checkAllowed } from '../model/rules.js';
 import type { InstanceRefusals, Refusal, RunRefusals, RunView } from '../service/views/types.js';
 import type { Gate } from './gate.js';
+import { authorizeApproval } from './steps.js';
 
 const refused = (message: string) => new TempehError('refused', message);
 
@@ -31,7 +32,8 @@ export async function instanceRefusals(gate: Gate, name: string): Promise<Instan
     else if (engine) await gate.work(name, { action: 'operate', settings });
     else await gate.instance(name, 'operate');
 
-    if (record) checkAllowed(record, { id: '', by, kind, planId: record.pending?.id });
+    // A recovery that is refused may still be dismissed.
+    if (record) checkAllowed(record, { id: '', by, kind, planId: record.pending?.id, doubt: 'dismiss' });
     else if (kind !== 'recover') throw refused(`The record of ${name} cannot be read. Recover it first.`);
     if (record && !record.deployment && ['plan', 'apply', 'refresh', 'destroy'].includes(kind))
       throw refused(`${name} has not been applied yet, so it has no stored spec.`);
@@ -51,14 +53,16 @@ export async function instanceRefusals(gate: Gate, name: string): Promise<Instan
   };
 }
 
-export async function runRefusals(gate: Gate, { id, review }: RunView): Promise<RunRefusals> {
+export async function runRefusals(gate: Gate, { id, review, awaitsApproval, status }: RunView): Promise<RunRefusals> {
   const steer = await refusalOf(() => gate.run(id, 'operate'));
+  const waits = awaitsApproval || status === 'paused';
+  const resume = steer ?? (waits ? await refusalOf(() => authorizeApproval(gate, id)) : null);
   const approvals = review?.approvals ?? undefined;
   const approve = async () => {
     checkApprover(gate.caller.name, approvals, `started run ${id}`);
     requireFirstApproval(gate.caller.name, approvals);
   };
-  return { steer, approve: steer ?? (await refusalOf(approve)) };
+  return { steer, resume, approve: resume ?? (await refusalOf(approve)) };
 }
 
 function requireFirstApproval(by: string, approvals: Approvals | undefined): void {

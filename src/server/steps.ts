@@ -5,6 +5,7 @@ import { parseSettingsChange } from '../model/instance-settings.js';
 import { poolsInUse } from '../model/permissions.js';
 import { OutputReader } from '../service/fleet/outputs.js';
 import { each } from '../store/each.js';
+import { RunFolder } from '../store/run-folder.js';
 import { forbidden } from './errors.js';
 import type { Gate, Work } from './gate.js';
 
@@ -30,6 +31,13 @@ export async function authorizeSteps(gate: Gate, kind: RunKind, steps: Row[], wo
   const isIdle = async ({ name }: Row) => (kind === 'down' || kind === 'undo') && !(await gate.exists(name));
   const taken = await each(steps, async (step) => ((await isIdle(step)) ? [] : step));
   await authorizeRows(gate, taken.flat(), { ...work, creates: kind === 'up' });
+}
+
+/** To let a run go on takes what it would take to start it. */
+export async function authorizeApproval(gate: Gate, id: string): Promise<void> {
+  const { kind, steps } = await new RunFolder(gate.store, id).run();
+  const rows = steps.map(({ name: instance, settings: change }) => ({ name: instance, settings: change }));
+  await authorizeSteps(gate, kind, rows, { action: 'operate' });
 }
 
 /** An input reaches its module, so a secret output goes only to someone who could reach it by a plan of its own. */

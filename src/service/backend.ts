@@ -114,7 +114,7 @@ export interface Backend {
   /** Returns once that round no longer awaits an answer, whoever gave it. */
   awaitAnswer(id: string, round: number, signal?: AbortSignal): Promise<void>;
   /** Approves the round that awaits approval, and returns its review. */
-  approveRun(id: string): Promise<Review>;
+  approveRun(id: string, round?: number): Promise<Review>;
   /** Returns once the run has taken it in. */
   controlRun(id: string, action: RunControl): Promise<void>;
   /** Store only, as are the two below. */
@@ -167,7 +167,7 @@ export interface Upload {
 export type OperationCall<K extends OperationKind = OperationKind> = ByKind<CallFields, K>;
 
 interface CallFields
-  extends Pick<OperationRequest, 'kind' | 'planId' | 'preview' | 'consent' | 'doubt' | 'settings'>,
+  extends Pick<OperationRequest, 'kind' | 'planId' | 'preview' | 'consent' | 'doubt' | 'interruptedAt' | 'settings'>,
     T.OwnState {
   name: string;
   upload?: Upload | undefined;

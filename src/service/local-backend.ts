@@ -107,7 +107,7 @@ export function localBackend(session: Session): Backend {
     answerRun: (id, round, agreed) =>
       steering(agreed ? 'approve' : 'cancel', id, async () => (await runs()).answerRun(session, id, round, agreed)),
     awaitAnswer: async (id, round, signal) => (await runs()).awaitAnswer(store, id, round, signal),
-    approveRun: (id) => steering('approve', id, async () => (await runs()).approveRun(session, id)),
+    approveRun: (id, round) => steering('approve', id, async () => (await runs()).approveRun(session, id, round)),
     controlRun: (id, action) => steering(action, id, async () => (await runs()).controlRun(session, id, action)),
     runReport: async (id) => (await runReports()).runReport(store, id),
     runPlan: async (id, name) => (await runReports()).runPlan(store, id, name),

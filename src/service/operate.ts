@@ -41,9 +41,7 @@ export async function operate(
   const { store } = session;
   const { name, kind } = call;
   const repair = REPAIRS[kind];
-  const repaired = repair && (await repairRecord(session, name, repair));
-  if (repaired)
-    await note(session, { action: 'recover', instance: name, detail: 'wrote its record anew', ...SUCCEEDED });
+  const repaired = repair && (await repairIfDamaged(session, name, repair));
   if (repaired && repair.only) {
     const stateVersion = (await requireRecord(store, name)).head?.version;
     return reportOf(store, name, { id: newId(), kind, outcome: 'succeeded', changed: false, stateVersion });
@@ -58,6 +56,14 @@ export async function operate(
   };
   // The answer is another operation, which should not have to wait for a new worker.
   return call.ask ? session.worker.during(run) : run();
+}
+
+/** Says whether the record was damaged. */
+export async function repairIfDamaged(session: Session, name: string, how = { protect: true }): Promise<boolean> {
+  const repaired = await repairRecord(session, name, how);
+  if (repaired)
+    await note(session, { action: 'recover', instance: name, detail: 'wrote its record anew', ...SUCCEEDED });
+  return repaired;
 }
 
 export async function runCall(
@@ -143,7 +149,7 @@ interface Prepared {
 
 /** Stores what the caller has sent. Fields are taken by name, so that no caller can choose a `host` or a `run`. */
 async function prepare(session: Session, call: OperationCall): Promise<Prepared> {
-  const { name, kind, planId, preview, consent, doubt, state, force, upload } = call;
+  const { name, kind, planId, preview, consent, doubt, interruptedAt, state, force, upload } = call;
   if (kind === 'edit') checkEdit(upload?.input.edit);
   const record = await readRecord(session.store, name);
   const wholeSpec = upload?.input.spec?.module !== undefined;
@@ -156,7 +162,18 @@ async function prepare(session: Session, call: OperationCall): Promise<Prepared>
     const target = await rollbackTarget(session.store, record, call.rollback.to);
     input = await rollbackInput(session.store, record, target, input?.spec);
   }
-  const submission: Submission = { kind, planId, preview, consent, doubt, state, force, input, settings };
+  const submission: Submission = {
+    kind,
+    planId,
+    preview,
+    consent,
+    doubt,
+    interruptedAt,
+    state,
+    force,
+    input,
+    settings,
+  };
   return { record, submission };
 }
 

@@ -8,27 +8,28 @@ const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
 /**
  * Sends what a person asks for, once. A second call is dropped while the first is open, and after a lost answer the
- * same command goes with the same key, so that the server does not run it again.
+ * same command goes as it did at first, key and reason, so that the server does not run it again.
  */
 export function useCommand() {
   const [state, setState] = useState<{ busy: boolean; error?: ApiError }>({ busy: false });
   const isOpen = useRef(false);
-  const keys = useRef(new Map<string, string>());
+  const unanswered = useRef(new Map<string, [Command, key: string]>());
 
   async function run<T>(command: Command): Promise<{ answer: T } | undefined> {
     if (isOpen.current) return undefined;
     isOpen.current = true;
     setState({ busy: true });
-    const same = JSON.stringify(command);
-    keys.current.set(same, keys.current.get(same) ?? newKey());
+    const same = JSON.stringify({ ...command, body: { ...command.body, reason: undefined } });
+    const sending = unanswered.current.get(same) ?? [command, newKey()];
+    unanswered.current.set(same, sending);
     try {
-      const answer = await send<T>(command, keys.current.get(same));
-      keys.current.delete(same);
+      const answer = await send<T>(...sending);
+      unanswered.current.delete(same);
       setState({ busy: false });
       return { answer };
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      if (!isPassing(error)) keys.current.delete(same);
+      if (!isPassing(error)) unanswered.current.delete(same);
       setState({ busy: false, error });
       return undefined;
     } finally {
@@ -47,5 +48,6 @@ export function useCommand() {
       return undefined;
     }
   }
-  return { ...state, prepare, run };
+  const forgetError = () => setState({ busy: isOpen.current });
+  return { ...state, prepare, run, forgetError };
 }

@@ -22,7 +22,7 @@ import type { Tone } from '../ui/marks.js';
 import { PAGE, Pager } from '../ui/pager.js';
 import { Screen } from '../ui/screen.js';
 import { Empty, Loaded, NoInstances, NoMatch } from '../ui/states.js';
-import { InstanceLink, Labels, Prose, Time } from '../ui/text.js';
+import { AsOf, InstanceLink, Labels, Prose, Time } from '../ui/text.js';
 import { counted, number } from '../ui/words.js';
 import { ExtendButton, PlanButton, RefreshButton } from './instance/commands.js';
 
@@ -45,7 +45,14 @@ export function AttentionScreen() {
   return (
     <Screen
       title="Attention"
-      about={!!live.data?.fleet && `What waits for a person, among ${counted(live.data.fleet, 'instance')}.`}
+      about={
+        !!live.data?.fleet && (
+          <>
+            What waits for a person, among {counted(live.data.fleet, 'instance')}
+            <AsOf time={live.data.asOf} />.
+          </>
+        )
+      }
     >
       <Loaded live={live}>
         {(view) => {
@@ -145,7 +152,11 @@ function Row({ item }: { item: Item }) {
   );
 }
 
-function NextStep({ item: { kind, instance: name = '', run, planId, operationId, refusals } }: { item: Item }) {
+function NextStep({
+  item: { kind, instance: name = '', run, planId, operationId, refusals, at: time },
+}: {
+  item: Item;
+}) {
   const page = at`/instances/${name}`;
   if (run || !refusals) {
     const waits = kind === 'approval';
@@ -180,7 +191,7 @@ function NextStep({ item: { kind, instance: name = '', run, planId, operationId,
     case 'checks':
       return <RefreshButton subject={subject} label="Check again" />;
     case 'expiry':
-      return <ExtendButton subject={subject} />;
+      return <ExtendButton subject={subject} expiresAt={time ?? ''} />;
     case 'stalled':
       return <LinkButton to={page}>See why</LinkButton>;
   }

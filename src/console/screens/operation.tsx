@@ -29,34 +29,35 @@ const COLUMNS: Column<ResourceProgress>[] = [
   { header: 'Took', width: 'tight', cell: ({ seconds }) => seconds !== null && `${seconds} s` },
 ];
 
-const isOpen = ({ state }: OperationView) => state === 'unseen' || state === 'running';
-
-/** It is read quickly until it has ended, and then no more. */
-export function useProgress(name: string, id: string, offset = 0) {
-  const [ended, setEnded] = useState(false);
-  const every = ended ? PACE.never : PACE.running;
+/** It is read quickly while it runs or is known to be queued, and no more once it has ended. */
+export function useProgress(name: string, id: string, offset = 0, submitted = false) {
+  const [state, setState] = useState<OperationView['state']>();
+  const pace =
+    state === 'unseen' && !submitted ? 'usual' : ['unseen', 'running', undefined].includes(state) ? 'running' : 'never';
   const live = useLive<OperationView>(
     at`/instances/${name}/operations/${id}/progress`,
     { offset, limit: ROWS },
-    { every, version: ended },
+    { every: PACE[pace], decisive: true },
   );
-  if (!ended && live.data && !isOpen(live.data)) setEnded(true);
+  if (live.data && live.data.state !== state) setState(live.data.state);
   return live;
 }
 
 export function OperationLog(props: { title: string; name: string; id: string; operation: OperationView }) {
   const { title, name, id, operation } = props;
-  const growing = isOpen(operation);
+  if (operation.state === 'unseen') return null;
+  const growing = operation.state === 'running';
   const ifEmpty = growing ? 'Nothing yet. Lines show here as they are written.' : 'It wrote no log.';
   return <Lines {...{ title, growing, ifEmpty }} fromEnd path={at`/instances/${name}/operations/${id}/lines`} />;
 }
 
 export function OperationScreen() {
   const { name, id } = useNames();
-  const live = useProgress(name, id, useAddress().offset);
+  const submitted = useLocation().state === 'submitted';
+  const live = useProgress(name, id, useAddress().offset, submitted);
   const operation = live.data;
   const { data: instance, isStale } = useOverview(name, operation?.state);
-  const isQueued = useLocation().state === 'submitted' && operation?.state === 'unseen';
+  const isQueued = submitted && operation?.state === 'unseen';
   return (
     <Screen
       title={operation?.kind ? `${sentenceCase(nounOf(operation.kind))} of ${name}` : `An operation of ${name}`}
@@ -81,7 +82,9 @@ export function OperationScreen() {
       actions={
         instance && (
           <>
-            {operation && isOpen(operation) && <CancelButton subject={subjectOf(instance)} operationId={id} />}
+            {(isQueued || operation?.state === 'running') && (
+              <CancelButton subject={subjectOf(instance)} operationId={id} />
+            )}
             <WorkflowLink url={instance.workflowUrl} />
           </>
         )

@@ -28,9 +28,13 @@ export function Shell({ linkFailure }: { linkFailure: string | undefined }) {
   const wasSignedIn = useRef(false);
   const trouble = useRef('');
   if (error) trouble.current = error.message;
+  const shownTo = useRef<string>(undefined);
   useEffect(() => {
     if (caller) wasSignedIn.current = true;
     else if (caller === null) forgetViews();
+    // Another tab has signed someone else in.
+    if (caller && shownTo.current && shownTo.current !== caller.name) location.reload();
+    shownTo.current = caller?.name;
   }, [caller]);
 
   if (caller === null) return <SignIn why={wasSignedIn.current ? 'You are no longer signed in.' : linkFailure} />;

@@ -26,16 +26,22 @@ type ActionProps<Answer> = Question<Answer> & Omit<Looks, 'children'> & { label:
 export function Action<Answer>({ label, kind, icon, ...question }: ActionProps<Answer>) {
   const [open, setOpen] = useState(false);
   const first = useRef<HTMLDivElement>(null);
+  // It outlasts the dialog, which may be closed and opened again after a lost answer.
+  const sender = useCommand();
+  const ask = () => {
+    sender.forgetError();
+    setOpen(true);
+  };
   return (
     <>
-      <Button {...{ kind, icon }} refusal={question.refusal} onPress={() => setOpen(true)}>
+      <Button {...{ kind, icon }} refusal={question.refusal} onPress={ask}>
         {label}
       </Button>
       <Dialog.Root open={open} onOpenChange={setOpen} disablePointerDismissal>
         <Dialog.Portal>
           <Dialog.Backdrop className="backdrop" />
           <Dialog.Popup className="dialog" ref={first} initialFocus={question.grave ? first : true}>
-            <Asking {...question} close={() => setOpen(false)} />
+            <Asking {...question} sender={sender} close={() => setOpen(false)} />
           </Dialog.Popup>
         </Dialog.Portal>
       </Dialog.Root>
@@ -43,9 +49,9 @@ export function Action<Answer>({ label, kind, icon, ...question }: ActionProps<A
   );
 }
 
-function Asking<Answer>(question: Question<Answer> & { close(): void }) {
+function Asking<Answer>(question: Question<Answer> & { sender: ReturnType<typeof useCommand>; close(): void }) {
   const { title, confirm, grave, command, onDone, close, children } = question;
-  const { prepare, run, busy, error } = useCommand();
+  const { prepare, run, busy, error } = question.sender;
   const isLeft = useRef(false);
   // Its own command changes what is allowed.
   const refusal = busy ? null : question.refusal;

@@ -1,6 +1,6 @@
 import { diffLines } from 'diff';
 import { useState } from 'react';
-import { type AttributeChange, MASKED, UNKNOWN } from '../../model/changes.js';
+import { type AttributeChange, hidesPart, MASKED, UNKNOWN } from '../../model/changes.js';
 import { printable } from '../../model/printable.js';
 import { Button } from './button.js';
 import { keyed } from './keys.js';
@@ -18,7 +18,8 @@ export function Diff({ attributes }: { attributes: AttributeChange[] }) {
       {keyed(sorted.slice(0, shown), ({ path }) => path).map(([key, change]) => (
         <div key={key} className="attribute">
           <div className="path">
-            {change.path} {change.forcesReplacement && <span className="badge bad">forces replacement</span>}
+            {change.path} {change.forcesReplacement && <span className="badge bad">forces replacement</span>}{' '}
+            {hidesPart(change) && <span className="badge warn">too long to show whole</span>}
           </div>
           <div>
             {keyed(sidesOf(change), ({ text }) => text).map(([key, { Side, text, ofMany }]) => (

@@ -38,10 +38,23 @@ const exactly = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeSt
 
 export function Time({ at: time, exact }: { at: string; exact?: boolean }) {
   const now = useNow(5000);
+  // What is damaged has none.
+  if (!time) return 'at an unknown time';
   return (
     <time dateTime={time} title={time}>
       {exact ? exactly.format(new Date(time)) : fromNow(time, now)}
     </time>
+  );
+}
+
+/** After a count of the fleet, if that is not recent. */
+export function AsOf({ time }: { time: string }) {
+  return (
+    Date.now() - Date.parse(time) > 60_000 && (
+      <>
+        , as counted <Time at={time} />
+      </>
+    )
   );
 }
 
@@ -97,5 +110,3 @@ export function Names({ few, to }: { few: Few<string>; to?: (name: string) => st
     </>
   );
 }
-
-export const Nothing = () => <span className="muted">–</span>;

@@ -1,11 +1,11 @@
 import { compareAddresses } from '../../model/address.js';
-import { type AttributeChange, type Drift, MASKED } from '../../model/changes.js';
+import { type AttributeChange, type Drift, isShortened, MASKED } from '../../model/changes.js';
 import { printable } from '../../model/printable.js';
 import { attributesOf } from '../state/attributes.js';
 import { objectsOf, parseState, type StateObject } from '../state/file.js';
 import { canonicalJson } from '../state/json.js';
 import { Mask, type View } from '../state/mask.js';
-import { isShortened } from '../state/print.js';
+
 import { secretsInState } from '../state/secrets.js';
 import { Consequences } from './consequences.js';
 import { attributeChanges, objectDelta, stablePath } from './delta.js';

@@ -32,12 +32,15 @@ export function explainChange(change: Change): string {
   return [predicate, ...notesOn(change, [])].join(', ');
 }
 
-function notesOn({ action, reason, deposed, previousAddress, importing }: Change, actions: string[]): string[] {
+function notesOn(
+  { action, reason, deposed, previousAddress, importing, forgetsOld }: Change,
+  actions: string[],
+): string[] {
   return [
     reason && !IN_HEADING.has(reason) && (REASONS.get(reason) ?? reason.replaceAll('_', ' ')),
     deposed && 'left over from a replacement that did not finish',
     action === 'replace' && actions[0] === 'create' && !actions.includes('forget') && 'the new object is created first',
-    action === 'replace' && actions.includes('forget') && 'the old object is forgotten, not destroyed',
+    forgetsOld && 'the old object is forgotten, not destroyed',
     previousAddress && action !== 'move' && `moved from ${previousAddress}`,
     importing && action !== 'import' && 'imported first',
   ].flatMap((note) => note || []);

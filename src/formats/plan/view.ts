@@ -82,6 +82,7 @@ function viewResource(resource: ResourceChange, mask: Mask): Viewed | undefined 
     ...(deposed ? { deposed } : {}),
     ...(previous && previous !== address ? { previousAddress: mask.address(previous) } : {}),
     ...(values.importing ? { importing: true } : {}),
+    ...(action === 'replace' && values.actions.includes('forget') ? { forgetsOld: true } : {}),
     attributes: attributeChanges(delta),
   };
   const keyHidden = change.address.includes(REDACTED) ? mask.whyHidden(address.slice(address.indexOf('['))) : undefined;

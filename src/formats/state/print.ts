@@ -15,10 +15,6 @@ export function shorten(text: string, longest = LONGEST_STRING): string {
   return `${head}...(${text.length - head.length - tail.length} characters not shown)...${tail}`;
 }
 
-export function isShortened(text: string): boolean {
-  return text.includes(' characters not shown)...');
-}
-
 export function quote(text: string): string {
   return printable(JSON.stringify(shorten(text)));
 }

@@ -1,4 +1,5 @@
 import { parseSettingsChange } from '../../model/instance-settings.js';
+import { repairIfDamaged } from '../../service/operate.js';
 import { selectInstances } from '../../service/select.js';
 import { each } from '../../store/each.js';
 import type { Gate } from '../gate.js';
@@ -23,6 +24,16 @@ export const controlRoutes = [
     audit: 'cancel',
     body: strict({ force: flag, operationId: name.optional(), unlessChanging: flag, reason }),
     handle: ({ backend, params, body }) => backend.cancel(params.name, body),
+  }),
+  route({
+    ...once,
+    path: `${INSTANCE}/repair`,
+    summary: 'Write a damaged record anew. Unlike `recover`, it does nothing with a sound one',
+    returns: '`{repaired}`',
+    rule: { action: 'administer', on: 'instance' },
+    audit: 'recover',
+    body: onlyReason,
+    handle: async ({ session, params }) => ({ repaired: await repairIfDamaged(session, params.name) }),
   }),
   route({
     ...once,

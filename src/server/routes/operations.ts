@@ -28,6 +28,7 @@ const FIELDS = {
   consent: flag.describe('Go ahead with whatever is planned'),
   planId: name,
   doubt: z.enum(['retry', 'dismiss']).optional(),
+  interruptedAt: text.optional().describe('Refuse unless the interruption has this `at`'),
   to: count.optional().describe('A state version'),
   edit: strict({ action: z.enum(['rm', 'mv', 'taint', 'untaint']), addresses: texts, version: count.optional() }),
   state: base64.nullable().optional().describe('The state to start from. It takes an administrator'),
@@ -80,7 +81,7 @@ const COMMANDS: Record<string, Command> = {
     kind: 'recover',
     action: 'operate',
     summary: 'Finish an interrupted apply or destroy',
-    takes: ['upload', 'consent', 'doubt', 'returnState'],
+    takes: ['upload', 'consent', 'doubt', 'interruptedAt', 'returnState'],
   },
   rollback: {
     kind: 'apply',
@@ -148,10 +149,10 @@ async function settingsOfPlan({ store }: Gate, { name: instance, pending, runnin
 }
 
 function callOf(instance: string, command: string, kind: OperationKind, body: Body): OperationCall {
-  const { planId, preview, consent, doubt, state, force, returnState, log, ask, edit, to } = body;
+  const { planId, preview, consent, doubt, interruptedAt, state, force, returnState, log, ask, edit, to } = body;
   if (command === 'rollback') refuseModuleInRollback(body.upload?.input);
   return {
-    ...{ name: instance, kind, planId, preview, consent, doubt, force, returnState, log, ask },
+    ...{ name: instance, kind, planId, preview, consent, doubt, interruptedAt, force, returnState, log, ask },
     state: typeof state === 'string' ? bytesOf(state) : state,
     settings: body.settings && parseSettingsChange(body.settings),
     upload: edit ? { input: { edit }, files: {} } : readUpload(body.upload),

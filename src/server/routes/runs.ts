@@ -3,12 +3,10 @@ import { follow } from '../../client/follow.js';
 import type { RunControl } from '../../service/backend.js';
 import type { RunEvent, RunReport } from '../../service/fleet/types.js';
 import { each } from '../../store/each.js';
-import { RunFolder } from '../../store/run-folder.js';
-import type { Gate } from '../gate.js';
 import { pageOf, paging } from '../paging.js';
 import { type Route, route } from '../route.js';
 import { count, onlyReason, queryFlag, queryNumber, reason, strict } from '../schemas/common.js';
-import { authorizeSteps } from '../steps.js';
+import { authorizeApproval } from '../steps.js';
 import { allowedRuns } from './fleet-reading.js';
 
 const RUN = '/api/v1/runs/:id';
@@ -63,12 +61,12 @@ export const runRoutes = [
   route({
     ...steer,
     path: `${RUN}/approve`,
-    summary: 'Approve the round that awaits approval, whichever that is',
+    summary: 'Approve the round that awaits approval',
     returns: 'Its review',
     audit: 'rollout approve',
-    body: onlyReason,
+    body: strict({ round: count.optional().describe('Refuse if it is another than this'), reason }),
     authorize: ({ gate, params }) => authorizeApproval(gate, params.id),
-    handle: ({ backend, params }) => backend.approveRun(params.id),
+    handle: ({ backend, params, body }) => backend.approveRun(params.id, body.round),
   }),
   route({
     ...steer,
@@ -94,11 +92,4 @@ function controlRoute(action: RunControl): Route {
     authorize: async ({ gate, params }) => action === 'resume' && authorizeApproval(gate, params.id),
     handle: ({ backend, params }) => backend.controlRun(params.id, action),
   });
-}
-
-/** To let a run go on takes what it would take to start it. */
-async function authorizeApproval(gate: Gate, id: string): Promise<void> {
-  const { kind, steps } = await new RunFolder(gate.store, id).run();
-  const rows = steps.map(({ name: instance, settings: change }) => ({ name: instance, settings: change }));
-  await authorizeSteps(gate, kind, rows, { action: 'operate' });
 }

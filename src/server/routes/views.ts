@@ -3,6 +3,7 @@ import { invalid } from '../../model/errors.js';
 import { runWorkflowId } from '../../model/fleet/run.js';
 import { workflowIdOf } from '../../model/names.js';
 import { STATUSES } from '../../model/status.js';
+import type { Backend } from '../../service/backend.js';
 import { viewAttention } from '../../service/views/attention.js';
 import { viewFleet } from '../../service/views/fleet.js';
 import { viewOperation } from '../../service/views/operation.js';
@@ -153,13 +154,24 @@ export const viewRoutes = [
     summary: 'A window of the changes that a run put up for approval for one instance',
     returns: CHANGES,
     query: changes,
-    async handle({ backend, params: { id, name }, query }) {
-      const plan = await backend.runPlan(id, name);
-      if (!plan) throw invalid(`Run ${id} has made no plan for ${name}.`);
-      return viewPlan(plan, query);
-    },
+    handle: async ({ backend, params, query }) => viewPlan(await planOfRun(backend, params), query),
+  }),
+  route({
+    ...read('run'),
+    path: `${RUN}/plans/:name/lines`,
+    summary: 'A window of the text of that plan',
+    returns: LINES,
+    query: lines,
+    handle: async ({ backend, params, query }) =>
+      windowOfLines((await planOfRun(backend, params)).text.split('\n'), query),
   }),
 ];
+
+async function planOfRun(backend: Backend, { id, name }: { id: string; name: string }) {
+  const plan = await backend.runPlan(id, name);
+  if (!plan) throw invalid(`Run ${id} has made no plan for ${name}.`);
+  return plan;
+}
 
 async function workflowUrl({ temporalUi, session }: Server, workflow: string): Promise<string | null> {
   if (!temporalUi) return null;

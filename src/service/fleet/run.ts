@@ -23,7 +23,8 @@ export function controlRun(session: Session, id: string, action: RunControl): Pr
   return steer(session, id, action, () => signalRun(session, id, action), TAKEN[action]);
 }
 
-export async function approveRun(session: Session, id: string): Promise<Review> {
+/** With `read`, only if that is the round that waits. */
+export async function approveRun(session: Session, id: string, read?: number): Promise<Review> {
   const folder = new RunFolder(session.store, id);
   const [run, result, progress] = await Promise.all([folder.run(), folder.result(), folder.progress()]);
   // A repeated call must not approve a round that has been put up since.
@@ -37,6 +38,8 @@ export async function approveRun(session: Session, id: string): Promise<Review> 
       'refused',
       `Run ${id} does not await approval. Its status is ${statusOfRun(progress, result)}.`,
     );
+  if (read !== undefined && read !== round)
+    throw new TempehError('refused', `Run ${id} has put up another review since. Read that first.`);
   checkApprover(session.by, review.approvals, `started run ${id}`);
   let after = review;
   const send = async () => {

@@ -4,7 +4,7 @@ import { describeCounts } from '../../model/changes.js';
 import { isUnderWay } from '../../model/fleet/run.js';
 import { type Listing, unseenDoubts } from '../../model/record.js';
 import { each } from '../../store/each.js';
-import type { RunSummary } from '../fleet/types.js';
+import type { RunStatus, RunSummary } from '../fleet/types.js';
 import type { Bounds } from '../session.js';
 import type { Census, Counted } from './census.js';
 import {
@@ -17,9 +17,19 @@ import {
 } from './types.js';
 import { tallyBy, windowOf } from './window.js';
 
+const DAY_MS = 24 * 3_600_000;
 /** Long enough to be seen before a weekend. */
-const EXPIRY_NOTICE_MS = 3 * 24 * 3_600_000;
+const EXPIRY_NOTICE_MS = 3 * DAY_MS;
 const LONGEST_TEXT = 300;
+
+const RUN_CONCERNS: Partial<Record<RunStatus, [ConcernKind, string]>> = {
+  'awaiting-approval': ['approval', 'is planned, and waits'],
+  paused: ['stalled', 'is paused'],
+  stopped: ['failure', 'stopped, with too many failures'],
+  incomplete: ['failure', 'is incomplete'],
+  'rolled-back': ['failure', 'had too many failures, and was rolled back'],
+  abandoned: ['failure', 'was abandoned'],
+};
 
 interface Reader {
   scope: Bounds['visible'];
@@ -34,7 +44,7 @@ export async function viewAttention(
   query: Range & { kind?: ConcernKind | undefined },
 ): Promise<AttentionView> {
   const count = await census.read(scope);
-  const ofRuns = await each(count.runs.flatMap(concernsOfRun), async (concern) =>
+  const ofRuns = await each(concernsOfRuns(count.runs), async (concern) =>
     (await seesRun(concern.run as string)) ? [{ concern, counted: undefined }] : [],
   );
   const runsUnderWay = new Set(count.runs.filter(isUnderWay).map(({ id }) => id));
@@ -65,13 +75,16 @@ export async function viewAttention(
   };
 }
 
-function concernsOfRun({ id, kind, status, by, at, dryRun }: RunSummary): Concern[] {
-  const about = { run: id, labels: {}, by, at };
-  if (dryRun) return [];
-  if (status === 'paused') return [{ ...about, kind: 'stalled', text: `This \`${actionOf(kind)}\` is paused.` }];
-  return status === 'awaiting-approval'
-    ? [{ ...about, kind: 'approval', text: `This \`${actionOf(kind)}\` is planned, and waits.` }]
-    : [];
+/** A run that ended badly may leave no failure in any instance. It is listed for a day, or until its author's next. */
+function concernsOfRuns(runs: RunSummary[]): Concern[] {
+  const real = runs.filter(({ dryRun }) => !dryRun);
+  const latest = new Map(real.map(({ by, id }) => [by, id]));
+  return real.flatMap(({ id, kind, status, by, at }) => {
+    const found = RUN_CONCERNS[status];
+    const isOver = found?.[0] === 'failure' && (latest.get(by) !== id || !(Date.now() - Date.parse(at) < DAY_MS));
+    if (!found || isOver) return [];
+    return { run: id, labels: {}, by, at, kind: found[0], text: `This \`${actionOf(kind)}\` ${found[1]}.` };
+  });
 }
 
 const named = ({ first, count }: Listing) => first.slice(0, 3).join(', ') + (count > 3 ? ` and ${count - 3} more` : '');
@@ -107,7 +120,7 @@ function concernsOfInstance({ row, record, damage }: Counted, runsUnderWay: Set<
   if (record.life !== 'live') return concerns;
   if (failingChecks) add('checks', `Failing: ${named(failingChecks)}`, check?.at ?? head?.at);
   const expiresAt = settings.expiry?.at;
-  if (expiresAt && Date.parse(expiresAt) - Date.now() < EXPIRY_NOTICE_MS)
+  if (expiresAt && !settings.protect && Date.parse(expiresAt) - Date.now() < EXPIRY_NOTICE_MS)
     add('expiry', 'It is destroyed when its time to live ends.', expiresAt);
   return concerns;
 }

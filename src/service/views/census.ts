@@ -1,4 +1,5 @@
 import { TempehError, unlessDamaged } from '../../model/errors.js';
+import type { SpecSummary } from '../../model/inventory.js';
 import { isInScope } from '../../model/names.js';
 import type { InstanceRecord } from '../../model/record.js';
 import { statusOf } from '../../model/status.js';
@@ -54,7 +55,10 @@ export class Census {
     if (count.current) return some;
     const renewed = await each(some, async (old): Promise<Counted | undefined> => {
       const record = await unlessDamaged(readRecord(this.store, old.row.name), () => 'damaged' as const);
-      return record === 'damaged' ? old : record && { record, row: rowOf(record, old.row.version) };
+      if (!record || record === 'damaged') return record && old;
+      const isSame = record.deployment === old.record?.deployment && record.life === old.record?.life;
+      const read = async () => versionOf(record, await unlessDamaged(new SpecSummaries(this.store).of(record)));
+      return { record, row: rowOf(record, isSame ? old.row.version : await read()) };
     });
     return renewed.filter((one): one is Counted => one !== undefined && (!scope || isVisible(one, scope)));
   }
@@ -88,11 +92,9 @@ export class Census {
     const began = Date.now();
     const [{ records, damaged }, runs] = await Promise.all([scanRecords(this.store), listRuns(this.store)]);
     const specs = await new SpecSummaries(this.store).ofEach(records);
-    const instances = records.map((record): Counted => {
-      const spec = specs.get(record.name);
-      const runsIt = spec && !(spec instanceof TempehError) && record.module && record.life !== 'destroyed';
-      return { record, row: rowOf(record, runsIt ? { module: record.module ?? '', digest: spec.moduleDigest } : null) };
-    });
+    const instances = records.map(
+      (record): Counted => ({ record, row: rowOf(record, versionOf(record, specs.get(record.name))) }),
+    );
     const unknown = { version: null, labels: {}, stateVersion: null, changedAt: null, protect: false };
     for (const { name, error } of damaged)
       instances.push({ row: { name, status: 'damaged', ...unknown }, damage: error.message });
@@ -106,6 +108,11 @@ export class Census {
 /** A damaged record has no labels to be seen by. */
 const isVisible = ({ record }: Counted, scope: Bounds['visible']) =>
   record !== undefined && isInScope(record.settings.labels, scope);
+
+function versionOf({ module, life }: InstanceRecord, spec: SpecSummary | TempehError | null | undefined) {
+  const runsIt = spec && !(spec instanceof TempehError) && module && life !== 'destroyed';
+  return runsIt ? { module, digest: spec.moduleDigest } : null;
+}
 
 function rowOf(record: InstanceRecord, version: ModuleVersion | null): FleetRow {
   const { name, settings, head } = record;

@@ -13,8 +13,8 @@ export type Milestone = Extract<LogEntry, { type: 'progress' }>;
 /** One operation's log as lines. It only grows, so a line keeps its number. */
 export class OpenLog {
   readonly lines: string[] = [];
-  /** By address, its latest. */
-  readonly milestones = new Map<string, Milestone>();
+  /** By address, the latest of each action. A replacement has two. */
+  readonly milestones = new Map<string, Map<string, Milestone>>();
   usedMs = Date.now();
   readonly #reader: LogReader;
   #reading: Promise<void> = Promise.resolve();
@@ -32,7 +32,8 @@ export class OpenLog {
     this.usedMs = Date.now();
     this.#reading = this.#reading.then(async () => {
       for (const entry of await this.#reader.read()) {
-        if (entry.type === 'progress') this.milestones.set(entry.address, entry);
+        if (entry.type === 'progress')
+          this.milestones.set(entry.address, new Map(this.milestones.get(entry.address)).set(entry.action, entry));
         for (const line of (await this.#textOf(entry)).split('\n')) this.lines.push(line);
       }
     });

@@ -49,12 +49,14 @@ function progressOf(log: OpenLog, planned: ReturnType<typeof verbsOf>, outcome: 
   // Masked keys can keep a planned address from meeting its milestone, so after a success none is left waiting.
   for (const { address, action } of planned)
     byAddress.set(address, { address, action, phase: outcome === 'succeeded' ? 'done' : 'waiting', seconds: null });
-  for (const { address, action, phase, seconds } of log.milestones.values()) {
+  for (const [address, byAction] of log.milestones) {
+    const halves = [...byAction.values()];
+    const action = byAddress.get(address)?.action ?? halves[0]?.action ?? '';
+    const isHalfDone = action === 'replace' && halves.length < 2 && outcome !== 'succeeded';
+    const phase = halves.find((half) => half.phase !== 'done')?.phase ?? (isHalfDone ? 'started' : 'done');
     byAddress.set(address, {
-      address,
-      action: byAddress.get(address)?.action ?? action,
-      phase: phase === 'started' && outcome ? 'cut-off' : phase,
-      seconds: phase === 'started' ? null : seconds,
+      ...{ address, action, phase: phase === 'started' && outcome ? 'cut-off' : phase },
+      seconds: phase === 'started' ? null : halves.reduce((sum, { seconds }) => sum + seconds, 0),
     });
   }
   return [...byAddress.values()].sort((a, b) => ORDER.indexOf(a.phase) - ORDER.indexOf(b.phase));

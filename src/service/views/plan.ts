@@ -1,5 +1,5 @@
 import { explainChange } from '../../formats/plan/headings.js';
-import { countChanges, type Verb, verbsOf } from '../../model/changes.js';
+import { countChanges, hidesPart, type Verb, verbsOf } from '../../model/changes.js';
 import { describeDifference } from '../../model/differences.js';
 import { unlessDamaged } from '../../model/errors.js';
 import { isHarsh } from '../../model/fleet/groups.js';
@@ -32,6 +32,7 @@ export function viewPlan(
     ...windowOf(wanted, query),
     counts: countChanges(all),
     harsh: harshOf(plan),
+    shortened: [...all.flatMap(({ attributes }) => attributes), ...outputs].filter(hidesPart).length,
   };
 }
 

@@ -10,10 +10,11 @@ import type { Store } from '../../store/store.js';
 import { reviewOf, runReport } from '../fleet/report.js';
 import type { Review } from '../fleet/types.js';
 import { harshestFirst, MOST_HARSH } from './plan.js';
-import type { Range, ReviewView, RunCell, RunView, RunWave } from './types.js';
+import type { Few, Range, ReviewView, RunCell, RunView, RunWave } from './types.js';
 import { few, tallyBy, windowOf } from './window.js';
 
 const MOST = 30;
+const AT_EACH_END = 15;
 const NAMES = 8;
 
 /** `offset` applies to the wave at the index `wave`. Every other shows its start. */
@@ -29,7 +30,9 @@ export async function viewRun(
   const review = progress?.round ? await reviewOf(store, run, progress.round) : first;
 
   const byName = new Map<string, RunCell>(instances.map((one) => [one.name, one]));
-  const inWaves = new Set(review?.waves.flat());
+  // A later round goes through the waves of the first again.
+  const waves = first?.waves ?? [];
+  const inWaves = new Set(waves.flat());
   const others = instances.map(({ name }) => name).filter((name) => !inWaves.has(name));
   const waveOf = async (names: string[], index: number): Promise<RunWave> => {
     const cells = names.flatMap((name) => byName.get(name) ?? []);
@@ -53,7 +56,7 @@ export async function viewRun(
     awaitsApproval: Boolean(!result && review && progress && awaitsApproval(progress)),
     guards: { verify, bakeMs, maxFailures, rollsBack: Boolean(onFailure) },
     review: review && viewReview(review),
-    waves: await Promise.all([...(review?.waves ?? []), ...(others.length > 0 ? [others] : [])].map(waveOf)),
+    waves: await Promise.all([...waves, ...(others.length > 0 ? [others] : [])].map(waveOf)),
     outcomes: tallyBy(instances, ({ outcome }) => outcome),
     troubles: few(
       instances.filter(({ outcome, reason, failingChecks }) => (reason && outcome !== 'unchanged') || failingChecks),
@@ -68,6 +71,12 @@ async function withRunning(store: Store, run: string, cell: RunCell): Promise<Ru
     ? { ...cell, outcome: 'running', operationId: running.id }
     : cell;
 }
+
+/** Of a list in the order of how many share each thing. What is rare matters as much as what is common. */
+const bothEnds = <T>(all: T[]): Few<T> => ({
+  count: all.length,
+  first: all.filter((_, index) => index < AT_EACH_END || index >= all.length - AT_EACH_END),
+});
 
 function viewReview(review: Review): ReviewView {
   const groups = review.groups.map(({ effects, instances }, index) => {
@@ -89,17 +98,22 @@ function viewReview(review: Review): ReviewView {
     ),
   }));
   const differences = review.differences.map((one) => ({
+    kind: one.kind,
     text: describeDifference(one),
     instances: few(one.instances, NAMES),
   }));
   const warnings = review.warnings.map((one) => ({ ...one, instances: few(one.instances, NAMES) }));
   const { instances: _, ...approvals } = review.approvals ?? {};
   return {
-    // A rare group is the one to look at, so a long list keeps its end.
-    groups: { count: groups.length, first: groups.filter((_, index) => index < 5 || index >= groups.length - MOST) },
+    changes: review.waves.flat().length,
+    groups: bothEnds(groups),
     harsh: few(harsh, MOST_HARSH),
-    differences: few(differences, MOST),
-    warnings: few(warnings, MOST),
+    settings: few(
+      differences.filter(({ kind }) => kind === 'setting'),
+      MOST_HARSH,
+    ),
+    differences: bothEnds(differences.filter(({ kind }) => kind !== 'setting')),
+    warnings: bothEnds(warnings),
     unchanged: review.unchanged.length - review.restated.length,
     restated: few(review.restated, NAMES),
     deferred: few(

@@ -38,8 +38,8 @@ export type InstanceRefusals = Record<
   Refusal
 >;
 
-/** `steer` is to pause, resume, cancel or undo. */
-export type RunRefusals = Record<'approve' | 'steer', Refusal>;
+/** `steer` is to pause, cancel or undo. */
+export type RunRefusals = Record<'approve' | 'resume' | 'steer', Refusal>;
 
 export interface Line {
   /** From 1. */
@@ -129,6 +129,8 @@ export interface PlanPage
   harsh: Few<Effect>;
   /** While it awaits approval, how its spec differs from the stored one. */
   differences: string[];
+  /** How many values are too long for their two sides to show all that differs. */
+  shortened: number;
 }
 
 export interface ResourceRow {
@@ -158,7 +160,7 @@ export interface GraphView {
 export interface ResourceProgress {
   address: string;
   action: Verb | (string & {});
-  /** `cut-off` began, and its operation ended with no word of it. */
+  /** `cut-off` began, and its operation ended before it was done. So is half of a replacement. */
   phase: 'failed' | 'cut-off' | 'started' | 'waiting' | 'done';
   seconds: number | null;
 }
@@ -188,6 +190,10 @@ export interface RunWave extends Window<RunCell> {
 }
 
 export interface ReviewView {
+  /** How many instances it changes resources of. */
+  changes: number;
+  /** Changes to settings, such as a lifted protection. They are not among `differences`. */
+  settings: Few<{ text: string; instances: Few<string> }>;
   groups: Few<{ effects: Few<Effect>; instances: Few<string>; values: Few<AttributeValues> }>;
   /** What any group deletes, replaces, lets go of or invokes. */
   harsh: Few<Effect & { instances: Few<string> }>;

@@ -30,7 +30,7 @@ beforeAll(async () => {
   await Promise.all([
     apply('calm', 'well', { labels: { env: 'dev' }, ttl: '30d' }),
     apply('expiring', 'well', { ttl: '2h' }),
-    apply('ailing', 'ill'),
+    apply('ailing', 'ill', { ttl: '2h', protect: true }),
     expect(apply('failing', 'broken')).rejects.toThrow('provisioner'),
     tempeh.instance('site').apply({ module: fixture('site'), inputs: { dir } }),
     tempeh.instance('waiting').plan({ module }),
@@ -57,6 +57,9 @@ test('lists what waits for a person, each with its next step', async () => {
   await page.getByLabel('Time to live').fill('a week');
   await button(page, 'Set the time to live').click();
   await shows(page.getByRole('dialog'), '"a week" is not a valid time to live');
+  await page.getByLabel('Time to live').fill('1h');
+  await button(page, 'Set the time to live').click();
+  await shows(page.getByRole('dialog'), 'That would end it sooner');
   await page.getByLabel('Time to live').fill('7d');
   await button(page, 'Set the time to live').click();
   await shows(page, 'Expiring 0');

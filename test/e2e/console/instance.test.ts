@@ -1,6 +1,9 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { readSettings } from '../../../dist/model/settings.js';
+import { keys } from '../../../dist/store/layout.js';
+import { openStore } from '../../../dist/store/open.js';
 import { act, button, card, expectAccessible, link, openConsole, refusalOf, shows } from '../../support/browser.js';
 import { startTeam } from '../../support/team.js';
 import { scratch } from '../../support/tools.js';
@@ -115,7 +118,8 @@ test('tells what each version changed, rolls back, and destroys only after namin
   const file = await site('short-lived', { title: 'One' });
   await tempeh.instance('short-lived').apply({ inputs: { title: 'Two' } });
   const page = await openConsole(url, operator.token);
-  await page.goto('/instances/short-lived/history');
+  await page.goto('/instances/short-lived');
+  await link(page, 'Roll back').click();
   await shows(page, /Version 2 · Apply.*Changed local_file\.page input title "One" "Two".*Version 1/);
   await expectAccessible(page);
   await act(page, button(page, 'Roll back to 1'), 'Plan the rollback');
@@ -168,6 +172,11 @@ test('cancels an apply, and recovers it only after a decision on what is in doub
   await expectAccessible(page);
   await button(page, 'Recover it').click();
   expect(await page.getByRole('dialog').isVisible()).toBe(true);
+  const unseen = { doubt: 'retry', interruptedAt: '2001-01-01T00:00:00.000Z' };
+  expect((await operator.http('POST', '/instances/cut/recover', unseen)).json.error.message).toMatch(
+    'interrupted again',
+  );
+  expect((await admin.http('POST', '/instances/cut/repair')).json).toEqual({ repaired: false });
   expect(runs()).toBe(1);
 
   go();
@@ -176,4 +185,33 @@ test('cancels an apply, and recovers it only after a decision on what is in doub
   await shows(page, /Recovery of cut.*It has succeeded/);
   expect(runs()).toBe(2);
   expect((await tempeh.instance('cut').status()).status).toBe('ready');
+});
+
+test('does not call a replacement done when only its delete was', async () => {
+  const module = folderWith({
+    'main.tf': `variable "exit" { type = number }
+      resource "terraform_data" "base" {
+        triggers_replace = var.exit
+        provisioner "local-exec" { command = "exit \${var.exit}" }
+      }
+      resource "terraform_data" "top" { triggers_replace = terraform_data.base.id }`,
+  });
+  const instance = tempeh.instance('halved');
+  await instance.apply({ module, inputs: { exit: 0 } });
+  await expect(instance.apply({ inputs: { exit: 1 } })).rejects.toThrow('provisioner');
+  const page = await openConsole(url, viewer.token);
+  await page.goto(`/instances/halved/operations/${(await instance.history()).at(-1).operationId}`);
+  await shows(card(page, 'Resources'), /terraform_data\.base Replace Failed.*terraform_data\.top Replace Cut off/);
+});
+
+test('lists an instance whose record is damaged, and lets an admin write that anew', async () => {
+  await site('torn');
+  const store = await openStore(readSettings(world.env));
+  await store.blobs.put((await store.list(keys.recordsOf('torn'))).at(-1).key, Buffer.from('torn'));
+  const page = await openConsole(url, admin.token);
+  await page.goto('/?kind=doubt');
+  await link(page, 'torn').click();
+  expect(await refusalOf(page, 'Refresh')).toMatch('cannot be read');
+  await act(page, button(page, 'Recover'), 'Write its record anew');
+  await shows(page, 'torn Ready');
 });

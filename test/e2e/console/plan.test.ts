@@ -45,7 +45,7 @@ test('shows deletes, replacements and warnings first, folds by resource, and rej
     ['old[0]', 'database', 'app', 'a_new[0]'].map((name) => `terraform_data.${name}`),
   );
   await shows(changes, /triggers_replace forces replacement "small" "huge"/);
-  const note = changes.locator('.attribute').filter({ hasText: /^input one/ });
+  const note = changes.locator('.attribute').filter({ hasText: /^input\s*one/ });
   expect([await note.locator('del').allInnerTexts(), await note.locator('ins').allInnerTexts()]).toEqual([
     ['two'],
     ['2'],
@@ -99,9 +99,24 @@ test('a double click acts once, and so does a command that is sent again after i
   await page.route('**/overview', (route) => route.abort());
   await button(page, 'Approve and apply').dblclick();
   await shows(page.getByRole('dialog'), 'It may or may not have arrived');
+  await button(page, 'Go back').click();
+  await button(page, 'Approve').click();
+  await page.getByLabel('Reason').fill('Once more');
   await button(page, 'Approve and apply').dblclick();
-  await shows(page, 'It made state version 2');
+  await shows(page, 'Apply of twice Succeeded');
   expect(await answersOf('twice')).toMatchObject([{ outcome: 'accepted', result: 'succeeded' }]);
+});
+
+test('warns where a value is too long for its diff to show every change', async () => {
+  const note = (middle: string) => `${'start\n'.repeat(400)}${middle}\n${'end\n'.repeat(400)}`;
+  await tempeh.instance('long').apply({ module, inputs: { note: note('deny!') } });
+  const { planId } = await tempeh.instance('long').plan({ inputs: { note: note('allow') } });
+  const page = await openConsole(url, operator.token);
+  await page.goto(`/instances/long/plans/${planId}`);
+  await shows(page, /too long to compare by attribute.*input too long to show whole/);
+  await link(page, 'As text').click();
+  await page.getByLabel('Find lines').fill('allow');
+  await shows(card(page, "Plan's text"), /\+ allow/);
 });
 
 test('shows who has approved, and waits for others than the author', async () => {

@@ -26,6 +26,10 @@ const MODULE = `variable "name" { type = string }
     }
   }`;
 
+const LINKED = `variable "keys" { type = string }
+  resource "terraform_data" "each" { for_each = toset([var.keys]) }
+  output "id" { value = terraform_data.each[var.keys].id }`;
+
 async function fleetOf(team: string, size: number) {
   const gates = scratch();
   const names = Array.from({ length: size }, (_, index) => `${team}${index + 1}`);
@@ -75,7 +79,7 @@ test('shows a review with its odd value, then approves, pauses, resumes and undo
   await page.goBack();
 
   await button(page, 'Approve').click();
-  await shows(page.getByRole('dialog'), /3 instances in 2 waves.*Replace terraform_data\.start in a1, a2, a3/);
+  await shows(page.getByRole('dialog'), /resources of 3 instances.*Replace terraform_data\.start in a1, a2, a3/);
   await button(page, 'Approve and start').click();
   const waves = card(page, 'Waves');
   await shows(waves, /Wave 1.* a1 running Wave 2.* a2 pending a3 pending/);
@@ -115,4 +119,48 @@ test('shows the bake time, cancels, and tells why a wave is unhealthy', async ()
   await shows(card(page, 'Health and failures'), /b1 Unhealthy.*It does not answer/);
   await shows(page, /Stopped.*b1 unhealthy.*b2 not run/);
   await expectAccessible(page);
+  await page.goto('/');
+  await shows(page, /Failed Run \S+ This rollout stopped, with too many failures/);
+});
+
+test('names changed settings before an approval, and approves no round but the one that was read', async () => {
+  const manifest = (settings: object) => ({ name: 'rounds', instances: { c1: { module: './m', ...settings } } });
+  const write = (content: object, dir?: string) =>
+    folderWith({ 'm/main.tf': LINKED, 'tempeh.yaml': JSON.stringify(content) }, dir);
+  const dir = write(manifest({ inputs: { keys: 'one' } }));
+  const file = join(dir, 'tempeh.yaml');
+  const up = async () =>
+    JSON.parse((await world.cli(['up', '-f', file, '--await-approval', '--detach', '--json'])).stdout).id;
+  await tempeh.up({ file });
+  write(manifest({ inputs: { keys: 'one' }, ttl: '1d' }), dir);
+  const page = await openConsole(url, operator.token);
+  const id = await up();
+  await page.goto(`/runs/${id}`);
+  await button(page, 'Approve').click();
+  await shows(page.getByRole('dialog'), /settings for 1 other instance.*It changes settings setting ttl.*1d in c1/);
+  expect((await operator.http('POST', `/runs/${id}/approve`, { round: 1 })).json.error.message).toMatch(
+    'another review',
+  );
+  await tempeh.run(id).cancel();
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  expect((await operator.http('POST', `/runs/${id}/approve`, { round: 0 })).status).toBe(409);
+
+  // Which resources c2 has is known only once c1 is applied, so it is asked about in a second round.
+  const pair = (release: string) => ({
+    name: 'rounds',
+    instances: {
+      c1: { module: './m', inputs: { keys: release } },
+      c2: { module: './m', inputs: { keys: { $output: 'c1.id' } } },
+    },
+  });
+  await tempeh.up({ file: join(write(pair('one'), dir), 'tempeh.yaml') });
+  write(pair('two'), dir);
+  await page.goto(`/runs/${await up()}`);
+  await act(page, button(page, 'Approve'), 'Approve and start');
+  await shows(page, /put up a new review since you opened this page.*Delete terraform_data\.each\S+ in c2/);
+  expect(await refusalOf(page, 'Approve')).toMatch('Read it first');
+  await shows(card(page, 'Waves'), /Wave 1.* c1 applied c2 pending$/);
+  await button(page, 'I have read the new review').click();
+  await act(page, button(page, 'Approve'), 'Approve and start');
+  await shows(page, /Succeeded.*c1 applied c2 applied/);
 });

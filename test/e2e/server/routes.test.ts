@@ -17,6 +17,7 @@ const NEEDS = {
     GET /fleet, GET /attention, GET I/overview, GET I/plans/{id}/changes, GET I/plans/{id}/lines,
     GET I/resources, GET I/resource, GET I/graph,
     GET I/operations/{id}/progress, GET I/operations/{id}/lines, GET R/overview, GET R/plans/{name}/changes,
+    GET R/plans/{name}/lines,
     GET /runs, GET R, GET R/plans/{name}, GET R/watch, GET R/answered`,
   planner: `POST I/plan, POST /manifest-outline, POST /withdraw,
     POST /up/dry-run, POST /down/dry-run, POST /rollout/dry-run, POST /undo/dry-run, POST /adopt/dry-run`,
@@ -25,7 +26,7 @@ const NEEDS = {
     POST /up, POST /down, POST /rollout, POST /undo, POST /adopt,
     POST R/approve, POST R/answer, POST R/pause, POST R/resume, POST R/cancel`,
   admin: `POST I/secret-outputs, POST I/state/pull, POST I/state/push, POST I/state/restore, POST I/edit, POST I/export,
-    POST I/checkout, POST I/release, POST I/forget,
+    POST I/checkout, POST I/release, POST I/repair, POST I/forget,
     PUT /schedules/{name}, DELETE /schedules/{name}, POST /gc, GET /checks,
     GET /tokens, POST /tokens, DELETE /tokens/{name}, GET /sessions, POST /sessions/end`,
 };

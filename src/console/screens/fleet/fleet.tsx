@@ -9,7 +9,7 @@ import { PAGE, Pager } from '../../ui/pager.js';
 import { Screen } from '../../ui/screen.js';
 import { Loaded, NoInstances, NoMatch } from '../../ui/states.js';
 import { type Column, Table } from '../../ui/table.js';
-import { InstanceLink, Labels, Time } from '../../ui/text.js';
+import { AsOf, InstanceLink, Labels, Time } from '../../ui/text.js';
 import { counted, number, sentenceCase, shortModule } from '../../ui/words.js';
 import { Picture } from './picture.js';
 
@@ -77,16 +77,11 @@ export function FleetScreen() {
 }
 
 function Size({ view: { total, fleet, asOf } }: { view: FleetView }) {
-  const isOld = Date.now() - Date.parse(asOf) > 60_000;
   return (
     <span role="status">
       {total < fleet && `${number(total)} of `}
       {counted(fleet, 'instance')}
-      {isOld && (
-        <>
-          , as counted <Time at={asOf} />
-        </>
-      )}
+      <AsOf time={asOf} />
     </span>
   );
 }

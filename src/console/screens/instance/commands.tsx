@@ -4,11 +4,13 @@ import { CalendarPlus, CircleStop, FileText, RefreshCw, Trash2, Undo2 } from 'lu
 import type { ComponentProps } from 'react';
 import { useNavigate } from 'react-router';
 import { parseDuration } from '../../../model/duration.js';
+import { invalid } from '../../../model/errors.js';
 import type { InstanceRefusals, InstanceView } from '../../../service/views/types.js';
 import { at } from '../../api/http.js';
 import { Action } from '../../ui/action.js';
 import { Choice, Field, type Form } from '../../ui/field.js';
 import { Notice } from '../../ui/notice.js';
+import { fromNow } from '../../ui/words.js';
 
 export interface Subject {
   name: string;
@@ -42,7 +44,7 @@ export function Operation({ name, verb, body, ...action }: OperationProps) {
   );
 }
 
-function EndsPending({ subject: { pending }, how }: { subject: Subject; how: string }) {
+export function EndsPending({ subject: { pending }, how }: { subject: Subject; how: string }) {
   return (
     pending && <Notice tone="warn" title={`${how} plan ${pending}, which awaits approval, and ends its approvals.`} />
   );
@@ -82,18 +84,19 @@ export function RefreshButton({ subject, label = 'Refresh' }: { subject: Subject
   );
 }
 
-export function RollbackButton({ subject, to }: { subject: Subject; to?: number }) {
+/** It always names its version, since a rollback to "the one before" is undone by a second one. */
+export function RollbackButton({ subject, to }: { subject: Subject; to: number }) {
   const { name, refusals } = subject;
   return (
     <Operation
       {...{ name, verb: 'rollback', icon: Undo2, confirm: 'Plan the rollback', refusal: refusals.rollback }}
-      label={to ? `Roll back to ${to}` : 'Roll back'}
-      title={`Roll ${name} back${to ? ` to version ${to}` : ''}`}
+      label={`Roll back to ${to}`}
+      title={`Roll ${name} back to version ${to}`}
       body={() => ({ to })}
     >
       <p>
-        It plans {to ? "that version's spec" : 'the spec before the present one'} against today's state. If a resource
-        would change, the plan waits for approval. Otherwise that spec is stored.
+        It plans that version's spec against today's state. If a resource would change, the plan waits for approval.
+        Otherwise that spec is stored, unless the instance needs approvals.
       </p>
       <EndsPending subject={subject} how="This replaces" />
     </Operation>
@@ -112,7 +115,10 @@ export function DestroyButton({ subject }: { subject: Subject }) {
       confirm="Plan the destroy"
       refusal={refusals.destroy}
     >
-      <p>It makes a plan that names each resource to delete. None is deleted until someone approves that plan.</p>
+      <p>
+        It makes a plan that names each resource to delete. None is deleted until someone approves that plan. An
+        instance whose state is empty is marked destroyed at once.
+      </p>
       <EndsPending subject={subject} how="This replaces" />
     </Operation>
   );
@@ -144,15 +150,20 @@ export function CancelButton({ subject: { name, refusals }, operationId }: { sub
   );
 }
 
-export function ExtendButton({ subject: { name, refusals } }: { subject: Subject }) {
+/** The time counts from now, so one that would bring the destroy nearer is refused. */
+export function ExtendButton({ subject: { name, refusals }, expiresAt }: { subject: Subject; expiresAt: string }) {
+  const command = ({ ttl = '' }: Form) => {
+    const ttlMs = ttl === 'none' ? null : parseDuration(ttl, 'time to live');
+    if (ttlMs && Date.now() + ttlMs <= Date.parse(expiresAt))
+      throw invalid(
+        `That would end it sooner than its present expiry, ${fromNow(expiresAt, Date.now())}. Give a longer time.`,
+      );
+    return { path: at`/instances/${name}/set`, body: { settings: { ttlMs } } };
+  };
   return (
     <Action
       {...{ label: 'Extend', icon: CalendarPlus, title: `Let ${name} live longer`, confirm: 'Set the time to live' }}
-      refusal={refusals.set}
-      command={({ ttl = '' }) => ({
-        path: at`/instances/${name}/set`,
-        body: { settings: { ttlMs: ttl === 'none' ? null : parseDuration(ttl, 'time to live') } },
-      })}
+      {...{ command, refusal: refusals.set }}
     >
       <Field
         name="ttl"

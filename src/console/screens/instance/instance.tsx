@@ -1,13 +1,14 @@
+import { Undo2 } from 'lucide-react';
 import { NavLink, Outlet } from 'react-router';
 import type { InstanceView } from '../../../service/views/types.js';
 import { at } from '../../api/http.js';
 import { useNames } from '../../ui/address.js';
-import { WorkflowLink } from '../../ui/button.js';
+import { Button, LinkButton, WorkflowLink } from '../../ui/button.js';
 import { Badge } from '../../ui/marks.js';
 import { Screen } from '../../ui/screen.js';
 import { Loaded } from '../../ui/states.js';
 import { Labels } from '../../ui/text.js';
-import { DestroyButton, PlanButton, RefreshButton, RollbackButton, subjectOf } from './commands.js';
+import { DestroyButton, PlanButton, RefreshButton, subjectOf } from './commands.js';
 import { useOverview } from './context.js';
 import { Standing } from './standing.js';
 
@@ -46,11 +47,20 @@ export function InstanceScreen() {
 
 function Commands({ instance }: { instance: InstanceView }) {
   const subject = subjectOf(instance);
+  const refusal = instance.refusals.rollback ?? ((instance.stateVersion ?? 0) < 2 && 'It has no earlier version.');
   return (
     <>
       <RefreshButton subject={subject} />
       <PlanButton subject={subject} />
-      <RollbackButton subject={subject} />
+      {refusal ? (
+        <Button icon={Undo2} refusal={refusal}>
+          Roll back
+        </Button>
+      ) : (
+        <LinkButton icon={Undo2} to={at`/instances/${instance.name}/history`}>
+          Roll back
+        </LinkButton>
+      )}
       <DestroyButton subject={subject} />
       <WorkflowLink url={instance.workflowUrl} />
     </>

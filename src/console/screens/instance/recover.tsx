@@ -10,7 +10,7 @@ import { Choice, Field, type Form } from '../../ui/field.js';
 import { keyed } from '../../ui/keys.js';
 import { Badge } from '../../ui/marks.js';
 import { Notice } from '../../ui/notice.js';
-import { Operation } from './commands.js';
+import { EndsPending, Operation, subjectOf } from './commands.js';
 
 export function RecoverButton({ instance }: { instance: InstanceView }) {
   const { name, status, interruption, unfinished, refusals } = instance;
@@ -23,9 +23,10 @@ export function RecoverButton({ instance }: { instance: InstanceView }) {
   } as const;
   if (status === 'damaged') {
     return (
-      <Action {...looks} confirm="Write its record anew" command={() => ({ path: at`/instances/${name}/recover` })}>
+      <Action {...looks} confirm="Write its record anew" command={() => ({ path: at`/instances/${name}/repair` })}>
         <p>
-          Its record is written anew from its last state version. It is then protected, since its guards may be lost.
+          Its record is written anew from its workflow's copy. Failing that it is rebuilt from the state versions, with
+          no setting but protection. No resource changes.
         </p>
       </Action>
     );
@@ -35,7 +36,8 @@ export function RecoverButton({ instance }: { instance: InstanceView }) {
   const body = (form: Form) => {
     const imports = doubts.flatMap(({ address }, index) => (form[index] ? { address, id: form[index] } : []));
     const upload = imports.length > 0 ? { input: { options: { imports } }, files: {} } : undefined;
-    return form.how === 'dismiss' ? { doubt: 'dismiss' } : { doubt: decides ? 'retry' : undefined, upload };
+    const decision = form.how === 'dismiss' ? { doubt: 'dismiss' } : { doubt: decides ? 'retry' : undefined, upload };
+    return { ...decision, interruptedAt: interruption?.at };
   };
   return (
     // A decision belongs to the doubts that were shown.
@@ -47,6 +49,7 @@ export function RecoverButton({ instance }: { instance: InstanceView }) {
       confirm="Recover it"
       grave={decides || !!unfinished?.count}
     >
+      <EndsPending subject={subjectOf(instance)} how="Either choice drops" />
       <Doubts doubts={doubts} asksForIds />
       {unfinished && unfinished.count > 0 && (
         <Notice tone="bad" title="Of these, it does what is left">

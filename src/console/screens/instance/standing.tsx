@@ -129,7 +129,12 @@ export function Standing({ instance }: { instance: InstanceView }) {
         </Notice>
       )}
       {expiresAt && !['destroyed', 'forgotten'].includes(status) && (
-        <Notice tone="idle" icon={Clock} title="It has a time to live" action={<ExtendButton subject={subject} />}>
+        <Notice
+          tone="idle"
+          icon={Clock}
+          title="It has a time to live"
+          action={<ExtendButton {...{ subject, expiresAt }} />}
+        >
           <p>
             Expiry: <Time at={expiresAt} />.{' '}
             {protect ? 'Only its protection keeps it after that.' : 'It is then destroyed.'}

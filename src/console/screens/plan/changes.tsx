@@ -1,22 +1,21 @@
 import { CircleCheck } from 'lucide-react';
 import { useState } from 'react';
+import { Link } from 'react-router';
 import type { PlanItem, PlanPage } from '../../../service/views/types.js';
 import { useLive } from '../../api/live.js';
 import { useAddress } from '../../ui/address.js';
 import { Button } from '../../ui/button.js';
 import { Diff } from '../../ui/diff.js';
-import { Effects } from '../../ui/effects.js';
 import { TextFilter, Toggle } from '../../ui/filters.js';
 import { keyed } from '../../ui/keys.js';
+import { Lines } from '../../ui/lines.js';
 import { Badge, StateIcon } from '../../ui/marks.js';
-import { Notice } from '../../ui/notice.js';
 import { PAGE, Pager } from '../../ui/pager.js';
 import { Card } from '../../ui/screen.js';
 import { Empty, NoMatch } from '../../ui/states.js';
-import { Prose } from '../../ui/text.js';
-import { counted, number } from '../../ui/words.js';
+import { number } from '../../ui/words.js';
+import { Cautions } from './cautions.js';
 
-const HARSH_SHOWN = 8;
 /** In a larger plan, what is only created starts folded. */
 const SMALL_PLAN = 5;
 
@@ -27,42 +26,30 @@ export function usePlanPage(path: string, every: number) {
   return useLive<PlanPage>(path, query, { every });
 }
 
-/** What a reader must not miss. */
-export function Cautions({ plan }: { plan: PlanPage }) {
-  const { harsh, destroy, warnings, notes, differences } = plan;
+/** `path` is that of the plan's page, and of its routes. */
+export function PlanBody({ plan, path }: { plan: PlanPage; path: string }) {
+  const asText = useAddress().get('as') === 'text';
   return (
     <>
-      {harsh.count > 0 && (
-        <Notice
-          tone="bad"
-          title={destroy ? 'It destroys the instance' : `${counted(harsh.count, 'change')} to look at first`}
-        >
-          <Effects few={{ ...harsh, first: harsh.first.slice(0, HARSH_SHOWN) }} rest="They come first below." />
-        </Notice>
-      )}
-      {keyed(warnings, ({ summary }) => summary).map(([key, { summary, detail, where }]) => (
-        <Notice key={key} tone="warn" title={`Warning: ${summary}`}>
-          {where && <span className="mono">{where}</span>}
-          <p className="verbatim">{detail}</p>
-        </Notice>
-      ))}
-      {notes.length + differences.length > 0 && (
-        <Notice tone="idle" title="Beside the resources">
-          <ul className="bullets">
-            {keyed(notes, String).map(([key, note]) => (
-              <li key={key}>
-                <Prose text={note} />
-              </li>
-            ))}
-            {differences.length > 0 && <li>Its spec differs from the stored one in: {differences.join('; ')}.</li>}
-          </ul>
-        </Notice>
+      <Cautions plan={plan} />
+      <nav className="tabs" aria-label="Forms of the plan">
+        <Link to={path} aria-current={!asText && 'page'} preventScrollReset>
+          By attribute
+        </Link>
+        <Link to={`${path}?as=text`} aria-current={asText && 'page'} preventScrollReset>
+          As text
+        </Link>
+      </nav>
+      {asText ? (
+        <Lines title="Plan's text" path={`${path}/lines`} ifEmpty="It has no text." />
+      ) : (
+        <Changes plan={plan} />
       )}
     </>
   );
 }
 
-export function Changes({ plan }: { plan: PlanPage }) {
+function Changes({ plan }: { plan: PlanPage }) {
   const address = useAddress();
   const [all, setAll] = useState<{ open?: boolean; times: number }>({ times: 0 });
   const counts = Object.entries(plan.counts);

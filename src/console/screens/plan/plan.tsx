@@ -1,27 +1,24 @@
-import { Link } from 'react-router';
 import type { AuditEntry } from '../../../model/audit.js';
 import type { InstanceView } from '../../../service/views/types.js';
 import { at, type Page } from '../../api/http.js';
 import { PACE, useLive } from '../../api/live.js';
-import { useAddress, useNames } from '../../ui/address.js';
+import { useNames } from '../../ui/address.js';
 import { ApprovalsText } from '../../ui/approvals.js';
 import { AuditTable } from '../../ui/audit-table.js';
 import { LinkButton } from '../../ui/button.js';
-import { Lines } from '../../ui/lines.js';
 import { Badge } from '../../ui/marks.js';
 import { Notice } from '../../ui/notice.js';
 import { Card, Screen } from '../../ui/screen.js';
 import { Loaded } from '../../ui/states.js';
 import { Time } from '../../ui/text.js';
 import { useOverview } from '../instance/context.js';
-import { Cautions, Changes, usePlanPage } from './changes.js';
+import { PlanBody, usePlanPage } from './changes.js';
 import { Decision } from './decision.js';
 
 /** Its address names one plan, whose content never changes. A newer plan has an address of its own. */
 export function PlanScreen() {
   const { name, id: planId } = useNames();
   const path = at`/instances/${name}/plans/${planId}`;
-  const asText = useAddress().get('as') === 'text';
   const live = usePlanPage(`${path}/changes`, PACE.never);
   const instance = useOverview(name).data;
   const pending = instance?.pendingPlan?.id === planId ? instance.pendingPlan : undefined;
@@ -60,26 +57,7 @@ export function PlanScreen() {
       actions={instance && live.data && <Decision {...{ instance, planId }} plan={live.data} />}
     >
       {instance && !pending && <Overtaken {...{ instance, entries }} />}
-      <Loaded live={live}>
-        {(plan) => (
-          <>
-            <Cautions plan={plan} />
-            <nav className="tabs" aria-label="Forms of the plan">
-              <Link to={path} aria-current={!asText && 'page'} preventScrollReset>
-                By attribute
-              </Link>
-              <Link to={`${path}?as=text`} aria-current={asText && 'page'} preventScrollReset>
-                As text
-              </Link>
-            </nav>
-            {asText ? (
-              <Lines title="Plan's text" path={`${path}/lines`} ifEmpty="It has no text." />
-            ) : (
-              <Changes plan={plan} />
-            )}
-          </>
-        )}
-      </Loaded>
+      <Loaded live={live}>{(plan) => <PlanBody {...{ plan, path }} />}</Loaded>
       {entries.length > 0 && (
         <Card title="Who asked and who answered" flush>
           <AuditTable entries={entries} ofOne />

@@ -4,11 +4,12 @@ import { useNames } from '../../ui/address.js';
 import { LinkButton } from '../../ui/button.js';
 import { Screen } from '../../ui/screen.js';
 import { Loaded } from '../../ui/states.js';
-import { Cautions, Changes, usePlanPage } from './changes.js';
+import { PlanBody, usePlanPage } from './changes.js';
 
 export function RunPlanScreen() {
   const { id, name } = useNames();
-  const live = usePlanPage(at`/runs/${id}/plans/${name}/changes`, PACE.slow);
+  const path = at`/runs/${id}/plans/${name}`;
+  const live = usePlanPage(`${path}/changes`, PACE.slow);
   return (
     <Screen
       title={`Plan of ${name}`}
@@ -19,14 +20,7 @@ export function RunPlanScreen() {
       about="As the run put it up for approval. It is approved with the run."
       actions={<LinkButton to={at`/instances/${name}`}>Go to {name}</LinkButton>}
     >
-      <Loaded live={live}>
-        {(plan) => (
-          <>
-            <Cautions plan={plan} />
-            <Changes plan={plan} />
-          </>
-        )}
-      </Loaded>
+      <Loaded live={live}>{(plan) => <PlanBody {...{ plan, path }} />}</Loaded>
     </Screen>
   );
 }

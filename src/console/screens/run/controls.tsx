@@ -5,7 +5,7 @@ import { at } from '../../api/http.js';
 import { Action } from '../../ui/action.js';
 import { Notice } from '../../ui/notice.js';
 import { counted } from '../../ui/words.js';
-import { Harsh } from './review.js';
+import { Harsh, Settings } from './review.js';
 
 /** `unread` says that its review is not the one that was on the screen at first. */
 export function Controls({ run, unread }: { run: GuardedRunView; unread: boolean }) {
@@ -19,6 +19,7 @@ export function Controls({ run, unread }: { run: GuardedRunView; unread: boolean
         <Action
           key="resume"
           {...steer('resume')}
+          refusal={refusals.resume}
           label="Resume"
           icon={Play}
           title="Resume this run"
@@ -48,21 +49,28 @@ export function Controls({ run, unread }: { run: GuardedRunView; unread: boolean
 
 /** It names the round that is on the screen. */
 function Approve({ run, review, unread }: { run: GuardedRunView; review: ReviewView; unread: boolean }) {
-  const { id, progress, waves, refusals } = run;
-  const inWaves = waves.filter(({ number }) => number !== null);
-  const instances = inWaves.reduce((sum, { total }) => sum + total, 0);
+  const { id, progress, refusals } = run;
+  const { changes, restated, settings } = review;
   return (
     <Action
-      {...{ label: 'Approve', kind: 'primary', icon: Check, title: 'Approve this run?', grave: review.harsh.count > 0 }}
+      {...{
+        label: 'Approve',
+        kind: 'primary',
+        icon: Check,
+        title: 'Approve this run?',
+        grave: review.harsh.count + settings.count > 0,
+      }}
       confirm={(review.approvals?.missing ?? 0) > 1 ? 'Give my approval' : 'Approve and start'}
       refusal={refusals.approve ?? (unread ? 'The run has put up a new review. Read it first.' : null)}
-      command={() => ({ path: at`/runs/${id}/answer`, body: { round: progress?.round, agreed: true } })}
+      command={() => ({ path: at`/runs/${id}/approve`, body: { round: progress?.round } })}
     >
       <p>
-        It covers {counted(instances, 'instance')} in {counted(inWaves.length, 'wave')}.
+        It changes resources of {counted(changes, 'instance')}.
+        {restated.count > 0 && ` It stores a new spec or settings for ${counted(restated.count, 'other instance')}.`}
         {review.deferred.count > 0 &&
           ' What cannot be planned yet is planned later, and asked about if it does more than create.'}
       </p>
+      <Settings {...{ id, review }} />
       {review.harsh.count > 0 && (
         <Notice tone="bad" title="This may not be reversible">
           <Harsh {...{ id, review }} />
@@ -82,7 +90,11 @@ function Undo({ run: { id, refusals } }: { run: GuardedRunView }) {
       onDone={(started) => navigate(at`/runs/${started.id}`)}
     >
       <p>
-        A new run plans the way back to each changed instance's earlier spec. It changes nothing until it is approved.
+        A new run plans the way back to each changed instance's earlier spec. It changes no resource until it is
+        approved.
+      </p>
+      <p>
+        Any other run of these instances that is not approved yet is cancelled at once, with the approvals that it has.
       </p>
     </Action>
   );

@@ -44,6 +44,27 @@ export function Harsh({ id, review: { harsh } }: ReviewProps) {
   );
 }
 
+export function Settings({ id, review: { settings } }: ReviewProps) {
+  return (
+    settings.count > 0 && (
+      <Notice tone="warn" title="It changes settings">
+        <ul className="bullets">
+          <Differences few={settings} />
+        </ul>
+        <More few={settings} what="setting" id={id} />
+      </Notice>
+    )
+  );
+}
+
+function Differences({ few }: { few: ReviewView['differences'] }) {
+  return keyed(few.first, ({ text }) => text).map(([key, { text, instances }]) => (
+    <li key={key}>
+      <span className="mono">{text}</span> in <Names few={instances} />
+    </li>
+  ));
+}
+
 export function Cautions({ id, review }: ReviewProps) {
   const { harsh, warnings } = review;
   return (
@@ -53,6 +74,7 @@ export function Cautions({ id, review }: ReviewProps) {
           <Harsh {...{ id, review }} />
         </Notice>
       )}
+      <Settings {...{ id, review }} />
       {keyed(warnings.first, ({ summary }) => summary).map(([key, { summary, detail, instances }]) => (
         <Notice key={key} tone="warn" title={`Warning: ${summary}`}>
           <p className="verbatim">{detail}</p>
@@ -108,11 +130,7 @@ export function Review({ id, review }: ReviewProps) {
       <div className="version stack">
         <More few={groups} what="group" id={id} />
         <ul className="bullets">
-          {keyed(differences.first, ({ text }) => text).map(([key, { text, instances }]) => (
-            <li key={key}>
-              <span className="mono">{text}</span> in <Names few={instances} />
-            </li>
-          ))}
+          <Differences few={differences} />
           {others.map(
             ([few, text]) =>
               few.count > 0 && (

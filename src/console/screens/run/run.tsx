@@ -21,15 +21,16 @@ import { CELLS, Troubles, Waves } from './waves.js';
 export function RunScreen() {
   const { id } = useNames();
   const address = useAddress();
-  const [seen, setSeen] = useState<{ round: number; ended: boolean }>();
+  const [seen, setSeen] = useState<{ round: number; pace: keyof typeof PACE }>();
   const query = { wave: address.get('wave'), offset: address.offset, limit: CELLS };
   const live = useLive<GuardedRunView>(at`/runs/${id}/overview`, query, {
-    every: seen?.ended ? PACE.slow : PACE.running,
+    every: PACE[seen?.pace ?? 'usual'],
     decisive: true,
   });
   const run = live.data;
   const round = run?.progress?.round ?? 0;
-  if (run && seen?.ended !== run.ended) setSeen({ round: seen?.round ?? round, ended: run.ended });
+  const pace = run?.ended ? 'never' : run?.status === 'applying' ? 'running' : 'usual';
+  if (run && seen?.pace !== pace) setSeen({ round: seen?.round ?? round, pace });
   const unread = Boolean(run?.awaitsApproval && seen && seen.round !== round);
   return (
     <Screen
@@ -60,7 +61,7 @@ export function RunScreen() {
       {unread && (
         <Notice
           {...{ tone: 'warn', urgent: true, title: 'The run has put up a new review since you opened this page' }}
-          action={<Button onPress={() => setSeen({ round, ended: false })}>I have read the new review</Button>}
+          action={<Button onPress={() => setSeen({ round, pace })}>I have read the new review</Button>}
         />
       )}
       <Loaded live={live}>{(loaded) => <Body run={loaded} />}</Loaded>
@@ -74,7 +75,7 @@ function Body({ run }: { run: GuardedRunView }) {
   const decides = awaitsApproval || dryRun;
   const reviewed = review && (
     <>
-      {decides && <Cautions {...{ id, review }} />}
+      <Cautions {...{ id, review }} />
       <Review {...{ id, review }} />
     </>
   );

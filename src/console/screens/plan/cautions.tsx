@@ -1,0 +1,48 @@
+import type { PlanPage } from '../../../service/views/types.js';
+import { Effects } from '../../ui/effects.js';
+import { keyed } from '../../ui/keys.js';
+import { Notice } from '../../ui/notice.js';
+import { Prose } from '../../ui/text.js';
+import { counted } from '../../ui/words.js';
+
+const HARSH_SHOWN = 8;
+
+/** What a reader must not miss. */
+export function Cautions({ plan }: { plan: PlanPage }) {
+  const { harsh, destroy, warnings, notes, differences, shortened } = plan;
+  return (
+    <>
+      {harsh.count > 0 && (
+        <Notice
+          tone="bad"
+          title={destroy ? 'It destroys the instance' : `${counted(harsh.count, 'change')} to look at first`}
+        >
+          <Effects few={{ ...harsh, first: harsh.first.slice(0, HARSH_SHOWN) }} rest="They come first below." />
+        </Notice>
+      )}
+      {keyed(warnings, ({ summary }) => summary).map(([key, { summary, detail, where }]) => (
+        <Notice key={key} tone="warn" title={`Warning: ${summary}`}>
+          {where && <span className="mono">{where}</span>}
+          <p className="verbatim">{detail}</p>
+        </Notice>
+      ))}
+      {shortened > 0 && (
+        <Notice tone="warn" title={`${counted(shortened, 'value')} too long to compare by attribute`}>
+          <p>A change in the middle of one may not show there. Read the plan as text too.</p>
+        </Notice>
+      )}
+      {notes.length + differences.length > 0 && (
+        <Notice tone="idle" title="Beside the resources">
+          <ul className="bullets">
+            {keyed(notes, String).map(([key, note]) => (
+              <li key={key}>
+                <Prose text={note} />
+              </li>
+            ))}
+            {differences.length > 0 && <li>Its spec differs from the stored one in: {differences.join('; ')}.</li>}
+          </ul>
+        </Notice>
+      )}
+    </>
+  );
+}
