@@ -39,7 +39,7 @@ export type { Status } from './model/status.js';
 export type { SweepResult } from './model/sweep.js';
 export type { AdoptedInstance, AdoptionReport } from './service/adoption/types.js';
 export type { GcOptions, GcReport, RotateOptions, Rotation } from './service/backend.js';
-export type { Review, RunEvent, RunReport } from './service/fleet/types.js';
+export type { Review, RunEvent, RunReport, RunSummary } from './service/fleet/types.js';
 export type {
   AdoptResult,
   CheckedInstance,

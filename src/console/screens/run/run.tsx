@@ -106,7 +106,7 @@ function Body({ run }: { run: GuardedRunView }) {
   );
 }
 
-function Guards({ run: { instances, guards, progress, savedAs, reviewed, undoes } }: { run: GuardedRunView }) {
+function Guards({ run: { instances, guards, progress, review, savedAs, reviewed, undoes } }: { run: GuardedRunView }) {
   const { verify, bakeMs, maxFailures, rollsBack } = guards;
   const link = (other: string | undefined) =>
     other && (
@@ -124,6 +124,7 @@ function Guards({ run: { instances, guards, progress, savedAs, reviewed, undoes 
           ['Bake time', bakeMs ? `${formatDuration(bakeMs)} a wave` : 'None'],
           ['Failures allowed', maxFailures === null ? 'Any' : String(maxFailures)],
           ['Past that', maxFailures !== null && (rollsBack ? 'Roll back' : 'Stop')],
+          ['Approved by', review?.approvals?.approvedBy.join(' and ')],
           ['Saved as', savedAs],
           ['Applies the review', link(reviewed)],
           ['Undoes', link(undoes)],
