@@ -89,7 +89,7 @@ const loginAs = (account: string, home: NodeJS.ProcessEnv, to = url) =>
   login(to, { onLink: (link) => void browserOf(account).follow(link) }, home);
 
 test('a person signs in with a browser on one server, comes back to another, and signs out', async () => {
-  expect(await (await fetch(`${auth}/methods`)).json()).toEqual({ token: true, people: true, url });
+  expect(await (await fetch(`${auth}/methods`)).json()).toEqual({ token: true, people: true, link: false, url });
   const browser = browserOf('ada');
   const arrival = await browser.step(await toCallback(browser, '?next=/instances%3Fq=1'));
   expect(arrival.headers.get('location')).toBe(`${url}/instances?q=1`);
