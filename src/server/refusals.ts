@@ -4,11 +4,14 @@ import { approvalsOf, checkApprover } from '../model/approvals.js';
 import { TempehError } from '../model/errors.js';
 import { type OperationKind, traitsOf } from '../model/operation-kinds.js';
 import type { Approvals } from '../model/record.js';
-import { checkAllowed } from '../model/rules.js';
+import { checkAllowed, destroys, hasDependants } from '../model/rules.js';
 import type { InstanceRefusals, Refusal, RunRefusals, RunView } from '../service/views/types.js';
+import { each } from '../store/each.js';
+import { liveDependants } from '../store/records.js';
 import type { Gate } from './gate.js';
 import { authorizeApproval } from './steps.js';
 
+const NAMED = 10;
 const refused = (message: string) => new TempehError('refused', message);
 
 async function refusalOf(check: () => Promise<void>): Promise<Refusal> {
@@ -20,6 +23,12 @@ async function refusalOf(check: () => Promise<void>): Promise<Refusal> {
       return error.message;
     throw error;
   }
+}
+
+/** The first few, since a network may have the whole fleet. */
+export async function visibleDependants(gate: Gate, name: string): Promise<string[]> {
+  const all = await liveDependants(gate.store, name, NAMED);
+  return (await each(all, async (one) => ((await gate.sees(one)) ? one : []))).flat();
 }
 
 export async function instanceRefusals(gate: Gate, name: string): Promise<InstanceRefusals> {
@@ -37,6 +46,10 @@ export async function instanceRefusals(gate: Gate, name: string): Promise<Instan
     else if (kind !== 'recover') throw refused(`The record of ${name} cannot be read. Recover it first.`);
     if (record && !record.deployment && ['plan', 'apply', 'refresh', 'destroy'].includes(kind))
       throw refused(`${name} has not been applied yet, so it has no stored spec.`);
+    if (record?.life === 'destroyed' && ['refresh', 'destroy'].includes(kind)) throw refused(`${name} is destroyed.`);
+    const dependants =
+      record && destroys(record, { id: '', by, kind, doubt: 'dismiss' }) ? await visibleDependants(gate, name) : [];
+    if (dependants.length > 0) throw hasDependants(name, dependants);
     if (record && kind === 'approve') requireFirstApproval(by, approvalsOf(record, record.pending));
   };
   return {

@@ -120,9 +120,10 @@ export async function linkDependant(store: Store, dependant: string, upstreams: 
 }
 
 /** The instances that depend on `name` and still have resources, or are making some. Stale links are ignored. */
-export async function liveDependants(store: Store, name: string): Promise<string[]> {
+export async function liveDependants(store: Store, name: string, most = Infinity): Promise<string[]> {
   const live: string[] = [];
   for (const { key } of await store.list(keys.dependants(name))) {
+    if (live.length >= most) break;
     // One whose record cannot be read may well live.
     const record = await unlessDamaged(readRecord(store, lastSegment(key)), () => void live.push(lastSegment(key)));
     const lives = record?.life === 'live' || record?.running?.supervised || record?.interruption;

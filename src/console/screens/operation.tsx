@@ -43,6 +43,8 @@ export function useProgress(name: string, id: string, offset = 0, submitted = fa
   return live;
 }
 
+export const hasFailed = ({ state }: OperationView): boolean => ['failed', 'cancelled', 'interrupted'].includes(state);
+
 export function OperationLog(props: { title: string; name: string; id: string; operation: OperationView }) {
   const { title, name, id, operation } = props;
   if (operation.state === 'unseen') return null;
@@ -97,7 +99,7 @@ export function OperationScreen() {
             {loaded.total > 0 && (
               <Card title="Resources" flush aside={<Tally counts={loaded.phases} />}>
                 <Bar counts={loaded.phases} />
-                <Table label="Each resource's progress" columns={COLUMNS} rows={loaded.items} />
+                <Table dense label="Each resource's progress" columns={COLUMNS} rows={loaded.items} />
                 <Pager of="resources" window={loaded} size={ROWS} />
               </Card>
             )}
@@ -127,7 +129,7 @@ function Outcome(props: {
     );
   }
   if (state === 'running') return waitingFor && <Notice tone="warn" title={`It waits for ${waitingFor}.`} />;
-  if (state === 'failed') {
+  if (hasFailed(operation)) {
     return (
       <Notice tone="bad" urgent title="It did not succeed" action={back}>
         <Message text={message ?? ''} />
@@ -150,7 +152,7 @@ function Outcome(props: {
     );
   }
   if (state === 'awaiting-approval' || kind === 'plan')
-    return <Notice tone="idle" title="It changed no resource. Its log has what was planned." action={back} />;
+    return <Notice tone="idle" title="It changed no resource, and has left no plan that still waits." action={back} />;
   return (
     <Notice
       tone={drifted > 0 || state === 'skipped' ? 'warn' : 'good'}

@@ -4,10 +4,11 @@ import { Link, Outlet, ScrollRestoration, useLocation, useParams } from 'react-r
 import type { AttentionView } from '../../service/views/types.js';
 import { useLive } from '../api/live.js';
 import { Empty, Loading } from '../ui/states.js';
-import { Prose } from '../ui/text.js';
+
 import { number } from '../ui/words.js';
 import { Account } from './account.js';
 import { Brand } from './brand.js';
+import { Outage, REMEDY } from './outage.js';
 import { forgetViews, SignedInAs, useWhoami } from './session.js';
 import { SignIn } from './sign-in.js';
 
@@ -19,8 +20,6 @@ const PLACES = [
   { to: '/audit', label: 'Audit', icon: ScrollText, has: /^\/audit\b/ },
   { to: '/schedules', label: 'Schedules', icon: CalendarClock, has: /^\/schedules\b/ },
 ];
-
-const REMEDY = 'Check that `tempeh serve` or `tempeh dev` is running. This page keeps trying.';
 
 /** Shows a screen only to someone who is signed in, and says when the server is gone. */
 export function Shell({ linkFailure }: { linkFailure: string | undefined }) {
@@ -84,14 +83,7 @@ function Frame({ trouble }: { trouble: string | undefined }) {
         <Account />
       </header>
       <main id="main" ref={main} tabIndex={-1}>
-        {trouble && (
-          <p className="disconnected" role="alert">
-            <Unplug aria-hidden />
-            <span>
-              <strong>Disconnected.</strong> <Prose text={`${trouble} What you see may be out of date. ${REMEDY}`} />
-            </span>
-          </p>
-        )}
+        <Outage trouble={trouble} />
         {/* Nothing that was typed, opened or revealed for one instance or plan carries over to another. */}
         <Outlet key={screen} />
       </main>

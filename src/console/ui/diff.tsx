@@ -8,6 +8,7 @@ import { counted } from './words.js';
 
 /** One resource can have thousands. */
 const AT_ONCE = 100;
+const LONG_VALUE = 60;
 
 /** Changes by attribute. Each side is JSON text, and has a sign as well as a colour. */
 export function Diff({ attributes }: { attributes: AttributeChange[] }) {
@@ -27,7 +28,7 @@ export function Diff({ attributes }: { attributes: AttributeChange[] }) {
                 key={key}
                 className={`side ${ofMany ? 'of-many' : text === MASKED || text === UNKNOWN ? 'unsaid' : ''}`}
               >
-                {text}
+                <Marked text={text} other={ofMany ? undefined : change[Side === 'del' ? 'after' : 'before']} />
               </Side>
             ))}
           </div>
@@ -42,6 +43,25 @@ export function Diff({ attributes }: { attributes: AttributeChange[] }) {
   );
 }
 
+/** Characters that take no room are spelled out. In a long value, the part that differs from `other` stands out. */
+function Marked({ text, other = '' }: { text: string; other: string | undefined }) {
+  const spell = (part: string) => part.replace(/\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  if (Math.min(text.length, other.length) < LONG_VALUE) return spell(text);
+  const [own, others] = [[...text], [...other]];
+  const sameRun = (a: string[], b: string[]) =>
+    [...a, undefined].findIndex((char, index) => !char || char !== b[index]);
+  const start = sameRun(own, others);
+  const end = own.length - sameRun(own.slice(start).reverse(), others.slice(start).reverse());
+  const part = (from: number, to?: number) => spell(own.slice(from, to).join(''));
+  return (
+    <>
+      {part(0, start)}
+      <mark>{part(start, end)}</mark>
+      {part(end)}
+    </>
+  );
+}
+
 const rankOf = ({ forcesReplacement, after }: AttributeChange) => (forcesReplacement ? 0 : after === UNKNOWN ? 2 : 1);
 
 type Sides = { Side: 'del' | 'ins' | 'span'; text: string; ofMany?: boolean }[];
@@ -51,7 +71,9 @@ function sidesOf({ before, after }: AttributeChange): Sides {
   const [was, is] = [documentIn(before), documentIn(after)];
   const comparable = (was !== undefined || before === undefined) && (is !== undefined || after === undefined);
   if (comparable && was !== is) {
-    return diffLines(was ?? '', is ?? '').flatMap(({ added, removed, value }) => {
+    const endsAlike = was === undefined || is === undefined || was.endsWith('\n') === is.endsWith('\n');
+    const ended = (text = '') => (endsAlike || text.endsWith('\n') ? text : `${text} (no line break at the end)`);
+    return diffLines(ended(was), ended(is)).flatMap(({ added, removed, value }) => {
       const Side = added ? 'ins' : removed ? 'del' : 'span';
       return value
         .replace(/\n$/, '')

@@ -12,7 +12,11 @@ interface EffectsProps<T> {
   after?(effect: T): ReactNode;
 }
 
-export function Effects<T extends Effect & { word?: string }>({ few, rest, after }: EffectsProps<T>) {
+export function Effects<T extends Effect & { word?: string; explanation?: string }>({
+  few,
+  rest,
+  after,
+}: EffectsProps<T>) {
   return (
     <ul className="effects">
       {keyed(few.first, ({ address }) => address).map(([key, effect]) => (
@@ -21,7 +25,7 @@ export function Effects<T extends Effect & { word?: string }>({ few, rest, after
           <span>
             <span className="mono">{effect.address}</span>
             {!!effect.attributes?.length && <span className="muted"> ({effect.attributes.join(', ')})</span>}{' '}
-            {after?.(effect)}
+            {effect.explanation} {after?.(effect)}
           </span>
         </li>
       ))}

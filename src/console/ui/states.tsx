@@ -4,6 +4,7 @@ import { isScoped } from '../../model/access.js';
 import { type ApiError, isPassing } from '../api/http.js';
 import type { Live } from '../api/live.js';
 import { useCaller } from '../shell/session.js';
+import { useAddress } from './address.js';
 import { Button, LinkButton } from './button.js';
 import { Notice } from './notice.js';
 import { CommandLine, Prose } from './text.js';
@@ -65,10 +66,16 @@ export function Loaded<T>({ live, children }: { live: Live<T>; children(data: T)
 
 function Failure({ error, retry }: { error: ApiError; retry(): void }) {
   const isUnknown = error.code === 'unknown-instance';
+  const { clear } = useAddress();
+  const isFilter = error.code === 'invalid-input' && location.search !== '';
   return (
     <div role="alert">
       <Empty icon={TriangleAlert} title={isUnknown ? 'Not found' : 'This cannot be shown'} text={error.message}>
-        {isUnknown ? <LinkButton to="/fleet">Go to the fleet</LinkButton> : <Button onPress={retry}>Try again</Button>}
+        {isUnknown ? (
+          <LinkButton to="/fleet">Go to the fleet</LinkButton>
+        ) : (
+          <Button onPress={isFilter ? clear : retry}>{isFilter ? 'Clear the filters' : 'Try again'}</Button>
+        )}
       </Empty>
     </div>
   );

@@ -12,12 +12,14 @@ interface TableProps<Row> {
   label: string;
   columns: Column<Row>[];
   rows: Row[];
+  /** Its cells speak for themselves, so on a phone they run on with no headers. */
+  dense?: boolean;
   /** By default a row is known by its place. */
   idOf?(row: Row): string;
 }
 
 /** The server sorts, filters and pages. On a phone each row becomes a card. */
-export function Table<Row>({ label, columns, rows, idOf }: TableProps<Row>) {
+export function Table<Row>({ label, columns, rows, idOf, dense }: TableProps<Row>) {
   const table = useReactTable({
     data: rows,
     columns: columns.map((column) => ({ id: column.header, meta: column })),
@@ -26,7 +28,7 @@ export function Table<Row>({ label, columns, rows, idOf }: TableProps<Row>) {
     manualPagination: true,
   });
   return (
-    <table aria-label={label}>
+    <table aria-label={label} className={dense ? 'dense' : undefined}>
       <thead>
         <tr>
           {table.getFlatHeaders().map(({ id }) => (

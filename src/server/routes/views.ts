@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { invalid } from '../../model/errors.js';
 import { runWorkflowId } from '../../model/fleet/run.js';
 import { workflowIdOf } from '../../model/names.js';
+import { needsOwnApproval } from '../../model/rules.js';
 import { STATUSES } from '../../model/status.js';
 import type { Backend } from '../../service/backend.js';
 import { viewAttention } from '../../service/views/attention.js';
@@ -12,7 +13,8 @@ import { readStateView, viewGraph, viewResource, viewResources } from '../../ser
 import { viewRun } from '../../service/views/run.js';
 import { CONCERNS, type GuardedRunView, type InstanceView } from '../../service/views/types.js';
 import { windowOfLines } from '../../service/views/window.js';
-import { instanceRefusals, runRefusals } from '../refusals.js';
+import { viewWorkers } from '../../service/views/workers.js';
+import { instanceRefusals, runRefusals, visibleDependants } from '../refusals.js';
 import { route, type Server } from '../route.js';
 import { queryFlag, queryLabels, queryNumber, strict, text } from '../schemas/common.js';
 import { allowedRuns } from './fleet-reading.js';
@@ -56,15 +58,25 @@ export const viewRoutes = [
     },
   }),
   route({
+    ...read('visible'),
+    path: '/api/v1/workers',
+    summary: 'Whether Temporal answers, and has seen a worker lately',
+    returns: '`{outage}`, which is a sentence or null',
+    handle: ({ session }) => viewWorkers(session.link),
+  }),
+  route({
     ...read('instance'),
     path: `${INSTANCE}/overview`,
     summary: "An instance's status, and what you may do with it",
     returns: 'Its status, with `refusals` by action, `lastOperation` and `workflowUrl`',
     async handle({ server, backend, gate, params: { name } }): Promise<InstanceView> {
       const [status, record] = await Promise.all([backend.status(name), gate.recordOf(name)]);
+      const isProtected = status.protect || record?.pending?.settings?.protect;
       return {
         ...status,
         lastOperation: record?.lastOperation ?? null,
+        heldByProtection: Boolean(record?.pending && needsOwnApproval(record, record.pending, isProtected)),
+        dependants: await visibleDependants(gate, name),
         unfinished: await unfinishedOf(gate.store, record),
         workflowUrl: await workflowUrl(server, workflowIdOf(name)),
         refusals: await instanceRefusals(gate, name),

@@ -21,6 +21,8 @@ const DAY_MS = 24 * 3_600_000;
 /** Long enough to be seen before a weekend. */
 const EXPIRY_NOTICE_MS = 3 * DAY_MS;
 const LONGEST_TEXT = 300;
+const EXPIRES = 'It is destroyed when its time to live ends.';
+const OVERDUE = 'Its time to live has ended. It is destroyed as soon as nothing holds that up, such as a dependant.';
 
 const RUN_CONCERNS: Partial<Record<RunStatus, [ConcernKind, string]>> = {
   'awaiting-approval': ['approval', 'is planned, and waits'],
@@ -44,8 +46,10 @@ export async function viewAttention(
   query: Range & { kind?: ConcernKind | undefined },
 ): Promise<AttentionView> {
   const count = await census.read(scope);
+  const isForReader = async ({ run = '', kind }: Concern) =>
+    (await seesRun(run)) && !(kind === 'failure' && (await census.onlyLeftPlans(run)));
   const ofRuns = await each(concernsOfRuns(count.runs), async (concern) =>
-    (await seesRun(concern.run as string)) ? [{ concern, counted: undefined }] : [],
+    (await isForReader(concern)) ? [{ concern, counted: undefined }] : [],
   );
   const runsUnderWay = new Set(count.runs.filter(isUnderWay).map(({ id }) => id));
   const concernsOf = (counted: Counted) => concernsOfInstance(counted, runsUnderWay);
@@ -83,7 +87,7 @@ function concernsOfRuns(runs: RunSummary[]): Concern[] {
     const found = RUN_CONCERNS[status];
     const isOver = found?.[0] === 'failure' && (latest.get(by) !== id || !(Date.now() - Date.parse(at) < DAY_MS));
     if (!found || isOver) return [];
-    return { run: id, labels: {}, by, at, kind: found[0], text: `This \`${actionOf(kind)}\` ${found[1]}.` };
+    return { run: id, labels: {}, by, at, kind: found[0], text: `\`tempeh ${actionOf(kind)}\` ${found[1]}.` };
   });
 }
 
@@ -121,6 +125,6 @@ function concernsOfInstance({ row, record, damage }: Counted, runsUnderWay: Set<
   if (failingChecks) add('checks', `Failing: ${named(failingChecks)}`, check?.at ?? head?.at);
   const expiresAt = settings.expiry?.at;
   if (expiresAt && !settings.protect && Date.parse(expiresAt) - Date.now() < EXPIRY_NOTICE_MS)
-    add('expiry', 'It is destroyed when its time to live ends.', expiresAt);
+    add('expiry', Date.parse(expiresAt) > Date.now() ? EXPIRES : OVERDUE, expiresAt);
   return concerns;
 }

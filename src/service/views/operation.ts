@@ -10,7 +10,7 @@ import type { OperationView, Range, ResourceProgress } from './types.js';
 import { tallyBy, windowOf } from './window.js';
 
 /** What most needs watching comes first. */
-const ORDER: ResourceProgress['phase'][] = ['failed', 'cut-off', 'started', 'waiting', 'done'];
+const ORDER: ResourceProgress['phase'][] = ['failed', 'cut-off', 'started', 'waiting', 'not-run', 'done'];
 
 /** Where an operation stands, resource by resource. */
 export async function viewOperation(
@@ -29,12 +29,14 @@ export async function viewOperation(
   const plan = ref && applies ? await unlessDamaged(readPlan(store, ref.blob)) : undefined;
   // A move, an import and a forget change only the state, and the engine tells nothing of them.
   const planned = plan ? verbsOf(plan).filter(({ action }) => !['move', 'import', 'forget'].includes(action)) : [];
+  const [kind, code] = [result?.kind ?? running?.kind ?? null, result?.error?.code];
   const resources = progressOf(log, planned, result?.outcome);
   return {
     ...windowOf(resources, range),
-    kind: result?.kind ?? running?.kind ?? null,
+    kind: kind === 'approve' && ref?.destroy ? 'destroy' : kind,
     by: result?.asked?.by ?? running?.by ?? null,
-    state: result?.outcome ?? (running ? 'running' : 'unseen'),
+    state:
+      code === 'cancelled' || code === 'interrupted' ? code : (result?.outcome ?? (running ? 'running' : 'unseen')),
     waitingFor: running?.waitingFor ?? null,
     message: result?.error ? (await errorOf(store, result.error)).message : (result?.reason ?? null),
     planId: ref?.id ?? null,
@@ -48,7 +50,12 @@ function progressOf(log: OpenLog, planned: ReturnType<typeof verbsOf>, outcome: 
   const byAddress = new Map<string, ResourceProgress>();
   // Masked keys can keep a planned address from meeting its milestone, so after a success none is left waiting.
   for (const { address, action } of planned)
-    byAddress.set(address, { address, action, phase: outcome === 'succeeded' ? 'done' : 'waiting', seconds: null });
+    byAddress.set(address, {
+      address,
+      action,
+      phase: outcome === 'succeeded' ? 'done' : outcome ? 'not-run' : 'waiting',
+      seconds: null,
+    });
   for (const [address, byAction] of log.milestones) {
     const halves = [...byAction.values()];
     const action = byAddress.get(address)?.action ?? halves[0]?.action ?? '';

@@ -9,7 +9,7 @@ import type { Store } from '../../store/store.js';
 import { pinnedDifferences } from '../pinned-differences.js';
 import { readPinnedSpec, readPlan } from '../reading.js';
 import type { Plan } from '../types.js';
-import type { PlanItem, PlanPage, Range } from './types.js';
+import type { HarshEffect, PlanItem, PlanPage, Range } from './types.js';
 import { few, matcher, windowOf } from './window.js';
 
 const ORDER: Verb[] = ['delete', 'replace', 'forget', 'invoke', 'update', 'create', 'import', 'move', 'read'];
@@ -28,7 +28,9 @@ export function viewPlan(
   const all = harshestFirst(itemsOf(plan));
   const wanted = all.filter(({ action, address }) => (query.action ?? action) === action && matches(address));
   return {
-    ...{ planId, changed, outputs, destroy, partial, notes, warnings, differences },
+    ...{ planId, changed, outputs, destroy, partial, notes, warnings },
+    // Where the instance needs approvals, a note has them already.
+    differences: notes.some((note) => differences.every((one) => note.includes(one))) ? [] : differences,
     ...windowOf(wanted, query),
     counts: countChanges(all),
     harsh: harshOf(plan),
@@ -36,9 +38,12 @@ export function viewPlan(
   };
 }
 
-function harshOf(plan: Plan) {
-  const effects = verbsOf(plan).map(({ action, address }) => ({ action, address }));
-  return few(harshestFirst(effects.filter(isHarsh)), MOST_HARSH);
+function harshOf({ changes, actions }: Plan) {
+  const effects = changes.map((change): HarshEffect => {
+    const { action, address, importing, forgetsOld, deposed } = change;
+    return { action, address, ...((importing || forgetsOld || deposed) && { explanation: explainChange(change) }) };
+  });
+  return few(harshestFirst([...effects, ...verbsOf({ changes: [], actions })].filter(isHarsh)), MOST_HARSH);
 }
 
 export async function unfinishedOf(store: Store, record: InstanceRecord | undefined) {

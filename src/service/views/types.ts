@@ -103,10 +103,19 @@ export interface AttentionView extends Window<Concern & { refusals?: InstanceRef
   counts: Partial<Record<ConcernKind, number>>;
 }
 
+export interface WorkersView {
+  /** Why no operation can run, if that is known. */
+  outage: string | null;
+}
+
 export interface InstanceView extends InstanceStatus {
   lastOperation: string | null;
+  /** Its protection lets the pending plan through only by an approval. */
+  heldByProtection: boolean;
   /** What the plan of an interrupted run deletes, replaces, lets go of or invokes. */
-  unfinished: Few<Effect> | null;
+  unfinished: Few<HarshEffect> | null;
+  /** Up to ten live instances that depend on it, less those that the caller may not see. */
+  dependants: string[];
   /** Its workflow in Temporal's UI, if the server knows where that is. */
   workflowUrl: string | null;
   refusals: InstanceRefusals;
@@ -121,12 +130,17 @@ export interface PlanItem {
   attributes: AttributeChange[];
 }
 
+export interface HarshEffect extends Effect {
+  /** Only where its verb does not say all. */
+  explanation?: string;
+}
+
 export interface PlanPage
   extends Window<PlanItem>,
     Pick<Plan, 'planId' | 'changed' | 'outputs' | 'destroy' | 'partial' | 'notes' | 'warnings'> {
   counts: ChangeCounts;
   /** What it deletes, replaces, lets go of or invokes. */
-  harsh: Few<Effect>;
+  harsh: Few<HarshEffect>;
   /** While it awaits approval, how its spec differs from the stored one. */
   differences: string[];
   /** How many values are too long for their two sides to show all that differs. */
@@ -161,7 +175,7 @@ export interface ResourceProgress {
   address: string;
   action: Verb | (string & {});
   /** `cut-off` began, and its operation ended before it was done. So is half of a replacement. */
-  phase: 'failed' | 'cut-off' | 'started' | 'waiting' | 'done';
+  phase: 'failed' | 'cut-off' | 'started' | 'waiting' | 'not-run' | 'done';
   seconds: number | null;
 }
 
@@ -169,7 +183,7 @@ export interface OperationView extends Window<ResourceProgress> {
   kind: OperationKind | null;
   by: string | null;
   /** Of an `unseen` one the store has nothing: it has yet to begin, or gc has removed it. */
-  state: 'unseen' | 'running' | OperationResult['outcome'];
+  state: 'unseen' | 'running' | 'cancelled' | 'interrupted' | OperationResult['outcome'];
   waitingFor: string | null;
   /** Why it failed, was skipped or waits. */
   message: string | null;

@@ -78,12 +78,13 @@ test('shows the spec, outputs, resources and graph, and a secret only to an admi
 });
 
 test('disables what a role or a guard forbids, and says why', async () => {
-  await site('guarded', {}, { protect: true });
+  await site('guarded', {}, { protect: true, labels: { ['k'.repeat(60)]: 'v'.repeat(60) } });
   const page = await openConsole(url, viewer.token);
   await page.goto('/instances/guarded');
   expect(await refusalOf(page, 'Plan')).toMatch('needs the role planner');
   for (const name of ['Refresh', 'Roll back', 'Destroy']) expect(await refusalOf(page, name)).toMatch('role operator');
   expect(await refusalOf(page, 'Reveal')).toMatch('role admin');
+  await expectAccessible(page);
   await button(page, 'Plan').focus();
   await page.keyboard.press('Enter');
   await shows(page.getByRole('dialog'), 'viewer may not plan guarded');
@@ -185,6 +186,31 @@ test('cancels an apply, and recovers it only after a decision on what is in doub
   await shows(page, /Recovery of cut.*It has succeeded/);
   expect(runs()).toBe(2);
   expect((await tempeh.instance('cut').status()).status).toBe('ready');
+});
+
+test('settles a create that a cancel cut short by a plan that imports it', async () => {
+  const module = folderWith({ 'main.tf': 'resource "time_sleep" "slow" { create_duration = "1h" }' });
+  const { planId } = await tempeh.instance('unsure').plan({ module });
+  const page = await openConsole(url, operator.token);
+  await page.goto(`/instances/unsure/plans/${planId}`);
+  await act(page, button(page, 'Approve'), 'Approve and apply');
+  await shows(card(page, 'Resources'), 'Started');
+  await act(page, button(page, 'Cancel'), 'Stop it');
+  await shows(page, 'Apply of unsure Cancelled');
+
+  await link(page, 'Go to unsure').click();
+  await button(page, 'Settle it').click();
+  await button(page, 'Make a plan').click();
+  await link(page, 'Review the plan').click();
+  await button(page, 'Approve').click();
+  await shows(page.getByRole('dialog'), 'it may exist outside the state');
+
+  await page.goto('/instances/unsure');
+  await button(page, 'Settle it').click();
+  await page.getByLabel('The id of time_sleep.slow').fill('1h,');
+  await button(page, 'Make a plan').click();
+  await link(page, 'Review the plan').click();
+  await shows(card(page, 'Changes'), /time_sleep\.slow .*imported/);
 });
 
 test('does not call a replacement done when only its delete was', async () => {

@@ -62,6 +62,8 @@ test('shows deletes, replacements and warnings first, folds by resource, and rej
 
   await act(page, button(page, 'Reject'), 'Reject the plan', 'Too costly');
   await shows(page, /diff Ready/);
+  await page.goBack();
+  await shows(page, /Rejected.*operator rejected this plan Too costly/);
   expect(await answersOf('diff')).toMatchObject([{ action: 'reject', by: 'operator', reason: 'Too costly' }]);
 });
 
@@ -105,6 +107,18 @@ test('a double click acts once, and so does a command that is sent again after i
   await button(page, 'Approve and apply').dblclick();
   await shows(page, 'Apply of twice Succeeded');
   expect(await answersOf('twice')).toMatchObject([{ outcome: 'accepted', result: 'succeeded' }]);
+});
+
+test('says that an approval overrides protection, and shows changes that take no room', async () => {
+  const path = await pending('guarded', { size: 'sm\u200ball', note: 'one\ntwo\nthree' }, { protect: true });
+  const page = await openConsole(url, operator.token);
+  await page.goto(path);
+  await shows(card(page, 'Changes'), /"small" "sm\\u\{200b\}all".*three three \(no line break at the end\)/);
+  await button(page, 'Approve').click();
+  await shows(
+    page.getByRole('dialog'),
+    /guarded is protected.*An approval overrides that.*Replace terraform_data\.database/,
+  );
 });
 
 test('warns where a value is too long for its diff to show every change', async () => {

@@ -120,7 +120,7 @@ test('shows the bake time, cancels, and tells why a wave is unhealthy', async ()
   await shows(page, /Stopped.*b1 unhealthy.*b2 not run/);
   await expectAccessible(page);
   await page.goto('/');
-  await shows(page, /Failed Run \S+ This rollout stopped, with too many failures/);
+  await shows(page, /Failed Run \S+ tempeh rollout stopped, with too many failures/);
 });
 
 test('names changed settings before an approval, and approves no round but the one that was read', async () => {
@@ -163,4 +163,30 @@ test('names changed settings before an approval, and approves no round but the o
   await button(page, 'I have read the new review').click();
   await act(page, button(page, 'Approve'), 'Approve and start');
   await shows(page, /Succeeded.*c1 applied c2 applied/);
+});
+
+test('leaves a plan that protection held to its instance, and asks about a `down` as a destroy', async () => {
+  const write = (keys: string, dir?: string) => {
+    const instances = {
+      base: { module: './m', inputs: { keys: 'base' } },
+      top: { module: './m', inputs: { keys }, protect: true, dependsOn: ['base'] },
+    };
+    return folderWith({ 'm/main.tf': LINKED, 'tempeh.yaml': JSON.stringify({ instances }) }, dir);
+  };
+  const dir = write('one');
+  await world.cli(['up', '--yes'], { cwd: dir });
+  const { stdout } = await world.cli(['up', '--yes', '--json'], { cwd: write('two', dir) });
+  expect(JSON.parse(stdout).status).toBe('incomplete');
+  const page = await openConsole(url, operator.token);
+  await page.goto('/');
+  await shows(page, 'To approve top');
+  expect(await page.innerText('main')).not.toMatch('incomplete');
+  await page.goto('/instances/base');
+  expect(await refusalOf(page, 'Destroy')).toMatch('while these depend on it: top');
+
+  await tempeh.instance('top').set({ protect: false });
+  const down = await world.cli(['down', '--await-approval', '--detach', '--json'], { cwd: dir });
+  await page.goto(`/runs/${JSON.parse(down.stdout).id}`);
+  await button(page, 'Approve').click();
+  await shows(page.getByRole('dialog'), /^Destroy 2 instances\?.*Approve and destroy$/);
 });

@@ -51,14 +51,14 @@ test('asks for a token at any address, shows that address after it, and says wha
   await expectAccessible(page);
   await page.getByLabel('Token').fill(` ${token} `);
   await page.keyboard.press('Enter');
-  await shows(page, /^Fleet No instances yet.*tempeh apply NAME --module/);
+  await shows(page, /No worker has been seen lately.* Fleet No instances yet.*tempeh apply NAME --module/);
   await expectAccessible(page);
   expect(await page.evaluate('JSON.stringify([document.cookie, localStorage, sessionStorage])')).not.toMatch('tempeh_');
 
   await page.goto('/nowhere');
   await shows(page, 'There is no page at this address');
   await page.goto('/runs/none');
-  await shows(page.getByRole('alert'), /no run.*none/i);
+  await shows(page, /This cannot be shown There is no run.*none/);
   await page.getByRole('button', { name: /^ann/ }).click();
   await page.getByRole('menuitem', { name: 'Sign out' }).click();
   await shows(page, 'You are no longer signed in');
@@ -108,9 +108,17 @@ test('says that it is disconnected, comes back by itself, and signs out when its
   await shows(page, 'This cannot be shown The server cannot be reached');
 
   await startServer(world, args);
-  await shows(page, /^Runs .*No runs yet/);
+  await shows(page, /^(?!Disconnected).*No runs yet/);
   await world.tempeh.tokens.revoke('bob');
   await shows(page, 'You are no longer signed in');
+});
+
+test('says when Temporal does not answer, since screens that are read from the store look well', async () => {
+  const server = await startServer({ env: { ...world.env, TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` } });
+  const page = await openConsole(server.url, token);
+  await page.goto('/fleet?status=none');
+  await button(page, 'Clear the filters').click();
+  await shows(page, /^Nothing can start or end\. Temporal does not answer\..* Fleet No instances yet/);
 });
 
 test('signs a person in at the issuer, and returns to the address that was shared', async () => {

@@ -14,6 +14,7 @@ const NEEDS = {
   viewer: `GET /instances, GET /counts, GET /search, GET /audit, GET /outlines, GET /standing, GET /schedules,
     GET I, GET I/outline, GET I/pending-plan, GET I/plans/{id}, GET I/history, GET I/outputs, GET I/outputs.tfstate,
     GET I/state, GET I/logs, GET I/operations/{id},
+    GET /workers,
     GET /fleet, GET /attention, GET I/overview, GET I/plans/{id}/changes, GET I/plans/{id}/lines,
     GET I/resources, GET I/resource, GET I/graph,
     GET I/operations/{id}/progress, GET I/operations/{id}/lines, GET R/overview, GET R/plans/{name}/changes,
@@ -124,6 +125,7 @@ test('from outside the scope, an instance and its run are as unknown as ones tha
 const reaching = () => ({
   'GET /whoami': [],
   'GET /standing': [],
+  'GET /workers': [],
   'POST /withdraw': [],
   'GET /instances': ['', '?label=team=b', '?show=module&show=inputs.x'],
   'GET /fleet': ['', '?label=team=b', '?text=hidden'],

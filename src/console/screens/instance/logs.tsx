@@ -9,7 +9,7 @@ import { CursorPager } from '../../ui/pager.js';
 import { Card } from '../../ui/screen.js';
 import { Empty, Loaded } from '../../ui/states.js';
 import { Message } from '../../ui/text.js';
-import { OperationLog, useProgress } from '../operation.js';
+import { hasFailed, OperationLog, useProgress } from '../operation.js';
 import { useInstance } from './context.js';
 
 export function LogsTab() {
@@ -44,7 +44,7 @@ function Latest({ name, id }: { name: string; id: string }) {
       {(operation) => (
         <>
           <OperationLog title="Latest log" {...{ name, id, operation }} />
-          {operation.state === 'failed' && (
+          {hasFailed(operation) && (
             <Notice tone="bad" title="How it ended">
               <Message text={operation.message ?? ''} />
             </Notice>

@@ -62,7 +62,11 @@ function DriftCard({ drift }: Pick<InstanceView, 'drift'>) {
   );
 }
 
-function Spec({ instance: { spec, module, stateVersion, partial, dependsOn } }: { instance: InstanceView }) {
+function Spec({
+  instance: { spec, module, stateVersion, partial, dependsOn, dependants },
+}: {
+  instance: InstanceView;
+}) {
   const providers = Object.entries(spec?.providers ?? {}).map((pair) => pair.join(' '));
   return (
     <Card title="Spec">
@@ -82,6 +86,10 @@ function Spec({ instance: { spec, module, stateVersion, partial, dependsOn } }: 
           ['Layout', spec?.layout],
           ['Providers', providers.join(', ')],
           ['Depends on', dependsOn.length > 0 && <Names few={{ count: dependsOn.length, first: dependsOn }} />],
+          [
+            dependants.length < 10 ? 'Needed by' : 'Needed by, among others',
+            dependants.length > 0 && <Names few={{ count: dependants.length, first: dependants }} />,
+          ],
           ['State version', stateVersion ? `${stateVersion}${partial ? ' (partial)' : ''}` : 'None yet'],
         ]}
       />
@@ -105,7 +113,7 @@ function Settings({ instance }: { instance: InstanceView }) {
           ['Pool', pool],
           ['Plan pool', planPool],
           ['Last good check', lastGoodCheck ? <Time at={lastGoodCheck} /> : 'Never'],
-          ['No quick check', noQuickCheck && <Prose text={noQuickCheck} />],
+          ['Quick checks', noQuickCheck && <Prose text={`None, since ${noQuickCheck}`} />],
         ]}
       />
     </Card>

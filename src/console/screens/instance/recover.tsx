@@ -12,6 +12,28 @@ import { Badge } from '../../ui/marks.js';
 import { Notice } from '../../ui/notice.js';
 import { EndsPending, Operation, subjectOf } from './commands.js';
 
+function importsIn(form: Form, doubts: Doubt[]) {
+  const imports = doubts.flatMap(({ address }, index) => (form[index] ? { address, id: form[index] } : []));
+  return imports.length > 0 ? { input: { options: { imports } }, files: {} } : undefined;
+}
+
+/** For what a cancel has cut short. That leaves no interruption to recover, and the next plan settles it. */
+export function SettleButton({ instance }: { instance: InstanceView }) {
+  const { name, doubts, refusals } = instance;
+  return (
+    <Operation
+      key={JSON.stringify(doubts)}
+      {...{ name, verb: 'plan', label: 'Settle it', icon: LifeBuoy, title: `Settle what is in doubt in ${name}` }}
+      {...{ confirm: 'Make a plan', refusal: refusals.plan }}
+      body={(form) => ({ upload: importsIn(form, doubts) })}
+    >
+      <p>It makes a plan that imports what has an id here, and creates the rest. That plan waits for approval.</p>
+      <Doubts doubts={doubts} asksForIds />
+      <EndsPending subject={subjectOf(instance)} how="This replaces" />
+    </Operation>
+  );
+}
+
 export function RecoverButton({ instance }: { instance: InstanceView }) {
   const { name, status, interruption, unfinished, refusals } = instance;
   const looks = {
@@ -34,8 +56,7 @@ export function RecoverButton({ instance }: { instance: InstanceView }) {
   const doubts = interruption?.doubts ?? [];
   const decides = doubts.some(needsDecision);
   const body = (form: Form) => {
-    const imports = doubts.flatMap(({ address }, index) => (form[index] ? { address, id: form[index] } : []));
-    const upload = imports.length > 0 ? { input: { options: { imports } }, files: {} } : undefined;
+    const upload = importsIn(form, doubts);
     const decision = form.how === 'dismiss' ? { doubt: 'dismiss' } : { doubt: decides ? 'retry' : undefined, upload };
     return { ...decision, interruptedAt: interruption?.at };
   };
@@ -76,7 +97,7 @@ function adviceOn({ action, provisioner, recorded }: Doubt): string {
   if (action === 'invoke') return 'It may have run, in part or in full. Finishing invokes it again.';
   const again = provisioner ? ' Its provisioner may have run, and finishing runs it again.' : '';
   if (action === 'update' || action === 'delete') return again || 'Nothing to check: the next plan reads it again.';
-  return `The new object may exist outside the state. Look for it before you finish.${again}`;
+  return `The new object may exist outside the state. Look for it first.${again}`;
 }
 
 export function Doubts({ doubts, asksForIds }: { doubts: Doubt[]; asksForIds?: boolean }) {

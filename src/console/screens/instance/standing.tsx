@@ -1,7 +1,6 @@
-import { Clock, GitCompareArrows, HeartCrack, LoaderCircle, Lock, Zap } from 'lucide-react';
+import { Clock, EyeOff, GitCompareArrows, HeartCrack, LoaderCircle, Lock, Zap } from 'lucide-react';
 import { describeCheck } from '../../../model/changes.js';
 import { nounOf } from '../../../model/operation-kinds.js';
-import { describeUnsettled } from '../../../model/unsettled.js';
 import type { InstanceView } from '../../../service/views/types.js';
 import { at } from '../../api/http.js';
 import { ApprovalsText } from '../../ui/approvals.js';
@@ -10,12 +9,12 @@ import { Notice } from '../../ui/notice.js';
 import { Message, Prose, Time } from '../../ui/text.js';
 import { counted, sentenceCase } from '../../ui/words.js';
 import { CancelButton, ExtendButton, PlanButton, RefreshButton, subjectOf } from './commands.js';
-import { Doubts, RecoverButton } from './recover.js';
+import { Doubts, RecoverButton, SettleButton } from './recover.js';
 
 /** All that is under way or amiss, each with its next step. */
 export function Standing({ instance }: { instance: InstanceView }) {
   const { name, status, damage, operation, interruption, doubts, pendingPlan, failure } = instance;
-  const { drift, failingChecks, checkedOutBy, outOfDate, expiresAt, protect } = instance;
+  const { drift, failingChecks, checkedOutBy, outOfDate, expiresAt } = instance;
   const subject = subjectOf(instance);
   return (
     <>
@@ -62,10 +61,20 @@ export function Standing({ instance }: { instance: InstanceView }) {
         </Notice>
       )}
       {!interruption && doubts.length > 0 && (
-        <Notice tone="warn" icon={Zap} title="An earlier change was cut short">
-          {doubts.map((doubt) => (
-            <p key={doubt.address}>{describeUnsettled(doubt)}</p>
-          ))}
+        <Notice
+          tone="warn"
+          icon={Zap}
+          title="An earlier change was cut short"
+          action={<SettleButton instance={instance} />}
+        >
+          <Doubts doubts={doubts} />
+        </Notice>
+      )}
+      {status === 'forgotten' && (
+        <Notice tone="idle" icon={EyeOff} title="It is no longer managed">
+          <Message
+            text={`This is its last state, which may be out of date. To take it back, run \`tempeh adopt ${name}\`.`}
+          />
         </Notice>
       )}
       {pendingPlan && (
@@ -136,11 +145,18 @@ export function Standing({ instance }: { instance: InstanceView }) {
           action={<ExtendButton {...{ subject, expiresAt }} />}
         >
           <p>
-            Expiry: <Time at={expiresAt} />.{' '}
-            {protect ? 'Only its protection keeps it after that.' : 'It is then destroyed.'}
+            Expiry: <Time at={expiresAt} />. {afterExpiry(instance)}
           </p>
         </Notice>
       )}
     </>
   );
+}
+
+function afterExpiry({ protect, dependants, expiresAt }: InstanceView): string {
+  if (protect) return 'Only its protection keeps it after that.';
+  if (dependants.length > 0) return 'It is destroyed after that, once no instance depends on it.';
+  return Date.parse(expiresAt ?? '') > Date.now()
+    ? 'It is then destroyed.'
+    : 'Its destroy is due, and may begin at any time.';
 }

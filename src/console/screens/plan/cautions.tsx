@@ -1,3 +1,4 @@
+import { Shield } from 'lucide-react';
 import type { PlanPage } from '../../../service/views/types.js';
 import { Effects } from '../../ui/effects.js';
 import { keyed } from '../../ui/keys.js';
@@ -31,18 +32,37 @@ export function Cautions({ plan }: { plan: PlanPage }) {
           <p>A change in the middle of one may not show there. Read the plan as text too.</p>
         </Notice>
       )}
-      {notes.length + differences.length > 0 && (
-        <Notice tone="idle" title="Beside the resources">
-          <ul className="bullets">
-            {keyed(notes, String).map(([key, note]) => (
-              <li key={key}>
-                <Prose text={note} />
-              </li>
-            ))}
-            {differences.length > 0 && <li>Its spec differs from the stored one in: {differences.join('; ')}.</li>}
-          </ul>
+      <Notes notes={notes} />
+      {differences.length > 0 && (
+        <Notice tone="idle" title="It stores another spec">
+          <p>What differs: {differences.join('; ')}.</p>
         </Notice>
       )}
     </>
+  );
+}
+
+/** Tempeh's own, such as a change of settings or an object that may exist already. */
+export function Notes({ notes }: Pick<PlanPage, 'notes'>) {
+  return (
+    notes.length > 0 && (
+      <Notice tone="warn" title="Also note">
+        <ul className="bullets">
+          {keyed(notes, String).map(([key, note]) => (
+            <li key={key}>
+              <Prose text={note} />
+            </li>
+          ))}
+        </ul>
+      </Notice>
+    )
+  );
+}
+
+export function Protected({ name }: { name: string }) {
+  return (
+    <Notice tone="warn" icon={Shield} title={`${name} is protected`}>
+      <p>Its protection holds this plan back. An approval overrides that.</p>
+    </Notice>
   );
 }

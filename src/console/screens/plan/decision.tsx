@@ -7,6 +7,7 @@ import { ChangeBadges } from '../../ui/counts.js';
 import { Effects } from '../../ui/effects.js';
 import { Notice } from '../../ui/notice.js';
 import { Operation } from '../instance/commands.js';
+import { Notes, Protected } from './cautions.js';
 
 /** Both name the plan that is on the screen, so neither can reach one that has taken its place. */
 export function Decision({ instance, planId, plan }: { instance: InstanceView; planId: string; plan: PlanPage }) {
@@ -35,11 +36,13 @@ export function Decision({ instance, planId, plan }: { instance: InstanceView; p
         body={() => ({ planId })}
       >
         <ChangeBadges counts={counts} />
+        {instance.heldByProtection && <Protected name={name} />}
         {harsh.count > 0 && (
           <Notice tone="bad" title="This may not be reversible">
             <Effects few={harsh} rest="The plan lists them first." />
           </Notice>
         )}
+        <Notes notes={plan.notes} />
         <p>
           {isLast ? 'It is applied at once.' : 'It is applied once it has all its approvals, which may be at once.'}
         </p>

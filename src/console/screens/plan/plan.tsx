@@ -12,6 +12,7 @@ import { Card, Screen } from '../../ui/screen.js';
 import { Loaded } from '../../ui/states.js';
 import { Time } from '../../ui/text.js';
 import { useOverview } from '../instance/context.js';
+import { Protected } from './cautions.js';
 import { PlanBody, usePlanPage } from './changes.js';
 import { Decision } from './decision.js';
 
@@ -35,9 +36,7 @@ export function PlanScreen() {
         ['Fleet', '/fleet'],
         [name, at`/instances/${name}`],
       ]}
-      badges={
-        instance && (pending ? <Badge state="awaiting-approval" /> : <Badge state="planned" text="Not pending" />)
-      }
+      badges={instance && (pending ? <Badge state="awaiting-approval" /> : <Badge {...fateOf(entries)} />)}
       about={
         <>
           <span className="mono">{planId}</span>
@@ -56,6 +55,7 @@ export function PlanScreen() {
       }
       actions={instance && live.data && <Decision {...{ instance, planId }} plan={live.data} />}
     >
+      {pending && instance?.heldByProtection && <Protected name={name} />}
       {instance && !pending && <Overtaken {...{ instance, entries }} />}
       <Loaded live={live}>{(plan) => <PlanBody {...{ plan, path }} />}</Loaded>
       {entries.length > 0 && (
@@ -67,8 +67,24 @@ export function PlanScreen() {
   );
 }
 
+const runIn = (entries: AuditEntry[]) => entries.findLast(({ stateVersion }) => stateVersion !== null);
+const rejectionIn = (entries: AuditEntry[]) =>
+  entries.find(({ action, result }) => action === 'reject' && result === 'succeeded');
+
+function fateOf(entries: AuditEntry[]): { state: string; text?: string } {
+  const result = runIn(entries)?.result;
+  if (result) return { state: result === 'succeeded' ? 'applied' : result };
+  return rejectionIn(entries) ? { state: 'cancelled', text: 'Rejected' } : { state: 'planned', text: 'Not pending' };
+}
+
 function Overtaken({ instance: { name, pendingPlan }, entries }: { instance: InstanceView; entries: AuditEntry[] }) {
-  const made = entries.findLast(({ stateVersion }) => stateVersion !== null)?.stateVersion;
+  const [made, rejection] = [runIn(entries)?.stateVersion, rejectionIn(entries)];
+  if (rejection)
+    return (
+      <Notice tone="idle" title={`${rejection.by} rejected this plan`}>
+        {rejection.reason && <q>{rejection.reason}</q>}
+      </Notice>
+    );
   if (made) return <Notice tone="idle" title={`This plan was run, and made state version ${made}.`} />;
   if (!pendingPlan)
     return (

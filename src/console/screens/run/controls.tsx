@@ -10,7 +10,8 @@ import { Harsh, Settings } from './review.js';
 /** `unread` says that its review is not the one that was on the screen at first. */
 export function Controls({ run, unread }: { run: GuardedRunView; unread: boolean }) {
   const { id, ended, progress, review, refusals, awaitsApproval, dryRun } = run;
-  if (ended) return !dryRun && ['up', 'rollout'].includes(run.kind) && <Undo run={run} />;
+  if (ended)
+    return !dryRun && ['up', 'rollout'].includes(run.kind) && run.status !== 'rolled-back' && <Undo run={run} />;
   const steer = (verb: string) => ({ refusal: refusals.steer, command: () => ({ path: at`/runs/${id}/${verb}` }) });
   if (progress?.cancelled) return null;
   return (
@@ -51,21 +52,24 @@ export function Controls({ run, unread }: { run: GuardedRunView; unread: boolean
 function Approve({ run, review, unread }: { run: GuardedRunView; review: ReviewView; unread: boolean }) {
   const { id, progress, refusals } = run;
   const { changes, restated, settings } = review;
+  const destroys = run.kind === 'down';
   return (
     <Action
       {...{
         label: 'Approve',
         kind: 'primary',
         icon: Check,
-        title: 'Approve this run?',
+        title: destroys ? `Destroy ${counted(changes, 'instance')}?` : 'Approve this run?',
         grave: review.harsh.count + settings.count > 0,
       }}
-      confirm={(review.approvals?.missing ?? 0) > 1 ? 'Give my approval' : 'Approve and start'}
+      confirm={
+        (review.approvals?.missing ?? 0) > 1 ? 'Give my approval' : `Approve and ${destroys ? 'destroy' : 'start'}`
+      }
       refusal={refusals.approve ?? (unread ? 'The run has put up a new review. Read it first.' : null)}
       command={() => ({ path: at`/runs/${id}/approve`, body: { round: progress?.round } })}
     >
       <p>
-        It changes resources of {counted(changes, 'instance')}.
+        It {destroys ? 'deletes all' : 'changes'} resources of {counted(changes, 'instance')}.
         {restated.count > 0 && ` It stores a new spec or settings for ${counted(restated.count, 'other instance')}.`}
         {review.deferred.count > 0 &&
           ' What cannot be planned yet is planned later, and asked about if it does more than create.'}

@@ -70,7 +70,7 @@ export function Cautions({ id, review }: ReviewProps) {
   return (
     <>
       {harsh.count > 0 && (
-        <Notice tone="bad" title={`${counted(harsh.count, 'change')} to look at first`}>
+        <Notice tone="bad" title="Look at these first">
           <Harsh {...{ id, review }} />
         </Notice>
       )}

@@ -4,6 +4,7 @@ import { formatDuration } from '../../../model/duration.js';
 import type { RunCell, RunView, RunWave } from '../../../service/views/types.js';
 import { at } from '../../api/http.js';
 import { useAddress } from '../../ui/address.js';
+import { LinkButton } from '../../ui/button.js';
 import { Bar, Tally } from '../../ui/counts.js';
 import { Badge, StateIcon, toneOf } from '../../ui/marks.js';
 import { Pager } from '../../ui/pager.js';
@@ -34,7 +35,7 @@ function Wave({ run: { id, progress, ended }, wave, index }: { run: RunView; wav
         <h3>
           {title} <span className="muted">· {counted(wave.total, 'instance')}</span>
         </h3>
-        {bakedAt ? <Baking until={bakedAt} /> : <Tally counts={wave.outcomes} />}
+        {bakedAt ? <Baking until={bakedAt} paused={progress.paused} /> : <Tally counts={wave.outcomes} />}
       </div>
       <ul className="cells" aria-label={title}>
         {wave.items.map((cell) => (
@@ -64,22 +65,30 @@ function placeOf(run: string, { name, outcome, operationId }: RunCell, isPlanned
   return isPlanned && !operationId ? at`/runs/${run}/plans/${name}` : at`/instances/${name}`;
 }
 
-function Baking({ until }: { until: string }) {
+function Baking({ until, paused }: { until: string; paused: boolean }) {
   const leftMs = Date.parse(until) - useNow(1000);
   return (
-    <Badge state="baking" text={leftMs >= 1000 ? `Baking: ${formatDuration(leftMs)} left` : 'Checking its health'} />
+    <Badge
+      state="baking"
+      text={leftMs >= 1000 ? `Baking: ${formatDuration(leftMs)} left` : paused ? 'Baked' : 'Checking its health'}
+    />
   );
 }
 
 export function Troubles({ troubles }: Pick<RunView, 'troubles'>) {
   return (
-    <Card title="Health and failures" flush>
+    <Card title="Health and failures" flush aside={<span className="muted">As the run found them</span>}>
       {troubles.first.map(({ name, outcome, reason, failingChecks = [] }) => (
         <article key={name} className="version said">
           <div className="title">
             <InstanceLink name={name} /> <Badge state={outcome} />
           </div>
           {reason && <Message text={reason} />}
+          {outcome === 'awaiting-approval' && (
+            <div className="actions">
+              <LinkButton to={at`/instances/${name}`}>See whether its plan still waits</LinkButton>
+            </div>
+          )}
           {!reason && failingChecks.map((check) => <p key={check.address}>Failing: {describeCheck(check)}</p>)}
         </article>
       ))}

@@ -1,8 +1,10 @@
 import { CalendarClock } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { isScoped } from '../../../model/access.js';
 import type { BriefSchedule } from '../../../service/views/types.js';
 import type { Page } from '../../api/http.js';
 import { useLive } from '../../api/live.js';
+import { useCaller } from '../../shell/session.js';
 import { useAddress } from '../../ui/address.js';
 import { Badge } from '../../ui/marks.js';
 import { Notice } from '../../ui/notice.js';
@@ -14,6 +16,7 @@ import { number, sentenceCase } from '../../ui/words.js';
 import { RemoveSchedule, SetSchedule } from './form.js';
 
 export function SchedulesScreen() {
+  const seesOnlySome = useCaller().grants.every(isScoped);
   const live = useLive<Page<BriefSchedule>>(
     '/schedules',
     { brief: true, limit: PAGE, after: useAddress().get('after') },
@@ -27,11 +30,17 @@ export function SchedulesScreen() {
     >
       <Loaded live={live}>
         {({ items, next }) =>
-          items.length === 0 ? (
+          items.length === 0 && seesOnlySome ? (
+            <Empty
+              icon={CalendarClock}
+              title="No schedules of your own instances"
+              text="One that also checks other instances is not shown to you. An instance's page tells when it was last checked."
+            />
+          ) : items.length === 0 ? (
             <Empty
               icon={CalendarClock}
               title="No schedules"
-              text="Without one, drift is found only by a refresh. Make one here, or run:"
+              text="Without one, drift is found only by a refresh. An admin can make one here, or run:"
             >
               <CommandLine text="tempeh schedule set nightly --every 24h" />
             </Empty>
