@@ -42,12 +42,7 @@ function nameIn(event: Event): string | undefined {
 }
 
 /** No release has these yet. Play each in scripts/scenarios/, and empty this when the next one is recorded. */
-const UNRELEASED = [
-  'quickCheck',
-  ...['admitRunSignal', 'amends', 'checkQuickly', 'checkRunStart', 'checkWave', 'editState', 'isWithdrawn'],
-  ...['passGate', 'restoreSeal', 'rollBack', 'runNotice', 'sortSweepPage', 'useSeal'],
-  ...['failed-sweeps', 'give-way-again', 'last-moment', 'quick-checks', 'run-notices', 'seals'],
-];
+const UNRELEASED: string[] = [];
 
 test('every released workflow, activity and patch is in a recorded history', () => {
   const factories = [bookkeepingActivities, fleetActivities, hostActivities, sharedActivities, sweepActivities];
