@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { type AttributeChange, MASKED, UNKNOWN } from '../../model/changes.js';
 import { printable } from '../../model/printable.js';
 import { stringifyJson } from '../state/json.js';
@@ -70,9 +71,11 @@ export function attributeChanges(delta: MapDelta): AttributeChange[] {
 export function sideText(value: Shown): string {
   if (value === NOT_YET_KNOWN) return UNKNOWN;
   if (value instanceof Hidden) return MASKED;
-  if (typeof value === 'string') return quote(value);
-  const text = stringifyJson(toJson(value));
-  return shorten(text) === text ? printable(text) : quote(text);
+  const text = typeof value === 'string' ? value : stringifyJson(toJson(value));
+  if (shorten(text) === text) return typeof value === 'string' ? quote(text) : printable(text);
+  // Or a review would count two values that differ only in their middle as one. The text is masked already.
+  const digest = createHash('sha256').update(text).digest('hex').slice(0, 12);
+  return printable(JSON.stringify(shorten(text, undefined, `digest ${digest}, `)));
 }
 
 export function extendPath(path: string, key: string | number): string {

@@ -8,11 +8,12 @@ export const MOST_ITEMS = 500;
 export const INDENT = '    ';
 
 /** Cuts the middle out of very long text. Mask first: half of a secret is no longer recognised. */
-export function shorten(text: string, longest = LONGEST_STRING): string {
+/** `label` goes in the place of what is left out. */
+export function shorten(text: string, longest = LONGEST_STRING, label = ''): string {
   if (text.length <= longest + 100) return text;
   const head = text.slice(0, longest * 0.75).replace(/[\ud800-\udbff]$/, '');
   const tail = text.slice(-longest * 0.25).replace(/^[\udc00-\udfff]/, '');
-  return `${head}...(${text.length - head.length - tail.length} characters not shown)...${tail}`;
+  return `${head}...(${label}${text.length - head.length - tail.length} characters not shown)...${tail}`;
 }
 
 export function quote(text: string): string {

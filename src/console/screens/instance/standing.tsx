@@ -60,7 +60,7 @@ export function Standing({ instance }: { instance: InstanceView }) {
           )}
         </Notice>
       )}
-      {!interruption && doubts.length > 0 && (
+      {!interruption && !operation && doubts.length > 0 && (
         <Notice
           tone="warn"
           icon={Zap}

@@ -43,6 +43,9 @@ export function Decision({ instance, planId, plan }: { instance: InstanceView; p
           </Notice>
         )}
         <Notes notes={plan.notes} />
+        {plan.shortened > 0 && (
+          <Notice tone="warn" title="Some of its values are compared in full only in the plan's text." />
+        )}
         <p>
           {isLast ? 'It is applied at once.' : 'It is applied once it has all its approvals, which may be at once.'}
         </p>

@@ -71,6 +71,8 @@ function Approve({ run, review, unread }: { run: GuardedRunView; review: ReviewV
       <p>
         It {destroys ? 'deletes all' : 'changes'} resources of {counted(changes, 'instance')}.
         {restated.count > 0 && ` It stores a new spec or settings for ${counted(restated.count, 'other instance')}.`}
+        {review.protected.count > 0 &&
+          ` Protection holds back ${counted(review.protected.count, 'instance')}, for an approval of its own.`}
         {review.deferred.count > 0 &&
           ' What cannot be planned yet is planned later, and asked about if it does more than create.'}
       </p>
