@@ -1,11 +1,15 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { readText } from '../formats/files/text.js';
 import { invalid, messageOf } from '../model/errors.js';
 import { proxyFor } from '../model/http-proxy.js';
 import type { Settings } from '../model/settings.js';
 import type { Locator, StoreHandle } from '../service/temporal-link.js';
 import type { TemporalTarget } from '../service/temporal-target.js';
+
+const CONFIG_FILE = { what: 'Temporal config file', limit: 1 << 20 };
+const NO_PROFILE = 'they belong in a table such as [profile.default]';
 
 export const localTarget = (address: string): TemporalTarget => ({ namespace: 'default', connection: { address } });
 
@@ -44,18 +48,22 @@ async function readTarget(env: NodeJS.ProcessEnv): Promise<TemporalTarget | unde
     (entry): entry is [string, string] => /^TEMPORAL_/.test(entry[0]) && Boolean(entry[1]),
   );
   const file = env.TEMPORAL_CONFIG_FILE || defaultConfigFile(env);
-  if (variables.length === 0 && !existsSync(file)) return undefined;
+  const text = existsSync(file) ? await readText(file, CONFIG_FILE) : '';
+  const isBlank = !/^[ \t]*[^\s#]/m.test(text);
+  if (variables.length === 0 && isBlank) return undefined;
 
   const { loadClientConnectConfig } = await import('@temporalio/envconfig');
   try {
     const { connectionOptions, namespace } = loadClientConnectConfig({
-      overrideEnvVars: { ...Object.fromEntries(variables), TEMPORAL_CONFIG_FILE: file },
+      // The library throws a TypeError at a file without this table.
+      configSource: { data: isBlank ? '[profile]' : text },
+      overrideEnvVars: Object.fromEntries(variables),
     });
     if (!connectionOptions.address) return undefined;
     return { namespace: namespace || 'default', connection: connectionOptions as TemporalTarget['connection'] };
   } catch (error) {
     // A parser's later lines quote the file, which may hold an API key.
-    const cause = messageOf(error).split('\n')[0];
+    const cause = error instanceof TypeError ? NO_PROFILE : messageOf(error).split('\n')[0];
     throw invalid(`Temporal's settings cannot be read: ${cause}. Check the TEMPORAL_* variables and ${file}.`);
   }
 }
