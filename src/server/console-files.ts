@@ -35,7 +35,7 @@ const TYPES: Record<string, string> = {
  * path on disk, and an upgrade under a running server mixes no versions.
  */
 export async function serveConsole(app: FastifyInstance): Promise<void> {
-  const hidden = { schema: { hide: true } };
+  const options = { schema: { hide: true }, exposeHeadRoute: true };
   for (const name of await readdir(FOLDER)) {
     const type = TYPES[extname(name)];
     if (!type) continue;
@@ -48,13 +48,13 @@ export async function serveConsole(app: FastifyInstance): Promise<void> {
     };
     if (name !== PAGE) {
       // Its name has a hash of its content.
-      app.get(`/assets/${name}`, hidden, (_request, reply) =>
+      app.get(`/assets/${name}`, options, (_request, reply) =>
         send(reply.header('cache-control', 'public, max-age=31536000, immutable')),
       );
       continue;
     }
     // The page itself tells its addresses apart.
-    app.get('/*', hidden, ({ url, headers }, reply) => {
+    app.get('/*', options, ({ url, headers }, reply) => {
       const isPage = !/^\/(api|assets)\//.test(url) && (url === '/' || headers.accept?.includes('text/html'));
       if (!isPage) return reply.callNotFound();
       return send(reply.headers({ 'content-security-policy': POLICY, 'cross-origin-opener-policy': 'same-origin' }));

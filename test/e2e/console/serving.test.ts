@@ -167,6 +167,7 @@ test('runs no script but its own, and answers no other site and no other host na
     new Promise((resolve) => get(url + path, { headers }, (reply) => resolve(reply.resume().statusCode)));
   const html = { accept: 'text/html' };
   expect(await statusOf('/', {})).toBe(200);
+  expect((await fetch(url, { method: 'HEAD' })).status).toBe(200);
   expect(await statusOf('/instances/a.b', html)).toBe(200);
   expect(await statusOf('/', { host: 'rebound.example' })).toBe(403);
   expect(await statusOf('/fleet', { ...html, 'sec-fetch-site': 'cross-site', 'sec-fetch-mode': 'cors' })).toBe(403);
