@@ -17,9 +17,8 @@ import {
 } from './types.js';
 import { tallyBy, windowOf } from './window.js';
 
-const DAY_MS = 24 * 3_600_000;
 /** Long enough to be seen before a weekend. */
-const EXPIRY_NOTICE_MS = 3 * DAY_MS;
+const EXPIRY_NOTICE_MS = 3 * 24 * 3_600_000;
 const LONGEST_TEXT = 300;
 const EXPIRES = 'It is destroyed when its time to live ends.';
 const OVERDUE = 'Its time to live has ended. It is destroyed as soon as nothing holds that up, such as a dependant.';
@@ -47,7 +46,7 @@ export async function viewAttention(
 ): Promise<AttentionView> {
   const count = await census.read(scope);
   const isForReader = async ({ run = '', kind }: Concern) =>
-    (await seesRun(run)) && !(kind === 'failure' && (await census.onlyLeftPlans(run)));
+    (kind !== 'failure' || (await census.badEndings.needsPerson(run, count.runs))) && seesRun(run);
   const ofRuns = await each(concernsOfRuns(count.runs), async (concern) =>
     (await isForReader(concern)) ? [{ concern, counted: undefined }] : [],
   );
@@ -79,14 +78,10 @@ export async function viewAttention(
   };
 }
 
-/** A run that ended badly may leave no failure in any instance. It is listed for a day, or until its author's next. */
 function concernsOfRuns(runs: RunSummary[]): Concern[] {
-  const real = runs.filter(({ dryRun }) => !dryRun);
-  const latest = new Map(real.map(({ by, id }) => [by, id]));
-  return real.flatMap(({ id, kind, status, by, at }) => {
+  return runs.flatMap(({ id, kind, status, by, at, dryRun }) => {
     const found = RUN_CONCERNS[status];
-    const isOver = found?.[0] === 'failure' && (latest.get(by) !== id || !(Date.now() - Date.parse(at) < DAY_MS));
-    if (!found || isOver) return [];
+    if (!found || dryRun) return [];
     return { run: id, labels: {}, by, at, kind: found[0], text: `\`tempeh ${actionOf(kind)}\` ${found[1]}.` };
   });
 }

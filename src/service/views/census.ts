@@ -1,17 +1,16 @@
 import { TempehError, unlessDamaged } from '../../model/errors.js';
-import { isSuccess } from '../../model/fleet/run.js';
 import type { SpecSummary } from '../../model/inventory.js';
 import { isInScope } from '../../model/names.js';
 import type { InstanceRecord } from '../../model/record.js';
 import { statusOf } from '../../model/status.js';
 import { each } from '../../store/each.js';
 import { readRecord, scanRecords } from '../../store/records.js';
-import { RunFolder } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
 import { listRuns } from '../fleet/run.js';
 import type { RunSummary } from '../fleet/types.js';
 import type { Bounds } from '../session.js';
 import { SpecSummaries } from '../spec-summary.js';
+import { BadEndings } from './bad-endings.js';
 import type { FleetRow, ModuleVersion } from './types.js';
 
 /** A count that takes no longer than this is waited for. */
@@ -43,9 +42,11 @@ export class Census {
   #last: { count: Count; tookMs: number; endedMs: number } | undefined;
   #counting: Promise<Count> | undefined;
   #due: NodeJS.Timeout | undefined;
-  readonly #endings = new Map<string, boolean>();
+  readonly badEndings: BadEndings;
 
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: Store) {
+    this.badEndings = new BadEndings(store);
+  }
 
   async read(scope: Bounds['visible']): Promise<Count> {
     const count = this.#ifSlow() ?? (await this.take());
@@ -64,17 +65,6 @@ export class Census {
       return { record, row: rowOf(record, isSame ? old.row.version : await read()) };
     });
     return renewed.filter((one): one is Counted => one !== undefined && (!scope || isVisible(one, scope)));
-  }
-
-  /** Whether all that an ended run left undone are plans to approve, which are their instances' own concern. */
-  async onlyLeftPlans(id: string): Promise<boolean> {
-    if (!this.#endings.has(id)) {
-      const { outcomes, revisions } = new RunFolder(this.store, id);
-      await unlessDamaged(Promise.all([outcomes.load(), revisions.load()]));
-      const undone = [...outcomes.known.values(), ...revisions.known.values()].filter((one) => !isSuccess(one));
-      this.#endings.set(id, undone.length > 0 && undone.every(({ outcome }) => outcome === 'awaiting-approval'));
-    }
-    return this.#endings.get(id) as boolean;
   }
 
   take(): Promise<Count> {
