@@ -1,5 +1,5 @@
 import { unlessDamaged, unlessInvalid } from '../../model/errors.js';
-import { isSuccess } from '../../model/fleet/run.js';
+import { isSuccess, isUnderWay } from '../../model/fleet/run.js';
 import { each } from '../../store/each.js';
 import { RunFolder } from '../../store/run-folder.js';
 import type { Store } from '../../store/store.js';
@@ -7,74 +7,61 @@ import type { RunSummary } from '../fleet/types.js';
 
 const DAY_MS = 24 * 3_600_000;
 
-interface Reach {
-  names: string[];
-  undoes?: string | undefined;
-}
-
-interface Leftovers {
-  /** The instances that the run did not bring to what was asked. */
-  names: string[];
+/** What an ended run has left. */
+interface Remains {
+  /** The instances that are as it asked, and the others. */
+  done: Set<string>;
+  left: string[];
   /** All that went wrong are plans left to approve, which are their instances' own concern. */
-  arePlans: boolean;
+  onlyPlans: boolean;
+  /** The run that it has undone in full. */
+  undid: string | undefined;
 }
 
-/** Which of the runs that ended badly still need a person. What is read of a run never changes, so it is kept. */
+/** Which of the runs that ended badly still need a person. An ended run never changes, so each is read once. */
 export class BadEndings {
-  readonly #reaches = new Map<string, Reach>();
-  readonly #leftovers = new Map<string, Leftovers>();
+  readonly #known = new Map<string, Remains>();
 
   constructor(private readonly store: Store) {}
 
   /**
-   * A run may leave no failure in any instance, so it counts for a day, or until it is undone or later runs have taken
-   * up all that it left. `runs` is every run, oldest first.
+   * A run may leave no failure in any instance, so it counts for a day, or until it is undone or later runs have
+   * succeeded with all that it left. `runs` is every run, oldest first.
    */
   async needsPerson(id: string, runs: RunSummary[]): Promise<boolean> {
-    const recent = runs.filter(({ at, dryRun }) => !dryRun && Date.now() - Date.parse(at) < DAY_MS);
-    this.#keepOnly(new Set(recent.map((run) => run.id)));
-    const index = recent.findIndex((run) => run.id === id);
-    if (index === -1) return false;
-    const { names, arePlans } = await this.#leftoversOf(id);
-    if (arePlans) return false;
-    const later = recent.slice(index + 1).filter(({ status }) => status !== 'cancelled');
-    const reaches = await each(later, (run) => this.#reachOf(run.id));
-    if (reaches.some(({ undoes }) => undoes === id)) return false;
-    const takenUp = new Set(reaches.flatMap((reach) => reach.names));
-    return names.length === 0 || names.some((name) => !takenUp.has(name));
+    const recent = runs.filter((run) => !run.dryRun && !isUnderWay(run) && Date.now() - Date.parse(run.at) < DAY_MS);
+    const ids = recent.map((run) => run.id);
+    for (const known of this.#known.keys()) if (!ids.includes(known)) this.#known.delete(known);
+    if (!ids.includes(id)) return false;
+    const [own, ...later] = await each(recent.slice(ids.indexOf(id)), (run) => this.#remainsOf(run));
+    if (!own || own.onlyPlans || later.some(({ undid }) => undid === id)) return false;
+    return own.left.length === 0 || own.left.some((name) => !later.some(({ done }) => done.has(name)));
   }
 
-  async #reachOf(id: string): Promise<Reach> {
-    const known = this.#reaches.get(id);
-    if (known) return known;
-    // gc may have removed it since the runs were listed.
-    const run = await unlessDamaged(new RunFolder(this.store, id).run()).catch(unlessInvalid);
-    const reach = { names: run?.steps.map(({ name }) => name) ?? [], undoes: run?.undoes };
-    this.#reaches.set(id, reach);
-    return reach;
+  async #remainsOf(run: RunSummary): Promise<Remains> {
+    const remains = this.#known.get(run.id) ?? (await readRemains(this.store, run));
+    this.#known.set(run.id, remains);
+    return remains;
   }
+}
 
-  async #leftoversOf(id: string): Promise<Leftovers> {
-    const known = this.#leftovers.get(id);
-    if (known) return known;
-    const { outcomes, revisions } = new RunFolder(this.store, id);
-    await unlessDamaged(Promise.all([outcomes.load(), revisions.load()]));
-    const results = new Map([...outcomes.known, ...revisions.known]);
-    const undone = [...results.values()].filter((one) => !isSuccess(one));
-    const isDone = (name: string) => {
-      const result = results.get(name);
-      return result !== undefined && isSuccess(result);
-    };
-    const leftovers = {
-      names: (await this.#reachOf(id)).names.filter((name) => !isDone(name)),
-      arePlans: undone.length > 0 && undone.every(({ outcome }) => outcome === 'awaiting-approval'),
-    };
-    this.#leftovers.set(id, leftovers);
-    return leftovers;
-  }
+async function readRemains(store: Store, { id, status }: RunSummary): Promise<Remains> {
+  const folder = new RunFolder(store, id);
+  // gc may have removed it since the runs were listed.
+  const run = await unlessDamaged(folder.run()).catch(unlessInvalid);
+  const names = run?.steps.map(({ name }) => name) ?? [];
+  if (status === 'succeeded') return { done: new Set(names), left: [], onlyPlans: false, undid: run?.undoes };
+  if (status === 'rolled-back') return { done: new Set(), left: names, onlyPlans: false, undid: undefined };
 
-  #keepOnly(ids: Set<string>): void {
-    for (const kept of [this.#reaches, this.#leftovers])
-      for (const id of kept.keys()) if (!ids.has(id)) kept.delete(id);
-  }
+  const { outcomes, revisions } = folder;
+  await unlessDamaged(Promise.all([outcomes.load(), revisions.load()]));
+  const results = [...new Map([...outcomes.known, ...revisions.known])];
+  const done = new Set(results.filter(([, result]) => isSuccess(result)).map(([name]) => name));
+  const wrong = results.filter(([name]) => !done.has(name));
+  return {
+    done,
+    left: names.filter((name) => !done.has(name)),
+    onlyPlans: wrong.length > 0 && wrong.every(([, { outcome }]) => outcome === 'awaiting-approval'),
+    undid: undefined,
+  };
 }

@@ -114,43 +114,38 @@ test('shows the bake time, cancels, and tells why a wave is unhealthy', async ()
   await shows(page, /Cancelled.*b2 not run/);
   expect(await releases()).toEqual(['3', '1']);
 
-  const stopped = await rollout('--var', 'release=ill', '--verify');
-  await page.goto(`/runs/${stopped}`);
+  await page.goto(`/runs/${await rollout('--var', 'release=ill', '--verify')}`);
   await act(page, button(page, 'Approve'), 'Approve and start');
   await shows(card(page, 'Health and failures'), /b1 Unhealthy.*It does not answer/);
   await shows(page, /Stopped.*b1 unhealthy.*b2 not run/);
   await expectAccessible(page);
   await page.goto('/');
   await shows(page, /Failed Run \S+ tempeh rollout stopped, with too many failures/);
+});
 
-  // It is listed until later runs have taken up both instances. A cancelled one takes up nothing.
+test('lists a stopped run until it is undone, or later runs have succeeded with all that it left', async () => {
+  const { rollout } = await fleetOf('d', 2);
   const isListed = async (id: string) =>
     (await operator.http('GET', '/attention?kind=failure')).json.items.some(({ run }) => run === id);
-  const mend = async (name: string) => {
+  const roll = async (label: string, release: string, ...args: string[]) =>
+    JSON.parse((await world.cli(['rollout', '--label', label, '--var', release, ...args, '--yes', '--json'])).stdout);
+  const mend = async (name: string, release: string) => {
     await tempeh.instance(name).set({ labels: { own: name } });
-    expect((await world.cli(['rollout', '--label', `own=${name}`, '--var', 'release=4', '--yes'])).exitCode).toBe(0);
+    expect((await roll(`own=${name}`, release)).status).toBe('succeeded');
   };
-  await fleetOf('unrelated', 1);
-  await tempeh.run(await rollout('--var', 'release=4')).cancel();
-  await mend('b1');
+  const { id: stopped } = await roll('team=d', 'release=ill', '--verify');
+  const waiting = await rollout('--var', 'release=4');
   expect(await isListed(stopped)).toBe(true);
-  await mend('b2');
-  expect(await isListed(stopped)).toBe(false);
+  await tempeh.run(waiting).cancel();
+  await mend('d1', 'release=4');
+  expect(await isListed(stopped)).toBe(true);
 
-  const again = await world.cli([
-    'rollout',
-    '--label',
-    'team=b',
-    '--var',
-    'release=ill',
-    '--verify',
-    '--yes',
-    '--json',
-  ]);
-  const { id } = JSON.parse(again.stdout);
-  expect(await isListed(id)).toBe(true);
-  expect((await world.cli(['rollout', 'undo', id, '--yes'])).exitCode).toBe(0);
-  expect(await isListed(id)).toBe(false);
+  const retry = await roll('team=d', 'release=ill', '--verify');
+  expect([await isListed(stopped), await isListed(retry.id)]).toEqual([true, true]);
+  expect((await world.cli(['rollout', 'undo', retry.id, '--yes'])).exitCode).toBe(0);
+  expect([await isListed(stopped), await isListed(retry.id)]).toEqual([true, false]);
+  await mend('d2', 'release=4');
+  expect(await isListed(stopped)).toBe(false);
 });
 
 test('names changed settings before an approval, and approves no round but the one that was read', async () => {
