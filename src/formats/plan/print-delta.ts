@@ -1,3 +1,4 @@
+import { commonEnds } from '../../model/common-ends.js';
 import { printable } from '../../model/printable.js';
 import { parseJson } from '../state/json.js';
 import { Hidden, type Mask, type Shown } from '../state/mask.js';
@@ -11,6 +12,7 @@ import {
   linesOf,
   plural,
   printValue,
+  quote,
   shorten,
 } from '../state/print.js';
 import { align } from './align.js';
@@ -19,6 +21,9 @@ import { type Delta, deltaOf, type MapDelta } from './delta.js';
 /** Unchanged attributes that are shown all the same, because they tell people which object this is. */
 const IDENTIFYING = new Set(['id', 'name']);
 const CONTEXT_LINES = 3;
+const CONTEXT_CHARACTERS = 100;
+/** Of one line. What a plan sets or changes is what people approve, so far more of it is shown than of other text. */
+const LONGEST_CHANGE = 64_000;
 const LONGEST_JSON = 256 * 1024;
 const DEEPEST_JSON = 32;
 
@@ -71,14 +76,13 @@ export class DeltaPrinter {
     if (after == null || before === undefined)
       return entry('', '', this.#print(before ?? null, '- '), after === null ? ' -> null' : '');
     if (before instanceof Hidden && after instanceof Hidden) return this.#print(after, '  ');
-    const text = typeof before === 'string' && typeof after === 'string' ? this.#text(before, after) : undefined;
-    if (text) return text;
+    if (typeof before === 'string' && typeof after === 'string') return this.#text(before, after);
     const [first, ...rest] = this.#print(after, '+ ');
     return [...entry('', '', this.#print(before, '- '), ` -> ${first}`), ...rest];
   }
 
   /** Strings that hold JSON or several lines are compared by their parts. */
-  #text(before: string, after: string): string[] | undefined {
+  #text(before: string, after: string): string[] {
     const old = this.#decode(before);
     const now = this.#decode(after);
     if (old !== undefined && now !== undefined) {
@@ -87,7 +91,7 @@ export class DeltaPrinter {
       if (delta.kind === 'same') lines[0] += ' # only its formatting changes';
       return lines;
     }
-    if (!isMultiline(before) && !isMultiline(after)) return undefined;
+    if (!isMultiline(before) && !isMultiline(after)) return [changedLine(before, after)];
     // A final line break is one more line where only one side has it, or the change could not be seen.
     const split = before.endsWith('\n') === after.endsWith('\n') ? linesOf : (text: string) => text.split('\n');
     const [a, b] = [split(before), split(after)];
@@ -99,14 +103,15 @@ export class DeltaPrinter {
       (pair) => {
         const line =
           pair.after === undefined ? `- ${a[pair.before ?? 0]}` : `${pair.same ? ' ' : '+'} ${b[pair.after]}`;
-        return [printable(shorten(line))];
+        return [printable(shorten(line, pair.same ? undefined : LONGEST_CHANGE))];
       },
     );
     return enclose('<<-EOT', lines, 'EOT');
   }
 
   #print(value: Shown, mark: string): string[] {
-    return printValue(value, { mark, decode: (text) => this.#decode(text) });
+    const longest = mark === '+ ' ? LONGEST_CHANGE : undefined;
+    return printValue(value, { mark, longest, decode: (text) => this.#decode(text) });
   }
 
   /** Masks again, since decoding can bring out a secret that escapes had disguised. */
@@ -119,6 +124,16 @@ export class DeltaPrinter {
       return undefined;
     }
   }
+}
+
+/** Of a very long string, the ends that stay as they are give way to the part that changes. */
+function changedLine(before: string, after: string): string {
+  const isLong = [before, after].some((side) => shorten(side) !== side);
+  const { start, end } = isLong ? commonEnds(before, after) : { start: 0, end: 0 };
+  const [head, tail] = [Math.max(start - CONTEXT_CHARACTERS, 0), Math.max(end - CONTEXT_CHARACTERS, 0)];
+  const same = (count: number) => (count > 0 ? `...(${plural(count, 'unchanged character')})...` : '');
+  const show = (side: string) => same(head) + side.slice(head, side.length - tail) + same(tail);
+  return [before, after].map((side) => quote(show(side), LONGEST_CHANGE)).join(' -> ');
 }
 
 function depthOf(value: Shown): number {

@@ -7,8 +7,10 @@ const LONGEST_STRING = 2000;
 export const MOST_ITEMS = 500;
 export const INDENT = '    ';
 
-/** Cuts the middle out of very long text. Mask first: half of a secret is no longer recognised. */
-/** `label` goes in the place of what is left out. */
+/**
+ * Cuts the middle out of very long text, and puts `label` in its place. Mask first: half of a secret is no longer
+ * recognised.
+ */
 export function shorten(text: string, longest = LONGEST_STRING, label = ''): string {
   if (text.length <= longest + 100) return text;
   const head = text.slice(0, longest * 0.75).replace(/[\ud800-\udbff]$/, '');
@@ -16,8 +18,8 @@ export function shorten(text: string, longest = LONGEST_STRING, label = ''): str
   return `${head}...(${label}${text.length - head.length - tail.length} characters not shown)...${tail}`;
 }
 
-export function quote(text: string): string {
-  return printable(JSON.stringify(shorten(text)));
+export function quote(text: string, longest?: number): string {
+  return printable(JSON.stringify(shorten(text, longest)));
 }
 
 export function plural(count: number, noun: string): string {
@@ -44,6 +46,8 @@ export interface PrintStyle {
   mark: string;
   /** Gives the structure that a string encodes, if it should be printed as such. */
   decode?: (text: string) => Shown | undefined;
+  /** Of one line of a string. */
+  longest?: number | undefined;
 }
 
 /**
@@ -61,8 +65,8 @@ export function printValue(value: Shown, style: PrintStyle): string[] {
   if (typeof value !== 'string') return [String(value)];
   const decoded = style.decode?.(value);
   if (decoded !== undefined) return encoded(printValue(decoded, style));
-  if (!isMultiline(value)) return [quote(value)];
-  const lines = capped(linesOf(value), (line) => [`  ${printable(shorten(line))}`]);
+  if (!isMultiline(value)) return [quote(value, style.longest)];
+  const lines = capped(linesOf(value), (line) => [`  ${printable(shorten(line, style.longest))}`]);
   return enclose('<<-EOT', lines, 'EOT');
 }
 

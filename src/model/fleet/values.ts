@@ -1,4 +1,5 @@
 import { type PlanView, UNKNOWN } from '../changes.js';
+import { commonEnds } from '../common-ends.js';
 
 const MOST_ATTRIBUTES = 300;
 const RAREST = 20;
@@ -7,6 +8,8 @@ const MOST_NAMES = 10;
 const SHORT_VALUE = 120;
 /** Characters on each side of a change. */
 const CONTEXT = 30;
+/** A line of a review may end before two values differ, if they begin with this many characters alike. */
+const ALIKE = 60;
 
 /** One value that an attribute is set to: JSON text, or the words for a secret or an unknown one. */
 export interface ValueCount {
@@ -67,7 +70,7 @@ export class ValueTally {
       const [address = '', attribute = ''] = JSON.parse(key) as string[];
       const sorted = [...counts.values()].sort((a, b) => a.count - b.count);
       const kept = sorted.filter((_, index) => index < RAREST || index >= sorted.length - COMMONEST);
-      const values = kept.map((one) => ({ ...one, instances: one.instances.slice(0, MOST_NAMES) }));
+      const values = toldApart(kept).map((one) => ({ ...one, instances: one.instances.slice(0, MOST_NAMES) }));
       return [{ group: this.group, address, attribute, values, omitted: sorted.length - kept.length }];
     });
     all.sort((a, b) => oddness(b) - oddness(a));
@@ -75,11 +78,19 @@ export class ValueTally {
   }
 }
 
+/** Of values that begin alike, the part in which they differ from each other is shown. */
+function toldApart(values: ValueCount[]): ValueCount[] {
+  const shown = values.map(({ value, excerpt = value }) => excerpt);
+  return values.map((one) => {
+    const own = one.excerpt ?? one.value;
+    const twin = shown.findLast((other) => other !== own && other.startsWith(own.slice(0, ALIKE)));
+    return twin === undefined ? one : { ...one, ...excerptOf(twin, own) };
+  });
+}
+
 function excerptOf(before: string, after: string): Pick<ValueCount, 'excerpt'> {
   if (after.length <= SHORT_VALUE) return {};
-  let [start, end] = [0, 0];
-  while (start < after.length && before[start] === after[start]) start += 1;
-  while (start + end < Math.min(before.length, after.length) && before.at(-end - 1) === after.at(-end - 1)) end += 1;
+  const { start, end } = commonEnds(before, after);
   const [from, to] = [Math.max(start - CONTEXT, 0), Math.min(after.length - end + CONTEXT, after.length)];
   return to - from === after.length
     ? {}

@@ -140,7 +140,7 @@ describe.each(ENGINES)('a plan by %s', (engine) => {
 
   test('escapes control characters and shortens very long values', () => {
     expect(plan.text).not.toMatch(/(?!\n)\p{Cc}/u);
-    expect(plan.text).toContain('characters not shown');
+    expect(plan.text).toContain('(8900 unchanged characters)');
     expect(plan.text).not.toContain('x'.repeat(3000));
   });
 

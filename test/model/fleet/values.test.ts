@@ -43,3 +43,12 @@ test('of a long value, the part that changes is shown', () => {
     `acme sets policy = ...${'a'.repeat(30)}*${'z'.repeat(30)}...`,
   );
 });
+
+test('of new long values that begin alike, the part in which they differ is shown', () => {
+  const policy = (action: string) => `${'a'.repeat(500)}${action}${'z'.repeat(500)}`;
+  const { attributes } = tallyOf(5, (index) => ({ policy: policy(index === 2 ? '*' : 'Get') }));
+  expect(attributes[0].values.map(({ count, excerpt }) => [count, excerpt])).toEqual([
+    [1, `...${'a'.repeat(30)}*${'z'.repeat(30)}...`],
+    [4, `...${'a'.repeat(30)}Get${'z'.repeat(30)}...`],
+  ]);
+});

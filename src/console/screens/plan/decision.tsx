@@ -44,7 +44,7 @@ export function Decision({ instance, planId, plan }: { instance: InstanceView; p
         )}
         <Notes notes={plan.notes} />
         {plan.shortened > 0 && (
-          <Notice tone="warn" title="Some of its values are compared in full only in the plan's text." />
+          <Notice tone="warn" title="Some of its values are too long for the diff. Read the plan as text too." />
         )}
         <p>
           {isLast ? 'It is applied at once.' : 'It is applied once it has all its approvals, which may be at once.'}
