@@ -13,15 +13,21 @@ export interface AttributeChange {
   path: string;
   before?: string;
   after?: string;
+  /** Of a string so long that its sides are shortened: both again, without the ends that stay as they are. */
+  excerpt?: { before: string; after: string };
   forcesReplacement?: true;
 }
+
+export type Sides = Pick<AttributeChange, 'before' | 'after' | 'excerpt'>;
 
 /** A very long value has lost its middle. */
 export const isShortened = (text: string): boolean => text.includes(' characters not shown)...');
 
 /** Its two sides do not show all that differs. */
-export const hidesPart = ({ before = '', after = '' }: Pick<AttributeChange, 'before' | 'after'>): boolean =>
-  isShortened(before) || isShortened(after);
+export function hidesPart(sides: Sides): boolean {
+  const { before = '', after = '' } = sides.excerpt ?? sides;
+  return isShortened(before) || isShortened(after);
+}
 
 /** A planned change to one object, with secrets masked. Addresses are relative to the user's module. */
 export interface Change {
@@ -44,6 +50,7 @@ export interface OutputChange {
   action: 'create' | 'update' | 'delete';
   before?: string;
   after?: string;
+  excerpt?: { before: string; after: string };
 }
 
 /** One planned run of an `action` block. An action that several changes set off has one for each. */

@@ -23,12 +23,15 @@ export function Diff({ attributes }: { attributes: AttributeChange[] }) {
             {hidesPart(change) && <span className="badge warn">too long to show whole</span>}
           </div>
           <div>
-            {keyed(sidesOf(change), ({ text }) => text).map(([key, { Side, text, ofMany }]) => (
+            {keyed(sidesOf(change.excerpt ?? change), ({ text }) => text).map(([key, { Side, text, ofMany }]) => (
               <Side
                 key={key}
                 className={`side ${ofMany ? 'of-many' : text === MASKED || text === UNKNOWN ? 'unsaid' : ''}`}
               >
-                <Marked text={text} other={ofMany ? undefined : change[Side === 'del' ? 'after' : 'before']} />
+                <Marked
+                  text={text}
+                  other={ofMany ? undefined : (change.excerpt ?? change)[Side === 'del' ? 'after' : 'before']}
+                />
               </Side>
             ))}
           </div>
@@ -67,7 +70,7 @@ const rankOf = ({ forcesReplacement, after }: AttributeChange) => (forcesReplace
 type Sides = { Side: 'del' | 'ins' | 'span'; text: string; ofMany?: boolean }[];
 
 /** A document is compared line by line. */
-function sidesOf({ before, after }: AttributeChange): Sides {
+function sidesOf({ before, after }: Pick<AttributeChange, 'before' | 'after'>): Sides {
   const [was, is] = [documentIn(before), documentIn(after)];
   const comparable = (was !== undefined || before === undefined) && (is !== undefined || after === undefined);
   if (comparable && was !== is) {

@@ -1,11 +1,14 @@
 import { createHash } from 'node:crypto';
-import { type AttributeChange, MASKED, UNKNOWN } from '../../model/changes.js';
+import { type AttributeChange, MASKED, type Sides, UNKNOWN } from '../../model/changes.js';
+import { commonEnds } from '../../model/common-ends.js';
 import { printable } from '../../model/printable.js';
 import { stringifyJson } from '../state/json.js';
 import { Hidden, type Mask, NOT_YET_KNOWN, type Shown, toJson } from '../state/mask.js';
-import { quote, shorten } from '../state/print.js';
+import { plural, quote, shorten } from '../state/print.js';
 import { align } from './align.js';
 import type { Path, ValueChange } from './document.js';
+
+const CONTEXT_CHARACTERS = 100;
 
 /** How one masked value became another. `forces` says that this is why the object is replaced. */
 export type Delta = { forces?: boolean } & (
@@ -56,15 +59,29 @@ export function attributeChanges(delta: MapDelta): AttributeChange[] {
       for (const [key, member] of members) visit(member, extendPath(path, key), forces);
       return;
     }
-    changes.push({
-      path,
-      ...(node.before === undefined ? {} : { before: sideText(node.before) }),
-      ...(node.after === undefined ? {} : { after: sideText(node.after) }),
-      ...(forces ? { forcesReplacement: true } : {}),
-    });
+    changes.push({ path, ...sidesOf(node), ...(forces ? { forcesReplacement: true } : {}) });
   };
   visit(delta, '', false);
   return changes;
+}
+
+export function sidesOf({ before, after }: { before?: Shown; after?: Shown }): Sides {
+  const parts = typeof before === 'string' && typeof after === 'string' && changedParts(before, after);
+  return {
+    ...(before === undefined ? {} : { before: sideText(before) }),
+    ...(after === undefined ? {} : { after: sideText(after) }),
+    ...(parts ? { excerpt: { before: sideText(parts[0]), after: sideText(parts[1]) } } : {}),
+  };
+}
+
+/** Of a very long string, both sides without the ends that stay as they are, if it has any to spare. */
+export function changedParts(before: string, after: string): [string, string] | undefined {
+  if (shorten(before) === before && shorten(after) === after) return undefined;
+  const { start, end } = commonEnds(before, after);
+  const [head, tail] = [Math.max(start - CONTEXT_CHARACTERS, 0), Math.max(end - CONTEXT_CHARACTERS, 0)];
+  const same = (count: number) => (count > 0 ? `...(${plural(count, 'unchanged character')})...` : '');
+  const show = (side: string) => same(head) + side.slice(head, side.length - tail) + same(tail);
+  return head + tail > 0 ? [show(before), show(after)] : undefined;
 }
 
 /** One side of an `AttributeChange`. A very long value is shortened, and stays JSON. */

@@ -85,7 +85,9 @@ function movement(old: StateObject | undefined, now: StateObject, plan: Conseque
     { before: before.value, before_sensitive: before.marks, after: after.value, after_sensitive: after.marks },
     mask,
   );
-  return attributeChanges(delta).filter((change) => !NOTHING.has(change.before) || !NOTHING.has(change.after));
+  // An excerpt would not hold once `merge` takes its two sides from different checks.
+  const changes = attributeChanges(delta).map(({ excerpt: _, ...change }) => change);
+  return changes.filter((change) => !NOTHING.has(change.before) || !NOTHING.has(change.after));
 }
 
 /** Keeps each value as last applied, brings what was found up to date, and drops what has been put back. */

@@ -2,9 +2,9 @@ import type { OutputChange } from '../../model/changes.js';
 import type { Addressing } from '../../model/spec.js';
 import { hasMark, marksAt } from '../state/attributes.js';
 import { isObject, member } from '../state/json.js';
-import { Hidden, type Mask, type Shown } from '../state/mask.js';
+import { Hidden, type Mask } from '../state/mask.js';
 import { WRAPPED_FLAGS, WRAPPED_VALUES } from '../state/outputs.js';
-import { type Delta, deltaOf, sideText } from './delta.js';
+import { type Delta, deltaOf, sidesOf } from './delta.js';
 import type { PlanDocument, ValueChange } from './document.js';
 
 /** One output of the user's module. A side is undefined where it does not exist, or is wholly unknown. */
@@ -34,14 +34,12 @@ export function viewOutput(output: PlannedOutput, mask: Mask): { change: OutputC
     if (undecided || hasMark(before_sensitive) === hasMark(after_sensitive)) return undefined;
     delta = { kind: 'whole', before: new Hidden(null), after: new Hidden(null) };
   }
-  const sides: { before?: Shown; after?: Shown } = delta.kind === 'whole' ? delta : { before, after };
   return {
     delta,
     change: {
       name,
       action: before === undefined ? 'create' : after === undefined ? 'delete' : 'update',
-      ...(sides.before === undefined ? {} : { before: sideText(sides.before) }),
-      ...(sides.after === undefined ? {} : { after: sideText(sides.after) }),
+      ...sidesOf(delta.kind === 'whole' ? delta : { before, after }),
     },
   };
 }

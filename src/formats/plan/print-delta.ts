@@ -1,4 +1,3 @@
-import { commonEnds } from '../../model/common-ends.js';
 import { printable } from '../../model/printable.js';
 import { parseJson } from '../state/json.js';
 import { Hidden, type Mask, type Shown } from '../state/mask.js';
@@ -16,12 +15,11 @@ import {
   shorten,
 } from '../state/print.js';
 import { align } from './align.js';
-import { type Delta, deltaOf, type MapDelta } from './delta.js';
+import { changedParts, type Delta, deltaOf, type MapDelta } from './delta.js';
 
 /** Unchanged attributes that are shown all the same, because they tell people which object this is. */
 const IDENTIFYING = new Set(['id', 'name']);
 const CONTEXT_LINES = 3;
-const CONTEXT_CHARACTERS = 100;
 /** Of one line. What a plan sets or changes is what people approve, so far more of it is shown than of other text. */
 const LONGEST_CHANGE = 64_000;
 const LONGEST_JSON = 256 * 1024;
@@ -91,7 +89,8 @@ export class DeltaPrinter {
       if (delta.kind === 'same') lines[0] += ' # only its formatting changes';
       return lines;
     }
-    if (!isMultiline(before) && !isMultiline(after)) return [changedLine(before, after)];
+    if (!isMultiline(before) && !isMultiline(after))
+      return [(changedParts(before, after) ?? [before, after]).map((side) => quote(side, LONGEST_CHANGE)).join(' -> ')];
     // A final line break is one more line where only one side has it, or the change could not be seen.
     const split = before.endsWith('\n') === after.endsWith('\n') ? linesOf : (text: string) => text.split('\n');
     const [a, b] = [split(before), split(after)];
@@ -124,16 +123,6 @@ export class DeltaPrinter {
       return undefined;
     }
   }
-}
-
-/** Of a very long string, the ends that stay as they are give way to the part that changes. */
-function changedLine(before: string, after: string): string {
-  const isLong = [before, after].some((side) => shorten(side) !== side);
-  const { start, end } = isLong ? commonEnds(before, after) : { start: 0, end: 0 };
-  const [head, tail] = [Math.max(start - CONTEXT_CHARACTERS, 0), Math.max(end - CONTEXT_CHARACTERS, 0)];
-  const same = (count: number) => (count > 0 ? `...(${plural(count, 'unchanged character')})...` : '');
-  const show = (side: string) => same(head) + side.slice(head, side.length - tail) + same(tail);
-  return [before, after].map((side) => quote(show(side), LONGEST_CHANGE)).join(' -> ');
 }
 
 function depthOf(value: Shown): number {

@@ -49,12 +49,14 @@ export class ValueTally {
       ...[...actionArguments, ...sets].flatMap(({ address, attributes }) =>
         attributes.map((one) => ({ ...one, address })),
       ),
-      ...outputs.map(({ name, before, after }) => ({ address: `output.${name}`, path: '', before, after })),
+      ...outputs.map(({ name, ...sides }) => ({ address: `output.${name}`, path: '', ...sides })),
     ];
-    for (const { address, path, before = '', after: value = 'null' } of settings) {
+    for (const { address, path, before = '', after: value = 'null', excerpt } of settings) {
       const key = JSON.stringify([address, path]);
       const values = this.#byAttribute.get(key) ?? new Map<string, ValueCount>();
-      const counted = values.get(value) ?? { value, ...excerptOf(before, value), count: 0, instances: [] };
+      const part = () =>
+        excerpt ? { excerpt: excerpt.after, ...excerptOf(excerpt.before, excerpt.after) } : excerptOf(before, value);
+      const counted = values.get(value) ?? { value, ...part(), count: 0, instances: [] };
       // A list's members, or addresses whose keys are masked, may share a path within one plan.
       if (counted.instances.at(-1) === name) continue;
       counted.count += 1;

@@ -121,12 +121,15 @@ test('says that an approval overrides protection, and shows changes that take no
   );
 });
 
-test('warns where a value is too long for its diff to show every change', async () => {
+test('shows a change in the middle of a long value, and warns where the diff cannot show every change', async () => {
   const note = (middle: string) => `${'start\n'.repeat(400)}${middle}\n${'end\n'.repeat(400)}`;
   await tempeh.instance('long').apply({ module, inputs: { note: note('deny!') } });
-  const { planId } = await tempeh.instance('long').plan({ inputs: { note: note('allow') } });
   const page = await openConsole(url, operator.token);
-  await page.goto(`/instances/long/plans/${planId}`);
+  const open = async (note: string) =>
+    page.goto(`/instances/long/plans/${(await tempeh.instance('long').plan({ inputs: { note } })).planId}`);
+  await open(note('allow'));
+  await shows(card(page, 'Changes'), /2300 unchanged characters.*start deny! allow end/);
+  await open(`first\n${note('allow')}last\n`);
   await shows(page, /too long to compare by attribute.*input too long to show whole/);
   await link(page, 'As text').click();
   await page.getByLabel('Find lines').fill('allow');

@@ -29,7 +29,7 @@ export function Cautions({ plan }: { plan: PlanPage }) {
       ))}
       {shortened > 0 && (
         <Notice tone="warn" title={`${counted(shortened, 'value')} too long to compare by attribute`}>
-          <p>A change in the middle of one may not show there. Read the plan as text too.</p>
+          <p>The diff leaves out the middle of each. The plan's text shows far more of a new value.</p>
         </Notice>
       )}
       <Notes notes={notes} />

@@ -53,7 +53,7 @@ function Changes({ plan }: { plan: PlanPage }) {
   const address = useAddress();
   const [all, setAll] = useState<{ open?: boolean; times: number }>({ times: 0 });
   const counts = Object.entries(plan.counts);
-  const outputs = plan.outputs.map(({ name, before, after }) => ({ path: name, before, after }));
+  const outputs = plan.outputs.map(({ name, ...sides }) => ({ path: name, ...sides }));
   const startsOpen = ({ action }: PlanItem) => all.open ?? (action !== 'create' || plan.total <= SMALL_PLAN);
   return (
     <>
