@@ -45,9 +45,11 @@ export async function viewAttention(
   query: Range & { kind?: ConcernKind | undefined },
 ): Promise<AttentionView> {
   const count = await census.read(scope);
-  const isForReader = async ({ run = '', kind }: Concern) =>
-    (kind !== 'failure' || (await census.badEndings.needsPerson(run, count.runs))) && seesRun(run);
-  const ofRuns = await each(concernsOfRuns(count.runs), async (concern) =>
+  const runConcerns = concernsOfRuns(count.runs);
+  const failed = new Set(runConcerns.flatMap(({ kind, run = '' }) => (kind === 'failure' ? run : [])));
+  const open = await census.badEndings.needingPerson(failed, count.runs);
+  const isForReader = async ({ run = '' }: Concern) => (!failed.has(run) || open.has(run)) && seesRun(run);
+  const ofRuns = await each(runConcerns, async (concern) =>
     (await isForReader(concern)) ? [{ concern, counted: undefined }] : [],
   );
   const runsUnderWay = new Set(count.runs.filter(isUnderWay).map(({ id }) => id));

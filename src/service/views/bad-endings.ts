@@ -9,6 +9,7 @@ const DAY_MS = 24 * 3_600_000;
 
 /** What an ended run has left. */
 interface Remains {
+  id: string;
   /** The instances that are as it asked, and the others. */
   done: Set<string>;
   left: string[];
@@ -20,7 +21,7 @@ interface Remains {
 
 /** Which of the runs that ended badly still need a person. An ended run never changes, so each is read once. */
 export class BadEndings {
-  readonly #known = new Map<string, Remains>();
+  #known = new Map<string, Remains>();
 
   constructor(private readonly store: Store) {}
 
@@ -28,21 +29,22 @@ export class BadEndings {
    * A run may leave no failure in any instance, so it counts for a day, or until it is undone or later runs have
    * succeeded with all that it left. `runs` is every run, oldest first.
    */
-  async needsPerson(id: string, runs: RunSummary[]): Promise<boolean> {
+  async needingPerson(failed: Set<string>, runs: RunSummary[]): Promise<Set<string>> {
     const recent = runs.filter((run) => !run.dryRun && !isUnderWay(run) && Date.now() - Date.parse(run.at) < DAY_MS);
-    const ids = recent.map((run) => run.id);
-    for (const known of this.#known.keys()) if (!ids.includes(known)) this.#known.delete(known);
-    if (!ids.includes(id)) return false;
-    const [own, ...later] = await each(recent.slice(ids.indexOf(id)), (run) => this.#remainsOf(run));
-    if (!own || own.onlyPlans || later.some(({ undid }) => undid === id)) return false;
-    return own.left.length === 0 || own.left.some((name) => !later.some(({ done }) => done.has(name)));
+    const first = recent.findIndex(({ id }) => failed.has(id));
+    const remains = await each(
+      first === -1 ? [] : recent.slice(first),
+      async (run) => this.#known.get(run.id) ?? readRemains(this.store, run),
+    );
+    this.#known = new Map(remains.map((one) => [one.id, one]));
+    const open = remains.filter((one, index) => failed.has(one.id) && needsPerson(one, remains.slice(index + 1)));
+    return new Set(open.map(({ id }) => id));
   }
+}
 
-  async #remainsOf(run: RunSummary): Promise<Remains> {
-    const remains = this.#known.get(run.id) ?? (await readRemains(this.store, run));
-    this.#known.set(run.id, remains);
-    return remains;
-  }
+function needsPerson({ id, left, onlyPlans }: Remains, later: Remains[]): boolean {
+  if (onlyPlans || later.some(({ undid }) => undid === id)) return false;
+  return left.length === 0 || left.some((name) => !later.some(({ done }) => done.has(name)));
 }
 
 async function readRemains(store: Store, { id, status }: RunSummary): Promise<Remains> {
@@ -50,8 +52,8 @@ async function readRemains(store: Store, { id, status }: RunSummary): Promise<Re
   // gc may have removed it since the runs were listed.
   const run = await unlessDamaged(folder.run()).catch(unlessInvalid);
   const names = run?.steps.map(({ name }) => name) ?? [];
-  if (status === 'succeeded') return { done: new Set(names), left: [], onlyPlans: false, undid: run?.undoes };
-  if (status === 'rolled-back') return { done: new Set(), left: names, onlyPlans: false, undid: undefined };
+  if (status === 'succeeded') return { id, done: new Set(names), left: [], onlyPlans: false, undid: run?.undoes };
+  if (status === 'rolled-back') return { id, done: new Set(), left: names, onlyPlans: false, undid: undefined };
 
   const { outcomes, revisions } = folder;
   await unlessDamaged(Promise.all([outcomes.load(), revisions.load()]));
@@ -59,6 +61,7 @@ async function readRemains(store: Store, { id, status }: RunSummary): Promise<Re
   const done = new Set(results.filter(([, result]) => isSuccess(result)).map(([name]) => name));
   const wrong = results.filter(([name]) => !done.has(name));
   return {
+    id,
     done,
     left: names.filter((name) => !done.has(name)),
     onlyPlans: wrong.length > 0 && wrong.every(([, { outcome }]) => outcome === 'awaiting-approval'),
