@@ -1,5 +1,5 @@
-/** How many characters two texts share at their start, and how many more at their end. */
-export function commonEnds(a: string, b: string): { start: number; end: number } {
+/** How many characters two texts share, or members two lists, at their start, and how many more at their end. */
+export function commonEnds(a: string | string[], b: string | string[]): { start: number; end: number } {
   const shorter = Math.min(a.length, b.length);
   let [start, end] = [0, 0];
   while (start < shorter && a[start] === b[start]) start += 1;

@@ -1,6 +1,7 @@
 import { diffLines } from 'diff';
 import { useState } from 'react';
-import { type AttributeChange, hidesPart, MASKED, UNKNOWN } from '../../model/changes.js';
+import { type AttributeChange, hidesPart, MASKED, type Sides, UNKNOWN } from '../../model/changes.js';
+import { commonEnds } from '../../model/common-ends.js';
 import { printable } from '../../model/printable.js';
 import { Button } from './button.js';
 import { keyed } from './keys.js';
@@ -22,19 +23,7 @@ export function Diff({ attributes }: { attributes: AttributeChange[] }) {
             {change.path} {change.forcesReplacement && <span className="badge bad">forces replacement</span>}{' '}
             {hidesPart(change) && <span className="badge warn">too long to show whole</span>}
           </div>
-          <div>
-            {keyed(sidesOf(change.excerpt ?? change), ({ text }) => text).map(([key, { Side, text, ofMany }]) => (
-              <Side
-                key={key}
-                className={`side ${ofMany ? 'of-many' : text === MASKED || text === UNKNOWN ? 'unsaid' : ''}`}
-              >
-                <Marked
-                  text={text}
-                  other={ofMany ? undefined : (change.excerpt ?? change)[Side === 'del' ? 'after' : 'before']}
-                />
-              </Side>
-            ))}
-          </div>
+          <Values sides={change.excerpt ?? change} />
         </div>
       ))}
       {attributes.length > shown && (
@@ -46,15 +35,25 @@ export function Diff({ attributes }: { attributes: AttributeChange[] }) {
   );
 }
 
+function Values({ sides }: { sides: Sides }) {
+  return (
+    <div>
+      {keyed(linesOf(sides), ({ text }) => text).map(([key, { Side, text, ofMany }]) => (
+        <Side key={key} className={`side ${ofMany ? 'of-many' : text === MASKED || text === UNKNOWN ? 'unsaid' : ''}`}>
+          <Marked text={text} other={ofMany ? undefined : sides[Side === 'del' ? 'after' : 'before']} />
+        </Side>
+      ))}
+    </div>
+  );
+}
+
 /** Characters that take no room are spelled out. In a long value, the part that differs from `other` stands out. */
 function Marked({ text, other = '' }: { text: string; other: string | undefined }) {
   const spell = (part: string) => part.replace(/\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
   if (Math.min(text.length, other.length) < LONG_VALUE) return spell(text);
-  const [own, others] = [[...text], [...other]];
-  const sameRun = (a: string[], b: string[]) =>
-    [...a, undefined].findIndex((char, index) => !char || char !== b[index]);
-  const start = sameRun(own, others);
-  const end = own.length - sameRun(own.slice(start).reverse(), others.slice(start).reverse());
+  const own = [...text];
+  const { start, end: shared } = commonEnds(own, [...other]);
+  const end = own.length - shared;
   const part = (from: number, to?: number) => spell(own.slice(from, to).join(''));
   return (
     <>
@@ -67,10 +66,10 @@ function Marked({ text, other = '' }: { text: string; other: string | undefined 
 
 const rankOf = ({ forcesReplacement, after }: AttributeChange) => (forcesReplacement ? 0 : after === UNKNOWN ? 2 : 1);
 
-type Sides = { Side: 'del' | 'ins' | 'span'; text: string; ofMany?: boolean }[];
+type Line = { Side: 'del' | 'ins' | 'span'; text: string; ofMany?: boolean };
 
 /** A document is compared line by line. */
-function sidesOf({ before, after }: Pick<AttributeChange, 'before' | 'after'>): Sides {
+function linesOf({ before, after }: Sides): Line[] {
   const [was, is] = [documentIn(before), documentIn(after)];
   const comparable = (was !== undefined || before === undefined) && (is !== undefined || after === undefined);
   if (comparable && was !== is) {

@@ -1,3 +1,5 @@
+import { commonEnds } from '../../model/common-ends.js';
+
 /** Indexes into the old and the new sequence. One is absent where an item came or went. */
 export interface Pairing {
   before?: number;
@@ -25,14 +27,9 @@ export function align(a: string[], b: string[], related: (before: number, after:
 }
 
 function common(a: string[], b: string[]): (readonly [number, number])[] {
-  const matches: (readonly [number, number])[] = [];
-  let start = 0;
-  for (; start < a.length && a[start] === b[start]; start++) matches.push([start, start]);
-  let [rows, columns] = [a.length - start, b.length - start];
-  while (rows > 0 && columns > 0 && a[start + rows - 1] === b[start + columns - 1]) {
-    rows--;
-    columns--;
-  }
+  const { start, end } = commonEnds(a, b);
+  const matches = Array.from({ length: start }, (_, index): readonly [number, number] => [index, index]);
+  const [rows, columns] = [a.length - start - end, b.length - start - end];
 
   if (rows * columns <= MOST_CELLS) {
     const lengths = new Uint16Array((rows + 1) * (columns + 1));
